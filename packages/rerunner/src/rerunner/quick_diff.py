@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reran_core.errors import UserError
 from rerunner.background import in_background
-from rerunner.refs import find_base, open_sides, staged_tree
-from rerunner.trees import Tree, repository_root
+from rerunner.refs import find_base, open_base, staged_tree
+from rerunner.trees import Tree, open_tree, repository_root
 
 if TYPE_CHECKING:
     from rerunner.context.records import Agent
@@ -40,18 +40,17 @@ def print_diff(options: DiffOptions) -> int:
         raise UserError("--staged and --head both name the head", remedy="Give one of the two.")
     opening = in_background(lambda: _open(options))
     # These imports take as long as git does.
-    from msgspec.structs import replace
-
     from rerunner.report.output import Format, print_review
     from rerunner.review import review_trees
 
     before, after = opening()
     with before, after:
         review = review_trees(before, after, options.agents)
-    return print_review(replace(review, staged=options.staged), Format(options.output))
+    return print_review(review._replace(staged=options.staged), Format(options.output))
 
 
 def _open(options: DiffOptions) -> tuple[Tree, Tree]:
     root = repository_root()
+    after = in_background(lambda: open_tree(root, staged_tree(root) if options.staged else options.head))
     base = find_base(root, options.base or ("HEAD" if options.staged else None), options.head)
-    return open_sides(root, base, staged_tree(root) if options.staged else options.head)
+    return open_base(root, base), after()

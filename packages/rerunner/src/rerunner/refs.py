@@ -7,7 +7,7 @@ import subprocess
 from reran_core.errors import UserError
 from reran_core.git import GitError, git, git_environment
 from rerunner.background import in_background
-from rerunner.trees import Tree, open_tree, resolve_commit
+from rerunner.trees import CommitTree, Tree, open_tree, resolve_commit
 
 # With SHA-1 and with SHA-256.
 EMPTY_TREES = (
@@ -31,8 +31,7 @@ def find_base(root: str, base: str | None, head: str | None) -> str | None:
         if head or base not in (None, "HEAD"):
             raise
         return None
-    base = base or _default_base(root)
-    other = resolve_commit(root, base)
+    base, other = (base, resolve_commit(root, base)) if base else _default_base(root)
     if found := other if other == tip else sure_merge_base(root, other, tip):
         return found
     if is_shallow(root):
@@ -46,7 +45,11 @@ def find_base(root: str, base: str | None, head: str | None) -> str | None:
 def open_sides(root: str, base: str | None, head: str | None) -> tuple[Tree, Tree]:
     """`base` is the merge base; None before the first commit. Without `head`, the working tree."""
     after = in_background(lambda: open_tree(root, head))
-    return open_tree(root, base or empty_tree(root)), after()
+    return open_base(root, base), after()
+
+
+def open_base(root: str, base: str | None) -> Tree:
+    return CommitTree(root, base or empty_tree(root))
 
 
 def sure_merge_base(root: str, base: str, head: str) -> str | None:
@@ -81,12 +84,14 @@ def staged_tree(root: str) -> str:
     return done.stdout.decode().strip()
 
 
-def _default_base(root: str) -> str:
-    present = git(root, "for-each-ref", "--format=%(refname)", *_DEFAULT_BASES).decode(errors="replace")
+def _default_base(root: str) -> tuple[str, str]:
+    """The main branch's name and commit."""
+    rows = git(root, "for-each-ref", "--format=%(refname) %(objectname)", *_DEFAULT_BASES).splitlines()
+    commits = dict(os.fsdecode(row).split(" ") for row in rows)
     for ref in _DEFAULT_BASES:
-        if ref in present.split():
-            return ref.split("/", 2)[2]
+        if ref in commits:
+            return ref.split("/", 2)[2], commits[ref]
     # With one branch, it is the main one whatever its name.
     if len(git(root, "for-each-ref", "--count=2", "refs/heads").splitlines()) == 1:
-        return "HEAD"
+        return "HEAD", resolve_commit(root, "HEAD")
     raise UserError("found no main branch to compare with", remedy="Name one with --base.")

@@ -1,8 +1,7 @@
 """Layer 1's result: what a change does to the agent's set-up, or what is wrong with one tree's."""
 
 from collections.abc import Sequence
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from reran_core.errors import UserError
 from rerunner.changes.compare import Side, changes_between, texts_between, tokens_between
@@ -15,12 +14,12 @@ from rerunner.checks.survey import in_order, survey
 from rerunner.checks.workflows import workflow_loosenings
 from rerunner.context.load import agents_in, load_context
 from rerunner.context.records import Agent
+from rerunner.file_names import SUITE_FILE
 from rerunner.refs import open_sides
-from rerunner.suite import SUITE_FILE, Suite
 from rerunner.trees import Tree
 
 
-class Review(Struct, frozen=True, kw_only=True):
+class Review(NamedTuple):
     base: str | None  # a commit; None when one tree is judged whole
     head: str | None  # a commit; None for the working tree
     agents: tuple[Agent, ...]
@@ -47,15 +46,15 @@ def review_change(root: str, base: str | None, head: str | None, agents: Sequenc
 
 def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
     gate = Gate(tree)
-    chosen = tuple(dict.fromkeys(agents)) or _agents(gate.suite, tree)
+    chosen = tuple(dict.fromkeys(agents)) or _agents(gate, tree)
     findings = gate.waive(survey(*_side(tree, chosen)), all_agents=not agents)
     return Review(base=None, head=tree.commit, agents=chosen, findings=tuple(in_order(findings)))
 
 
 def review_trees(before: Tree, after: Tree, agents: Sequence[Agent] = ()) -> Review:
     gate, old_gate = Gate(after), _lenient_gate(before)
-    old_suite = old_gate.suite if old_gate else Suite()
-    chosen = tuple(dict.fromkeys(agents)) or _agents(gate.suite, before, after)
+    old_suite = old_gate.suite if old_gate else None
+    chosen = tuple(dict.fromkeys(agents)) or _agents(gate, before, after)
     added = after.descend_from(before)
     base = _side(before, chosen)
     head = Side(after, tuple(load_context(after, old.agent, earlier=old) for old in base.contexts))
@@ -65,9 +64,10 @@ def review_trees(before: Tree, after: Tree, agents: Sequence[Agent] = ()) -> Rev
         gate.waive(survey(*head), all_agents=not agents),
         lambda path: (before.entry(path) is None) != (after.entry(path) is None),
     )
+    old_model, model = (suite.model if suite else None for suite in (old_suite, gate.suite))
     changes = [
         *changes_between(base, head, added),
-        *model_change(old_suite.model, gate.suite.model, SUITE_FILE),
+        *model_change(old_model, model, SUITE_FILE),
     ]
     texts = texts_between(base, head)
     loosened = (*loosenings(old_suite, gate.suite), *workflow_loosenings(before, after))
@@ -87,9 +87,10 @@ def review_trees(before: Tree, after: Tree, agents: Sequence[Agent] = ()) -> Rev
     )
 
 
-def _agents(suite: Suite, *trees: Tree) -> tuple[Agent, ...]:
+def _agents(gate: Gate, *trees: Tree) -> tuple[Agent, ...]:
     present = agents_in(*trees)
-    return tuple(agent for agent in Agent if agent in present or (suite.tasks and agent is suite.agent))
+    tested = gate.suite.agent if gate.suite and gate.suite.tasks else None
+    return tuple(agent for agent in Agent if agent in present or agent is tested)
 
 
 def _side(tree: Tree, agents: Sequence[Agent]) -> Side:

@@ -12,9 +12,8 @@ from msgspec.structs import replace
 from reran_core.documents import KeyPath, parse_document
 from rerunner.context.globs import path_matcher
 from rerunner.context.records import Agent
+from rerunner.file_names import SUITE_FILE
 
-SUITE_FILE = "rerunner.toml"
-PROPOSALS_FILE = "rerunner.mined.toml"
 MAX_RUNS = 200
 
 Runs = Annotated[int, Meta(ge=1, le=MAX_RUNS)]

@@ -1,14 +1,13 @@
 """A parsed file that can say where any of its values stands.
 
-A good file costs one pass of the standard library's parser. The modules that find positions and
-word complaints are imported only when there is something to say.
+A good file costs one pass of the standard library's parser. The modules that convert values, find
+positions and word complaints are imported only when they are needed.
 """
 
 import json
 import os
-from typing import Any, TypeVar
-
-import msgspec
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reran_core.documents.places import (
     MAX_DEPTH,
@@ -22,20 +21,23 @@ from reran_core.documents.places import (
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES, StrPath, read_text
 
+if TYPE_CHECKING:
+    from reran_core.documents.json_tree import Node
+
 T = TypeVar("T")
 
 
-class Document(msgspec.Struct, frozen=True, dict=True):
-    file: str
-    text: str
-    syntax: Syntax
-    value: Any
+class Document:
+    def __init__(self, file: str, text: str, syntax: Syntax, value: Any) -> None:
+        self.file, self.text, self.syntax, self.value = file, text, syntax, value
 
     def convert(self, kind: type[T], at: KeyPath = ()) -> T:
         """The value at a path that exists, as a msgspec type; or a UserError about the first misfit.
 
         Misspelt keys are caught in structs with `forbid_unknown_fields=True`.
         """
+        import msgspec
+
         value = self.value
         for key in at:
             value = value[key]
@@ -65,7 +67,7 @@ class Document(msgspec.Struct, frozen=True, dict=True):
             return []
         from reran_core.documents.json_tree import repeated_keys
 
-        return [(path, line_and_column(self.text, at)[0]) for path, at in repeated_keys(self._tree())]
+        return [(path, line_and_column(self.text, at)[0]) for path, at in repeated_keys(self._tree)]
 
     def _offset(self, path: KeyPath) -> int:
         if self.syntax == "toml":
@@ -74,14 +76,13 @@ class Document(msgspec.Struct, frozen=True, dict=True):
             return toml_text.offset_in(self.text, path)
         from reran_core.documents import json_tree
 
-        return json_tree.offset_in(self._tree(), path)
+        return json_tree.offset_in(self._tree, path)
 
-    def _tree(self) -> Any:
+    @cached_property
+    def _tree(self) -> "Node":
         from reran_core.documents.json_tree import parse_tree
 
-        if "tree" not in self.__dict__:
-            self.__dict__["tree"] = parse_tree(self.text, self.file, comments=True)
-        return self.__dict__["tree"]
+        return parse_tree(self.text, self.file, comments=True)
 
 
 def load(file: StrPath, kind: type[T], syntax: Syntax | None = None) -> T:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from typing import Any
-
-import msgspec
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from reran_core.documents.places import MAX_DEPTH, KeyPath, error_at, printable, too_deep
 from reran_core.errors import UserError
@@ -18,7 +17,7 @@ _WRONG_QUOTES = ("'", "`", "“", "”", "„", "‘", "’")
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 
 
-class Item(msgspec.Struct):
+class Item(NamedTuple):
     """An object's member or an array's element. `comma` is the offset of the comma after it."""
 
     key: str | int
@@ -27,11 +26,11 @@ class Item(msgspec.Struct):
     comma: int | None = None
 
 
-class Node(msgspec.Struct):
+class Node(NamedTuple):
     start: int
     end: int
     value: Any
-    items: list[Item] = []
+    items: Sequence[Item] = ()
 
     def item(self, key: str | int) -> Item | None:
         """Of two members with one name the last counts, as in JavaScript."""
@@ -108,7 +107,7 @@ class _Parser:
             key = self.key() if closer == "}" else len(items)
             items.append(Item(key, item_start, self.value(depth + 1)))
             if self.peek() == ",":
-                items[-1].comma = self.at
+                items[-1] = items[-1]._replace(comma=self.at)
                 self.at += 1
         if items and items[-1].comma is not None and not self.comments:
             raise self.error(f"JSON allows no comma before `{closer}`", "Remove the comma.", items[-1].comma)

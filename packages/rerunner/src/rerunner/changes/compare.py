@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from rerunner.changes.instructions import file_changes, listing_changes
 from rerunner.changes.records import Change, StartTokens, TextChange
 from rerunner.changes.text import text_change
@@ -38,7 +36,7 @@ def changes_between(base: Side, head: Side, added: Sequence[str]) -> list[Change
         files = file_changes(old, new, head.tree.is_file, moves)
         for change in (*files, *listing_changes(old, new), *tool_changes(old, new)):
             agents[change].append(new.agent)
-    return [replace(change, agents=tuple(dict.fromkeys(those))) for change, those in agents.items()]
+    return [change._replace(agents=tuple(dict.fromkeys(those))) for change, those in agents.items()]
 
 
 def texts_between(base: Side, head: Side) -> list[TextChange]:
@@ -56,7 +54,7 @@ def texts_between(base: Side, head: Side) -> list[TextChange]:
         script = path in companions and not is_prose(path)
         if not is_move and (change := text_change(path, before, after, script=script)):
             merged.setdefault(change, []).extend(those)
-    return [replace(change, agents=tuple(those)) for change, those in merged.items()]
+    return [change._replace(agents=tuple(those)) for change, those in merged.items()]
 
 
 def tokens_between(base: Side, head: Side) -> list[StartTokens]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import TypeVar
-
-from msgspec import Struct
+from typing import NamedTuple, TypeVar
 
 from rerunner.context.records import Agent
 
@@ -18,7 +16,7 @@ class Action(StrEnum):
     CHANGED = "changed"
 
 
-class Change(Struct, frozen=True, kw_only=True):
+class Change(NamedTuple):
     kind: str  # instructions, import, rule, skill, command, sub-agent, mcp-server, hook, permission, ...
     action: Action
     name: str
@@ -28,7 +26,7 @@ class Change(Struct, frozen=True, kw_only=True):
     agents: tuple[Agent, ...] = ()
 
 
-class TextChange(Struct, frozen=True, kw_only=True):
+class TextChange(NamedTuple):
     path: str
     added: int  # lines
     removed: int
@@ -36,7 +34,7 @@ class TextChange(Struct, frozen=True, kw_only=True):
     agents: tuple[Agent, ...] = ()
 
 
-class StartTokens(Struct, frozen=True, kw_only=True):
+class StartTokens(NamedTuple):
     agent: Agent
     base: int
     head: int

@@ -3,8 +3,6 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from rerunner.context.records import Agent
 
 
@@ -46,15 +44,15 @@ CHECKS = {
 }
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Finding(NamedTuple):
     id: str  # a key of CHECKS
     file: str
     line: int
-    column: int | None = None
     subject: str  # tells it from others of its id in its file; never shown, since it may be a secret
     message: str
     effect: str
     remedy: str
+    column: int | None = None
     agents: tuple[Agent, ...] = ()
     lost_bytes: int = 0
     new: bool = True  # the change brings it; always so when one tree is judged

@@ -1,17 +1,19 @@
 """Waivers, and the ways in which a change loosens the gate that judges it."""
 
 from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING
 
 from reran_core.documents import did_you_mean, parse_document
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES, decode_text
 from rerunner.checks.findings import CHECKS, Finding
 from rerunner.context.globs import path_matcher
+from rerunner.file_names import SUITE_FILE
 from rerunner.report.document import quoted
-from rerunner.suite import SUITE_FILE, Suite, Task, parse_suite
 from rerunner.trees import Fault, Tree
+
+if TYPE_CHECKING:
+    from rerunner.suite import Suite, Task
 
 
 class Gate:
@@ -23,12 +25,14 @@ class Gate:
             raise UserError(
                 "this leads to no file in the repository", remedy="Make it a file.", file=SUITE_FILE
             )
-        self.suite = Suite()
+        self.suite: Suite | None = None
         if not (data := tree.read(SUITE_FILE)):
             return
         if len(data) > MAX_CONFIG_BYTES:
             problem = f"larger than the limit of {MAX_CONFIG_BYTES:,} bytes"
             raise UserError(problem, remedy="Make it smaller.", file=SUITE_FILE)
+        from rerunner.suite import parse_suite  # only a repository with a suite pays for msgspec
+
         text = decode_text(data, SUITE_FILE)
         self.suite = parse_suite(text)
         self._document = parse_document(text, SUITE_FILE, "toml")
@@ -43,7 +47,7 @@ class Gate:
     def waive(self, findings: Sequence[Finding], *, all_agents: bool) -> list[Finding]:
         """The findings with their waivers' reasons. If no agent was left out, an idle waiver is reported."""
         judged = list(findings)
-        for index, waiver in enumerate(self.suite.waivers):
+        for index, waiver in enumerate(self.suite.waivers if self.suite else ()):
             matches = path_matcher([waiver.file or "**"])
             places = [
                 at
@@ -51,7 +55,7 @@ class Gate:
                 if finding.id == waiver.id and (waiver.file in (None, finding.file) or matches(finding.file))
             ]
             for at in places:
-                judged[at] = replace(findings[at], waiver=waiver.reason)
+                judged[at] = findings[at]._replace(waiver=waiver.reason)
             if all_agents and not places:
                 unused = Finding(
                     id="unused-waiver",
@@ -66,7 +70,12 @@ class Gate:
         return judged
 
 
-def loosenings(base: Suite, head: Suite) -> Iterator[str]:
+def loosenings(base: "Suite | None", head: "Suite | None") -> Iterator[str]:
+    if not base and not head:
+        return
+    from rerunner.suite import Suite
+
+    base, head = base or Suite(), head or Suite()
     granted = {(waiver.id, waiver.file) for waiver in base.waivers}
     for waiver in head.waivers:
         if (waiver.id, waiver.file) not in granted and (waiver.id, None) not in granted:
@@ -85,7 +94,7 @@ def loosenings(base: Suite, head: Suite) -> Iterator[str]:
             yield f"Runs get more of the job's variables: {quoted(added)}."
 
 
-def _task_loosenings(old: Task, new: Task, old_runs: int, new_runs: int) -> Iterator[str]:
+def _task_loosenings(old: "Task", new: "Task", old_runs: int, new_runs: int) -> Iterator[str]:
     for key in ("expect_loaded", "must_not_load", "restore"):
         if dropped := [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]:
             yield f"Task `{old.id}` drops {quoted(dropped)} from `{key}`."

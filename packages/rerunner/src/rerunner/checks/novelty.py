@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
-
 from rerunner.checks.findings import Finding
 
 _MOVED = ""
@@ -28,5 +26,5 @@ def mark_older(
     marked = []
     for finding in head:
         earlier = unmatched[key(finding)]
-        marked.append(replace(finding, new=not earlier or earlier.pop().lost_bytes < finding.lost_bytes))
+        marked.append(finding._replace(new=not earlier or earlier.pop().lost_bytes < finding.lost_bytes))
     return marked, [finding for left in unmatched.values() for finding in left]

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from rerunner.checks.advice import advice
 from rerunner.checks.content import command_lines, content_findings, readable
 from rerunner.checks.findings import Finding, Severity
@@ -23,7 +21,7 @@ def survey(tree: Tree, contexts: Sequence[Context]) -> list[Finding]:
         for finding in (*map(_finding, context.problems), *advice(context, tree), *_content(tree, context)):
             key = (finding.id, finding.file, finding.subject, finding.line)
             known = merged.get(key, finding)
-            merged[key] = replace(known, agents=tuple(dict.fromkeys([*known.agents, context.agent])))
+            merged[key] = known._replace(agents=tuple(dict.fromkeys([*known.agents, context.agent])))
     return in_order([*merged.values(), *_unread(tree, contexts)])
 
 

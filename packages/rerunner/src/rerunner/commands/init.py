@@ -7,8 +7,8 @@ import typer
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
 from rerunner import starter
+from rerunner.file_names import SUITE_FILE
 from rerunner.starter import GITLAB_PIPELINE, PLACEHOLDER, CodeHost
-from rerunner.suite import SUITE_FILE
 from rerunner.trees import open_tree, repository_root
 
 Host = Annotated[CodeHost | None, typer.Option("--host", help="Default: the one that `origin` is on.")]

@@ -7,9 +7,9 @@ from reran_core.errors import UserError
 from reran_core.files import write_atomically
 from rerunner.commands.options import Json
 from rerunner.commands.run_options import NoSandbox
+from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
 from rerunner.report.escape import json_text
 from rerunner.runs.interrupts import ended_by_signals
-from rerunner.suite import PROPOSALS_FILE, SUITE_FILE
 from rerunner.trees import repository_root, resolve_commit
 
 

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from reran_core.documents import Document, KeyPath, Syntax, did_you_mean, format_path, parse_document
@@ -21,12 +21,7 @@ from rerunner.context.records import (
     Shown,
     When,
 )
-
-# Dotted keys and their msgspec types. A key that ends in `!` must be there.
-Shape = Mapping[str, Any]
-Table = dict[str, Any]
-Strings = list[str]
-StringTable = dict[str, str]
+from rerunner.context.shapes import Shape, Table, msgspec_type, plainly_fits
 
 _STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -59,7 +54,8 @@ def parse_settings(path: str, data: bytes) -> Document:
             lambda m: m[0] if m[0][0] == '"' else re.sub(".", " ", m[0]), text
         )
         parse_document(blanked, path, "json", allow_duplicates=True)
-    document.convert(Table)
+    if not plainly_fits(document.value, Table):
+        document.convert(Table)
     return document
 
 
@@ -125,8 +121,10 @@ class Config:
         return [text for item in self.items(*at) if (text := self.text(*item))]
 
     def misfit(self, at: KeyPath, kind: Any) -> UserError | None:
+        if plainly_fits(self.get(*at), kind):
+            return None
         try:
-            self.document.convert(kind, at)
+            self.document.convert(msgspec_type(kind), at)
         except UserError as error:
             return error
         return None

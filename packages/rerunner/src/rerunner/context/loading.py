@@ -5,8 +5,6 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from reran_core.errors import UserError
 from rerunner.context.globs import Gitignore
 from rerunner.context.records import (
@@ -94,9 +92,8 @@ class Loading:
             self.files[file.path] = file
         elif known.when is When.ON_DEMAND:
             folders = tuple(dict.fromkeys(known.folders + file.folders))
-            self.files[file.path] = replace(
-                file if file.patterns and not known.patterns else known, folders=folders
-            )
+            kept = file if file.patterns and not known.patterns else known
+            self.files[file.path] = kept._replace(folders=folders)
 
     def add_instructions(self, name: str, why: str, when: When = When.START, folder: str = "") -> None:
         """Load a file as it is, if there is one."""

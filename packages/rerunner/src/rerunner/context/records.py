@@ -1,8 +1,7 @@
 """What a loader returns. Paths are from the repository root, with `/`; the root folder is ""."""
 
 from enum import StrEnum
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from reran_core.units import estimate_tokens
 
@@ -74,7 +73,7 @@ def text_size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-class ContextFile(Struct, frozen=True, kw_only=True):
+class ContextFile(NamedTuple):
     """An instruction file, import or rule whose text reaches the model."""
 
     path: str  # links resolved
@@ -99,7 +98,7 @@ class ContextFile(Struct, frozen=True, kw_only=True):
         return estimate_tokens(self.bytes)
 
 
-class NotLoaded(Struct, frozen=True, kw_only=True):
+class NotLoaded(NamedTuple):
     """A file that looks like part of the set-up, but that this client leaves out."""
 
     path: str
@@ -107,7 +106,7 @@ class NotLoaded(Struct, frozen=True, kw_only=True):
     lost_bytes: int = 0  # only past a limit
 
 
-class Listing(Struct, frozen=True, kw_only=True):
+class Listing(NamedTuple):
     """A skill, command or sub-agent: named to the model at `when`, its `text` loaded once it is used."""
 
     kind: ListingKind
@@ -131,42 +130,42 @@ class Listing(Struct, frozen=True, kw_only=True):
         return estimate_tokens(self.bytes)
 
 
-class McpServer(Struct, frozen=True, kw_only=True):
+class McpServer(NamedTuple):
     name: str
     path: str
     line: int
     transport: str  # stdio, http, sse, ...
+    config: dict[str, object]  # the whole entry; it may hold secrets
     command: tuple[str, ...] = ()  # the program and its arguments
     url: str = ""
     folder: str = ""  # where it starts
-    config: dict[str, object] = {}  # the whole entry; it may hold secrets
 
 
-class Hook(Struct, frozen=True, kw_only=True):
+class Hook(NamedTuple):
     event: str
     matcher: str
     type: str  # command, http, prompt, plugin, ...
     command: str  # a shell line; for the other types the address, prompt, tool or file
-    args: tuple[str, ...] | None = None  # if given, `command` is a program that runs without a shell
     path: str
     line: int
+    args: tuple[str, ...] | None = None  # if given, `command` is a program that runs without a shell
     folder: str = ""  # where it starts, and what the client's project variable names
 
 
-class Permission(Struct, frozen=True, kw_only=True):
+class Permission(NamedTuple):
     effect: str  # allow, ask, deny; `directory` (one more to work in); `mode` (rule is "key=value")
     rule: str
     path: str
     line: int
 
 
-class Model(Struct, frozen=True, kw_only=True):
+class Model(NamedTuple):
     name: str
     path: str
     line: int
 
 
-class Problem(Struct, frozen=True, kw_only=True):
+class Problem(NamedTuple):
     """A fault met while loading. Kind, path and subject identify it, wherever its line moves."""
 
     kind: ProblemKind
@@ -180,7 +179,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     lost_bytes: int = 0  # over a limit
 
 
-class Context(Struct, frozen=True, kw_only=True):
+class Context(NamedTuple):
     """Everything that one client, started in `cwd` of a trusted checkout, takes from one tree."""
 
     agent: Agent

@@ -3,8 +3,6 @@
 from collections import Counter
 from urllib.parse import quote
 
-import msgspec
-
 from rerunner import __version__
 from rerunner.checks.findings import CHECKS, Finding, digest
 from rerunner.checks.secrets import mask
@@ -26,14 +24,14 @@ def review_data(review: Review) -> dict[str, object]:
         "loosened": list(review.loosened),
         "findings": [_finding(finding) for finding in review.findings],
         "fixed": [_finding(finding) | {"new": False, "blocks": False} for finding in review.fixed],
-        "changes": msgspec.to_builtins(review.changes),
-        "texts": msgspec.to_builtins(review.texts),
-        "start_tokens": msgspec.to_builtins(review.tokens),
+        "changes": [change._asdict() for change in review.changes],
+        "texts": [text._asdict() for text in review.texts],
+        "start_tokens": [tokens._asdict() for tokens in review.tokens],
     }
 
 
 def _finding(finding: Finding) -> dict[str, object]:
-    fields = msgspec.structs.asdict(finding)
+    fields = finding._asdict()
     del fields["subject"]
     return {"id": finding.id, "severity": finding.severity, "blocks": finding.blocks, **fields}
 

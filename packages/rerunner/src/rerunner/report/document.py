@@ -1,28 +1,27 @@
 """A report before it has a format. All text is plain, with `backticks` for code; renderers escape it."""
 
 from collections.abc import Iterable
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from rerunner.checks.findings import Finding
 from rerunner.checks.secrets import mask
 
 
-class Table(Struct, frozen=True):
+class Table(NamedTuple):
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
 
-class Item(Struct, frozen=True):
+class Item(NamedTuple):
     text: str
     details: tuple[str, ...] = ()
 
 
-class Bullets(Struct, frozen=True):
+class Bullets(NamedTuple):
     items: tuple[Item, ...]
 
 
-class Verbatim(Struct, frozen=True):
+class Verbatim(NamedTuple):
     caption: str
     text: str
     diff: bool = False
@@ -31,13 +30,13 @@ class Verbatim(Struct, frozen=True):
 Block = str | Table | Bullets | Verbatim
 
 
-class Section(Struct, frozen=True):
+class Section(NamedTuple):
     title: str
     blocks: tuple[Block, ...]
     folded: bool = False
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class Report(NamedTuple):
     blocked: bool
     summary: str  # the verdict's reasons, in one line
     sections: tuple[Section, ...]

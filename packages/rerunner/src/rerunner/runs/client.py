@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reran_core.errors import UserError
+from rerunner.file_names import SUITE_FILE
 from rerunner.runs.drivers import driver_for
 from rerunner.runs.rig import Rig
-from rerunner.suite import SUITE_FILE, Suite
+from rerunner.suite import Suite
 
 _VERSION_TIMEOUT_S = 300  # a container's image may have to be pulled first
 

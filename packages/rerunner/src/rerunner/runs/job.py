@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reran_core.errors import UserError
+from rerunner.file_names import SUITE_FILE
 from rerunner.report.document import count, quoted
 from rerunner.runs.budget import Budget, dollars
 from rerunner.runs.cause import Search
@@ -24,7 +25,7 @@ from rerunner.runs.scheduler import Scheduler
 from rerunner.runs.shards import save_job
 from rerunner.runs.statistics import task_verdict
 from rerunner.runs.verdicts import counts, errors_in
-from rerunner.suite import SUITE_FILE, Task, matcher
+from rerunner.suite import Task, matcher
 
 
 class Options(NamedTuple):

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from reran_core.documents import did_you_mean
 from reran_core.errors import UserError
+from rerunner.file_names import SUITE_FILE
 from rerunner.runs.client import Client
 from rerunner.runs.records import FORMAT_VERSION, Side
 from rerunner.runs.results import MAX_SHARDS, Shard
 from rerunner.runs.setups import Setups, Start
-from rerunner.suite import SUITE_FILE, Suite, Task, composed
+from rerunner.suite import Suite, Task, composed
 
 
 class Variant(NamedTuple):

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from reran_core.errors import UserError
 from rerunner.checks.gate import Gate
+from rerunner.file_names import SUITE_FILE
 from rerunner.hosts.events import CiEvent, detect_event
 from rerunner.hosts.history import fetch_history
 from rerunner.refs import find_base
 from rerunner.review import Review, review_change
-from rerunner.suite import SUITE_FILE, Suite
+from rerunner.suite import Suite
 from rerunner.trees import open_tree, repository_root, resolve_commit
 
 # These reach outside the sandbox or spend the key, so a fork doesn't get to choose them.
@@ -92,7 +93,7 @@ def open_change(base: str | None, head: str | None, reviewed: str | None) -> Cha
 
 def suite_at(root: str, commit: str | None) -> Suite:
     with open_tree(root, commit) as tree:
-        return Gate(tree).suite
+        return Gate(tree).suite or Suite()
 
 
 def _reviewed_commit(root: str, commit: str, head: str | None, event: CiEvent | None) -> str:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from msgspec.structs import replace
 
 from rerunner.report.build import build_report
 from rerunner.report.data import review_data
@@ -40,7 +39,7 @@ def report_with_runs(change: Change, results: Results) -> Report:
     report = build_report(change.review, sections, [*results.blockers, *results.gaps])
     regressed = Verdict.REGRESSED in (results.verdict, *(task.verdict for task in tasks))
     caveat = " (statistics never block)" if regressed and not report.blocked else ""
-    return replace(report, summary=f"{_headline(results)}{caveat}. {report.summary}")
+    return report._replace(summary=f"{_headline(results)}{caveat}. {report.summary}")
 
 
 def _headline(results: Results) -> str:

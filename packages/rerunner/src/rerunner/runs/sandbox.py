@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Protocol
 
 from reran_core.errors import UserError
+from rerunner.file_names import SUITE_FILE
 from rerunner.runs.steps import Command
-from rerunner.suite import SUITE_FILE, SandboxSettings
+from rerunner.suite import SandboxSettings
 
 _SYSTEM = (
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix", "/snap", "/sys",

@@ -1,15 +1,14 @@
 """Codex CLI, in a trusted project."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Any, Literal
 
 from reran_core.errors import UserError
-from rerunner.context.config import Config, Shape, Strings, StringTable, Table
+from rerunner.context.config import Config
 from rerunner.context.definitions import has_fields, skills_below
 from rerunner.context.loading import Loading, folder_name, words
 from rerunner.context.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
+from rerunner.context.shapes import Above, Shape, Strings, StringTable, Table
 from rerunner.trees import ancestors, join
 
 DEFAULT_LIMIT = 32 * 1024
@@ -25,7 +24,7 @@ SETTINGS: Shape = {
     "mcp_servers": Table,
     "model": str,
     "project_doc_fallback_filenames": Strings,
-    "project_doc_max_bytes": Annotated[int, Meta(ge=0)],
+    "project_doc_max_bytes": Above(int, -1),
     "sandbox_mode": Literal["danger-full-access", "read-only", "workspace-write"],
     "sandbox_workspace_write.network_access": bool,
     "sandbox_workspace_write.writable_roots": Strings,

@@ -5,10 +5,8 @@ So whatever the documentation leaves open only warns.
 
 import re
 
-from msgspec.structs import replace
-
 from reran_core.documents import did_you_mean
-from rerunner.context.config import Config, Table
+from rerunner.context.config import Config
 from rerunner.context.definitions import (
     USER_CALLS,
     Definition,
@@ -20,6 +18,7 @@ from rerunner.context.definitions import (
 from rerunner.context.globs import expand_braces, glob_paths, split_commas, union
 from rerunner.context.loading import Loading, folder_name, words
 from rerunner.context.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
+from rerunner.context.shapes import Table
 from rerunner.trees import join
 
 _RULES = ".cursor/rules"
@@ -74,16 +73,16 @@ def _add_rule(loading: Loading, rule: Definition, folder: str) -> None:
     texts = [text for text in (written if isinstance(written, list) else [written]) if isinstance(text, str)]
     patterns = tuple(part.strip("\"'") for text in texts for part in split_commas(_unbracketed(text)))
     if front.is_on("alwaysApply") and folder == loading.cwd:
-        file = replace(file, when=When.START, why="it has `alwaysApply: true`")
+        file = file._replace(when=When.START, why="it has `alwaysApply: true`")
     elif front.is_on("alwaysApply"):
-        file = replace(file, folders=(folder,), why=f"when a file in {folder_name(folder)} is in use")
+        file = file._replace(folders=(folder,), why=f"when a file in {folder_name(folder)} is in use")
     elif patterns:
         # The documentation doesn't say where a pattern counts from, so both readings count.
         globs = [glob if "/" in glob else f"**/{glob}" for glob in expand_braces(patterns)]
         globs = [f"{glob}**" if glob.endswith("/") else glob.lstrip("/") for glob in globs]
         matches = union(glob_paths(loading.tree, start, globs) for start in {folder, loading.cwd})
         why = f"when a file that matches {', '.join(patterns)} is in use"
-        file = replace(file, patterns=patterns, matches=tuple(matches), why=why)
+        file = file._replace(patterns=patterns, matches=tuple(matches), why=why)
     loading.add(file)
 
 

@@ -4,9 +4,7 @@ import posixpath
 import re
 from typing import Literal
 
-from msgspec.structs import replace
-
-from rerunner.context.config import Config, Shape, Strings, StringTable, Table
+from rerunner.context.config import Config
 from rerunner.context.definitions import (
     USER_CALLS,
     Definition,
@@ -21,6 +19,7 @@ from rerunner.context.import_targets import follow, report_cycle, report_not_loa
 from rerunner.context.imports import read_as_gemini
 from rerunner.context.loading import Loading, folder_name, words
 from rerunner.context.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
+from rerunner.context.shapes import Shape, Strings, StringTable, Table
 from rerunner.trees import ancestors, join
 
 MAX_HOPS = 5
@@ -90,7 +89,7 @@ def _add_with_imports(loading: Loading, top: ContextFile) -> None:
             return
         nearest[file.found_as], chain = len(chain), (*chain, file.path)
         text = loading.text(file.path)
-        loading.add(replace(file, text=text))
+        loading.add(file._replace(text=text))
         for mention in read_as_gemini(text):
             found = follow(loading, file.path, posixpath.dirname(file.found_as), mention)
             if found is None:
@@ -103,7 +102,7 @@ def _add_with_imports(loading: Loading, top: ContextFile) -> None:
                 report_not_loaded(loading, file.path, mention.line, path, why, remedy)
             else:
                 why, kind = f"{file.path} imports it", FileKind.IMPORT
-                add(replace(top, path=path, found_as=name, kind=kind, why=why, imported_by=file.path), chain)
+                add(top._replace(path=path, found_as=name, kind=kind, why=why, imported_by=file.path), chain)
 
     add(top, ())
 

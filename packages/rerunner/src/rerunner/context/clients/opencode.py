@@ -7,11 +7,12 @@ from typing import Literal
 
 from reran_core.documents import KeyPath
 from reran_core.errors import UserError
-from rerunner.context.config import Config, Shape, Strings, StringTable, Table
+from rerunner.context.config import Config
 from rerunner.context.definitions import USER_CALLS, add_listing, has_fields, markdown_below, skills_below
 from rerunner.context.globs import glob_paths
 from rerunner.context.loading import Loading, folder_name, words
 from rerunner.context.records import Hook, ListingKind, ProblemKind, Shown, When
+from rerunner.context.shapes import Shape, Strings, StringTable, Table
 from rerunner.trees import Fault, ancestors, join
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")

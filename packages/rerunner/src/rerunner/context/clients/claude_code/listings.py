@@ -2,8 +2,6 @@
 
 import re
 
-from msgspec.structs import replace
-
 from rerunner.context.clients.claude_code.settings import last_value
 from rerunner.context.config import Config
 from rerunner.context.definitions import (
@@ -58,10 +56,10 @@ def _load_skills(loading: Loading, folder: str, when: When) -> None:
     for skill in skills_below(loading, skills, range(1, 2)):
         listing = _listing(loading, ListingKind.SKILL, skill.folder_name, skill, why)
         if when is When.ON_DEMAND:
-            loading.listings.append(replace(listing, when=when))
+            loading.listings.append(listing._replace(when=when))
         elif skill.front.fields.get("paths") and listing.shown is not Shown.HIDDEN:
             why_scoped = "when a file that matches its `paths` is touched"
-            add_listing(loading, replace(listing, when=When.ON_DEMAND, why=why_scoped))
+            add_listing(loading, listing._replace(when=When.ON_DEMAND, why=why_scoped))
         else:
             add_listing(loading, listing)
 
@@ -92,12 +90,12 @@ def _as_configured(listing: Listing, settings: list[Config]) -> Listing:
     override = next(filter(None, (each.text("skillOverrides", listing.name) for each in settings[::-1])), "")
     if shown := _OVERRIDES.get(override):
         when = When.ON_DEMAND if shown is Shown.HIDDEN else listing.when
-        return replace(
-            listing, listed="", shown=shown, when=when, why=f"`skillOverrides` has it as {override}"
+        return listing._replace(
+            listed="", shown=shown, when=when, why=f"`skillOverrides` has it as {override}"
         )
     limit = int(min(last_value(settings, "skillListingMaxDescChars") or MAX_DESCRIPTION, _WINDOW))
     if len(listing.listed) > limit:
-        return replace(listing, listed=listing.listed[: limit - 1] + "…", shown=Shown.CUT)
+        return listing._replace(listed=listing.listed[: limit - 1] + "…", shown=Shown.CUT)
     return listing
 
 
@@ -118,4 +116,4 @@ def _fit_budget(loading: Loading, budget: float) -> None:
         if (size := len(f": {each.listed}")) <= spare:
             spare -= size
         else:
-            loading.listings[at] = replace(each, listed="", shown=Shown.NAME_ONLY)
+            loading.listings[at] = each._replace(listed="", shown=Shown.NAME_ONLY)

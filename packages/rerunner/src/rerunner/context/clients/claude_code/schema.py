@@ -1,14 +1,12 @@
 """What Claude Code accepts in its settings. Breaking a type in SETTINGS drops the whole file."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta
-
-from rerunner.context.config import Shape, Strings, StringTable, Table
 from rerunner.context.loading import words
+from rerunner.context.shapes import Above, Shape, Strings, StringTable, Table
 
-Positive = Annotated[float, Meta(gt=0)]
-Filled = Annotated[str, Meta(min_length=1)]
+Positive = Above(float, 0)
+Filled = Above(str, 0)
 
 _SWITCHES = words(
     """agentPushNotifEnabled allowAllClaudeAiMcps allowClaudeInChromeWithManagedMcp allowManagedHooksOnly
@@ -68,7 +66,7 @@ SETTINGS: Shape = {
     "allowedChannelPlugins": list[Any],
     "attribution.commit": str,
     "attribution.pr": str,
-    "cleanupPeriodDays": Annotated[int, Meta(gt=0)],
+    "cleanupPeriodDays": Above(int, 0),
     "enabledPlugins": dict[str, bool | Strings | Table],
     "permissions.additionalDirectories": Strings,
     "permissions.allow": list[Any],

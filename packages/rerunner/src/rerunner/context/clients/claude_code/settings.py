@@ -6,9 +6,10 @@ from typing import Any, Literal
 from reran_core.documents import KeyPath
 from reran_core.errors import UserError
 from rerunner.context.clients.claude_code import schema
-from rerunner.context.config import Config, Table
+from rerunner.context.config import Config
 from rerunner.context.loading import Loading
 from rerunner.context.records import ProblemKind
+from rerunner.context.shapes import Table
 from rerunner.trees import ancestors, join
 
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
