@@ -43,8 +43,10 @@ def run(arguments: list[str]) -> None:
         sys.exit(_COULD_NOT_RUN)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-    except Exception:
-        # Python's own status for a crash is 1, which here means "blocked".
+    except SystemExit:
+        raise
+    except BaseException:
+        # Python's own status for a crash is 1, which here means "blocked". A panic in Rust is no Exception.
         sys.excepthook(*sys.exc_info())
         sys.exit(_COULD_NOT_RUN)
 

@@ -4,13 +4,11 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
+from rerunner.context.stretches import Kind, stretches
 
 PROSE_EXTENSIONS = frozenset({".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc"})
 # After a dot these are a file's type, and hardly a domain, a method or part of a library's name.
@@ -69,38 +67,12 @@ def may_import(text: str, names: Sequence[str]) -> bool:
     return False
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # a text without `@` or comments never pays for this
-
-    parser = MarkdownIt("commonmark").disable("entity")
-    parser.core.ruler.enableOnly(["normalize", "block"])
-    return parser
-
-
-def _plain_runs(content: str, references: dict[str, object]) -> Iterator[str]:
-    """The stretches of a paragraph between code spans, tags and other marks."""
-    parser = _parser()
-    tokens: list[Token] = []
-    parser.inline.parse(content, parser, references, tokens)
-    run: list[str] = []
-    for token in tokens:
-        if token.type == "text" or (token.type == "text_special" and token.content.startswith("\\")):
-            run.append(token.content)
-        else:
-            yield "".join(run)
-            run = []
-    yield "".join(run)
-
-
-def _placed(runs: Iterator[str], content: str, line: int, in_prose: bool) -> Iterator[Mention]:
+def _mentions(text: str, line: int, *, in_prose: bool = True) -> Iterator[Mention]:
     at = 0
-    for run in runs:
-        for found in _CLAUDE_CODE_MENTION.finditer(run):
-            start = max(content.find(found[0], at), at)
-            line, at = line + content.count("\n", at, start), start
-            if target := found[1].partition("#")[0].replace("\\ ", " "):
-                yield Mention(target, line, in_prose)
+    for found in _CLAUDE_CODE_MENTION.finditer(text):
+        line, at = line + text.count("\n", at, found.start()), found.start()
+        if target := found[1].partition("#")[0].replace("\\ ", " "):
+            yield Mention(target, line, in_prose)
 
 
 def _without_comments(block: str) -> str:
@@ -115,27 +87,24 @@ def _without_comments(block: str) -> str:
 def read_as_claude_code(text: str) -> Markdown:
     if "<!--" not in text and not _POSSIBLE.search(text):
         return Markdown(text, ())
-    references: dict[str, object] = {}
-    tokens = _parser().parse(text, references)
-    lines = re.sub(r"\r\n?", "\n", text).split("\n")
+    source = re.sub(r"\r\n?", "\n", text)
+    lines = source.split("\n")
     removed: dict[int, str | None] = {}
     mentions: list[Mention] = []
-    for index, token in enumerate(tokens):
-        first, end = token.map or (0, 0)
-        if token.type == "html_block" and token.content.lstrip().startswith("<!--"):
-            rest = _without_comments(token.content)
-            if rest != token.content:
-                mentions += _placed(iter([rest]), token.content, first + 1, True)
-            if rest != token.content and token.level == 0:
+    for kind, line, part in stretches(source):
+        if kind in (Kind.PROSE, Kind.ITEM):
+            if "@" in part:
+                mentions += _mentions(part, line, in_prose=kind is Kind.PROSE)
+        elif part.lstrip().startswith("<!--") and (rest := _without_comments(part)) != part:
+            first, end = line - 1, line + part.removesuffix("\n").count("\n")
+            # Whatever follows a block's comment stands on its last line.
+            mentions += _mentions(rest, end)
+            if kind is Kind.HTML:
                 while not rest.strip() and end < len(lines) and not lines[end]:
                     end += 1
                 removed |= dict.fromkeys(range(first, end))
-                removed[first] = rest.removesuffix("\n") if rest.strip() else None
-        elif token.type == "inline" and _POSSIBLE.search(token.content):
-            # The client also searches the raw text of a tight list's item, code spans included.
-            if tokens[index - 1].hidden:
-                mentions += _placed(iter([token.content]), token.content, first + 1, False)
-            mentions += _placed(_plain_runs(token.content, references), token.content, first + 1, True)
+                indent = lines[first].partition("<")[0]
+                removed[first] = indent + rest.removesuffix("\n") if rest.strip() else None
     if "<!--" in text:
         kept = (removed.get(number, line) for number, line in enumerate(lines))
         text = "\n".join(line for line in kept if line is not None)
