@@ -15,12 +15,13 @@ from reran_core.units import format_size
 
 AGNIX = "agnix==0.59.3"
 SETUPS = Path(__file__).resolve().parents[2] / "shared" / "setups"
-ROUNDS = 9
+ROUNDS = 15
 MOST_TIMES_AGNIX = 2
 MOST_SECONDS = 3
 MOST_BYTES = 300_000_000
 
 _DIFF = [str(BIN / "rerunner"), "diff"]
+_SUITE = '[[task]]\nid = "a"\nprompt = "Write a.txt."\ncheck = "test -s a.txt"\n'
 
 
 def main() -> int:
@@ -37,22 +38,28 @@ def _beside_agnix(scratch: Path, env: Mapping[str, str]) -> bool:
         print("The real set-ups are not beside this checkout, so agnix is not timed.")
         return True
     agnix = _install_agnix()
-    rows, totals = [], [0.0, 0.0]
+    rows, totals = [], [0.0, 0.0, 0.0]
     for archive in sorted(SETUPS.glob("*.tar.gz")):
         project = _changed_setup(archive, scratch)
-        ours = command(_DIFF, cwd=project, env=env, expect=b"+One more line.")
-        timings = interleave({"ours": ours, "agnix": _lint(agnix, project)}, rounds=ROUNDS)
-        medians = [timings["ours"].median, timings["agnix"].median]
+        with_suite = _changed_setup(archive, scratch / "with-suite", _SUITE)
+        work = {
+            "ours": command(_DIFF, cwd=project, env=env, expect=b"+One more line."),
+            "agnix": _lint(agnix, project),
+            "with a suite": command(_DIFF, cwd=with_suite, env=env, expect=b"+One more line."),
+        }
+        medians = [timing.median for timing in interleave(work, rounds=ROUNDS).values()]
         totals = [total + median for total, median in zip(totals, medians, strict=True)]
         rows.append(_row(project.name.replace("__", "/"), *medians))
-    header = ["Set-up", "rerunner diff", "agnix", "Ratio", f"At most {MOST_TIMES_AGNIX}×"]
+    header = ["Set-up", "rerunner diff", "agnix", "Ratio", "With a rerunner.toml", "Ratio"]
     print_table(f"Median of {ROUNDS} runs", header, [*rows, _row("All eight", *totals)])
-    return totals[0] <= MOST_TIMES_AGNIX * totals[1]
+    met = totals[0] <= MOST_TIMES_AGNIX * totals[1]
+    print(f"\nAll eight as published, in at most {MOST_TIMES_AGNIX}× agnix's time: {verdict(met)}")
+    return met
 
 
-def _row(name: str, ours: float, agnix: float) -> list[str]:
-    met = verdict(ours <= MOST_TIMES_AGNIX * agnix)
-    return [name, milliseconds(ours), milliseconds(agnix), f"{ours / agnix:.1f}×", met]
+def _row(name: str, ours: float, agnix: float, with_suite: float) -> list[str]:
+    published = [milliseconds(ours), milliseconds(agnix), f"{ours / agnix:.2f}×"]
+    return [name, *published, milliseconds(with_suite), f"{with_suite / agnix:.2f}×"]
 
 
 def _install_agnix() -> Path:
@@ -73,10 +80,12 @@ def _lint(agnix: Path, project: Path) -> Callable[[], None]:
     return run
 
 
-def _changed_setup(archive: Path, scratch: Path) -> Path:
+def _changed_setup(archive: Path, scratch: Path, suite: str = "") -> Path:
     with tarfile.open(archive) as packed:
         packed.extractall(scratch, filter="data")
     project = scratch / archive.name.removesuffix(".tar.gz")
+    if suite:
+        (project / "rerunner.toml").write_text(suite)
     git(project, "init", "-q", "-b", "main")
     git(project, "add", "--force", ".")
     trees.commit_all(project)

@@ -56,6 +56,9 @@ _PREFIXES = (
 )  # fmt: skip
 _PREFIX = re.compile(rf"(?ai)(?:(?<![a-z0-9])|(?<=\\n))(?:{'|'.join(_PREFIXES)})[\w+/=-]{{16}}")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
+# The same for a whole file: a search for fixed text is several times faster.
+_ALL_ALIKE = str.maketrans(dict.fromkeys("bcdefghijklmnopqrstuvwxyz0123456789", "a"))
+_LONG_RUN = re.compile("a" * 12 + "a*")
 _KEY_REST = re.compile(r"[\w-]*", re.ASCII)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80}+"
@@ -76,7 +79,8 @@ def formatted_keys(text: str, lowered: str) -> Iterator[Secret]:
 
 def _suspect_lines(text: str, lowered: str) -> Iterator[tuple[int, str]]:
     """Each line that any rule could match, and where it starts. Most lines of prose are none."""
-    places = [match.start() for match in _UNBROKEN.finditer(text) if _may_be_key(match[0])]
+    runs = _LONG_RUN.finditer(lowered.translate(_ALL_ALIKE))
+    places = [run.start() for run in runs if _may_be_key(text[run.start() : run.end()])]
     for cue in _PREFIXES:
         at = lowered.find(cue)
         while at >= 0:

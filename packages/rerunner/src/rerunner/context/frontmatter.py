@@ -13,6 +13,17 @@ _OPENING = re.compile(r"---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
 _PAIR = re.compile(r"^([A-Za-z_][\w-]*+)[ \t]*+:(.*)", re.MULTILINE)
 
+# Most frontmatter is so simple that it means the same read by line, and needn't wait for PyYAML's import.
+_NO_KEYWORD = r"(?!(?i:null|true|false)\b)(?=[A-Za-z])"
+_UNQUOTED = r"[\w<(/.$](?:[^\n:#]++|:(?=\S)|(?<! )#)*+\n"
+_QUOTED = r"""(?:"[^\n"\\]*+"|'[^\n']*+')\n"""
+_ITEM = rf"- (?:{_NO_KEYWORD}{_UNQUOTED}|{_QUOTED})"
+_VALUE = (
+    rf"(?: *+\n(?P<indent> *+){_ITEM}(?:(?P=indent){_ITEM})*+| ++{_QUOTED}|(?: *+\n)?+(?: ++{_UNQUOTED})*+)"
+)
+_SIMPLE_FIELD = re.compile(rf"{_NO_KEYWORD}[\w-]{{1,100}}+:{_VALUE}(?<=\n)")
+_MAX_SIMPLE = 8000  # too short to reach any limit on YAML
+
 
 class Frontmatter(NamedTuple):
     fields: dict[str, object]
@@ -101,7 +112,19 @@ def fields_by_line(source: str) -> dict[str, object]:
     return fields
 
 
+def is_simple(source: str) -> bool:
+    """True only if `fields_by_line` gives what the source means as YAML."""
+    if len(source) > _MAX_SIMPLE or not source.replace("\n", "").isprintable():
+        return False
+    at = 0
+    while field := _SIMPLE_FIELD.match(source, at):
+        at = field.end()
+    return at == len(source)
+
+
 def _mapping(source: str) -> dict[str, object]:
+    if is_simple(source):
+        return fields_by_line(source)
     value = parse_yaml(source)
     if value is not None and not isinstance(value, dict):
         raise YamlError("it is not a list of `key: value` lines", 1)

@@ -34,6 +34,7 @@ _WRAPPERS = {
 }
 _SCRIPT_NAME = re.compile(r".+\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1)")
 _MAY_NAME_A_FILE = re.compile(r"\w/|\./|[\"})]/|\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1)\b")
+_PLAIN_WORDS = re.compile(r'(?a)(?:(?:\$[A-Z_]+/|"\$[A-Z_]+"/)?[\w./-]++(?<!/) )+')
 _MOVES = frozenset({"cd", "pushd"})
 _SUCCEEDS = (("true",), (":",), ("exit", "0"))
 
@@ -80,9 +81,15 @@ def _past_wrapper(program: str, words: Sequence[str], at: int) -> int:
 
 
 def uses_in_line(line: str) -> Iterator[Use]:
-    if not _MAY_NAME_A_FILE.search(line):
-        return
-    # Most set-ups name no script, and don't pay for the parser.
+    # Most hooks name no script or do nothing but start one, and don't pay for the parser.
+    if not _MAY_NAME_A_FILE.search(line.replace(">/dev/null", "")):
+        return iter(())
+    if _PLAIN_WORDS.fullmatch(f"{line} "):
+        return uses_in_words(line.replace('"', "").split())
+    return parsed_uses(line)
+
+
+def parsed_uses(line: str) -> Iterator[Use]:
     from reran_core.shell import parse
 
     script = parse(line)

@@ -30,7 +30,7 @@ def scalar(text: str) -> object:
 def parse_yaml(text: str) -> object:
     if len(text) > MAX_CHARACTERS:
         raise YamlError(f"it is longer than {MAX_CHARACTERS:,} characters", 1, past_limit=True)
-    import yaml  # many set-ups have no frontmatter at all
+    import yaml  # many set-ups have only simple frontmatter
 
     try:
         return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).document()

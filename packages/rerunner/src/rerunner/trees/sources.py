@@ -130,6 +130,8 @@ class WorkingTree(Tree):
     def __init__(self, root: str, ignored: bool) -> None:
         self._ignored = ignored
         self._folders: dict[str, set[str]] = {}
+        self._entries: dict[str, Entry | None] = {}
+        self._contents: dict[str, tuple[bytes, int]] = {}
         self._blobs = _Blobs(root)
         self._listed: dict[str, None] = {}  # in git's order, which is quick to sort
         # Submodules, and files that a sparse checkout left out: the index speaks for them.
@@ -152,6 +154,11 @@ class WorkingTree(Tree):
         super().__init__(root, None, list(self._listed))
 
     def entry(self, path: str) -> Entry | None:
+        if path not in self._entries:
+            self._entries[path] = self._look_at(path)
+        return self._entries[path]
+
+    def _look_at(self, path: str) -> Entry | None:
         indexed = self._indexed.get(path)
         if indexed and indexed[0] == "160000":
             return Entry.SUBMODULE
@@ -185,6 +192,11 @@ class WorkingTree(Tree):
         return sorted(self._on_disk(folder).union(listed)) if self._ignored else listed
 
     def stored(self, path: str) -> tuple[bytes, int]:
+        if path not in self._contents:
+            self._contents[path] = self._read(path)
+        return self._contents[path]
+
+    def _read(self, path: str) -> tuple[bytes, int]:
         file = os.path.join(self.root, path)
         if path in self._indexed and not os.path.lexists(file):
             return self._blobs.read(self._indexed[path][1], path)
