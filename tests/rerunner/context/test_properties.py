@@ -67,6 +67,15 @@ def test_a_mention_is_placed_on_a_line_of_the_text(text):
         assert 1 <= mention.line <= lines
 
 
+@given(
+    st.lists(st.sampled_from(["@a.md", "é @b.md", "> *@a.md*", "x", "", "<!-- c --> @b.md\n"]), max_size=8)
+)
+def test_each_mention_has_its_own_line(blocks):
+    text = "\r\n".join(blocks)
+    expected = [number for number, line in enumerate(text.splitlines(), 1) if "@" in line]
+    assert [mention.line for mention in read_as_claude_code(text).mentions] == expected
+
+
 @settings(max_examples=500)
 @given(made_of(*"@@@ *_`#/.\\[]\n", "app", "pkg", "src", "a.md", "a.js", "README"))
 def test_the_parser_is_skipped_only_where_no_mention_matters(text):
