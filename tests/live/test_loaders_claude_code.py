@@ -58,6 +58,9 @@ IMPORT_FORMS = [
     "<!-- c\nd --> @{}",
     "- a\n  - `see @{} here`",
     "- a\n\n- `see @{} here`",
+    "- a\n\n  `see @{} here`",
+    "- a\n  - b\n\n  `see @{} here`",
+    "- > `see @{} here`",
     "- a\n  ```\n  @{}\n  ```",
 ]
 FRONTS = [

@@ -76,6 +76,15 @@ def test_each_mention_has_its_own_line(blocks):
     assert [mention.line for mention in read_as_claude_code(text).mentions] == expected
 
 
+@pytest.mark.parametrize(
+    ("before", "imports"),
+    [("", False), ("- ", True), ("- a\n\n- ", True), ("- a\n\n  ", True), ("- a\n  - b\n\n  ", False)],
+)
+def test_a_code_span_imports_only_in_a_list_item(before, imports):
+    mentions = read_as_claude_code(f"{before}`see @a.md here`").mentions
+    assert [(each.target, each.in_prose) for each in mentions] == [("a.md", False)] * imports
+
+
 @settings(max_examples=500)
 @given(made_of(*"@@@ *_`#/.\\[]\n", "app", "pkg", "src", "a.md", "a.js", "README"))
 def test_the_parser_is_skipped_only_where_no_mention_matters(text):

@@ -14,7 +14,7 @@ _NO_PROSE = frozenset({"CodeBlock", "HtmlBlock", "Image"})
 
 
 class Kind(Enum):
-    ITEM = auto()  # the source of a tight list's item, marks and code spans included
+    ITEM = auto()  # the source of a list item's paragraph, marks and code spans included
     PROSE = auto()  # text between two marks, on one line
     HTML = auto()  # a block at the top level
     NESTED_HTML = auto()
@@ -49,10 +49,13 @@ def _spans(text: str, data: bytes) -> Iterator[tuple[Kind, int, int]]:
                 yield kind, *growing.pop(kind)
         if step == "End":
             hiding -= inside.pop() in _NO_PROSE
+            # After a list within an item, the client takes the item's paragraphs for ordinary ones.
+            if name == "List" and inside[-1:] == ["Item"]:
+                inside[-1] = "RestOfItem"
             continue
         if name == "Text" and not hiding:
             growing[Kind.PROSE] = growing.get(Kind.PROSE, (start + escaped,))[0], end
-        if name in _INLINE and inside[-1:] == ["Item"]:
+        if name in _INLINE and (inside[-1:] == ["Item"] or inside[-2:] == ["Item", "Paragraph"]):
             growing[Kind.ITEM] = growing.get(Kind.ITEM, (start - escaped,))[0], end
         if name == "HtmlBlock":
             yield Kind.NESTED_HTML if inside else Kind.HTML, start, end
