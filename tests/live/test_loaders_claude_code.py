@@ -64,6 +64,8 @@ IMPORT_FORMS = [
     "- a\n  ```\n  @{}\n  ```",
 ]
 FRONTS = [
+    "paths: |\n  src/**\n  lib/**\n",
+    "description: a --- b\npaths: lib/**\n",
     "paths: src/**\n",
     'paths: "lib/**, src/*.ts"\n',
     'paths:\n  - "src/**/*.ts"\n',
@@ -320,6 +322,7 @@ SETTINGS = {
     "an unknown key": WITNESS | {"futureThing": 1},
     "a malformed rule": WITNESS | {"permissions": {"deny": ["Bash(rm", 3]}},
     "a number in env": WITNESS | {"env": {"A": 1}},
+    "a whole number with a point": WITNESS | {"cleanupPeriodDays": 30.0},
     "a null": WITNESS | {"model": None},
     "a wrong type": WITNESS | {"permissions": {"allow": "Bash"}},
     "a wrong mode": WITNESS | {"permissions": {"defaultMode": "yolo"}},
@@ -363,6 +366,31 @@ def test_generated_trees(claude, repo, seed):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_settings_are_dropped_or_kept(claude, repo, name):
     compare(claude, repo, "claude-code", Case({".claude/settings.json": SETTINGS[name]}))
+
+
+@pytest.mark.parametrize("hooks", [hook("a"), [{}], ["x"], [], "x", None])
+def test_hooks_that_are_no_table(claude, repo, hooks):
+    settings = {"hooks": hooks, "claudeMdExcludes": ["**/CLAUDE.md"]}
+    compare(claude, repo, "claude-code", Case({".claude/settings.json": settings, "CLAUDE.md": "MK_dropped"}))
+
+
+def test_the_hooks_whose_matcher_is_reported_never_run(claude, repo):
+    matchers = [
+        "*",
+        "Bash",
+        "Bash(x)?",
+        "(?<n>Bash)",
+        "Bash(",
+        "*Bash",
+        "Bash|Edit)",
+        "Bash(echo *)",
+        "Bash(echo:*)",
+    ]
+    groups = [hook(n)[0] | {"matcher": matcher} for n, matcher in enumerate(matchers)]
+    context = predict(repo, "claude-code", Case({".claude/settings.json": {"hooks": {"PreToolUse": groups}}}))
+    claude.run(Shell("echo hi"))
+    idle = [matcher for n, matcher in enumerate(matchers) if not (repo.path / f"RAN_{n}").exists()]
+    assert idle == [problem.message.split("`")[1] for problem in context.problems]
 
 
 def test_files_come_in_the_same_order(claude, repo):

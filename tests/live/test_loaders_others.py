@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from rerunner.context.clients.codex import SERVER, SETTINGS
 from tests.live.loaders.comparison import Case, compare, hook, predict, skill, touch
 from tests.live.loaders.generated import generated
 from tests.support.clients.client import merge_into_json
@@ -222,6 +223,14 @@ def test_codex(codex, repo, name):
     codex.trust_project()
     case = CODEX[name]
     compare(codex, repo, "codex", Case(case.files, case.cwd))
+
+
+@pytest.mark.parametrize("key", [*SETTINGS, *(f"mcp_servers.x.{key}" for key in SERVER)])
+def test_codex_refuses_each_key_of_a_wrong_type(codex, repo, key):
+    codex.trust_project()
+    text = f"{key} = [[1]]\n" if key != "mcp_servers.x.env_vars" else f"{key} = 1\n"
+    context, _ = compare(codex, repo, "codex", Case({".codex/config.toml": text}))
+    assert any("is a" in problem.message for problem in context.problems)
 
 
 def test_codex_loads_nothing_on_demand(codex, repo):

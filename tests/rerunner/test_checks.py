@@ -25,6 +25,11 @@ def servers(**entries):
 
 # The files, then the one finding's id and place.
 FAULTS = [
+    ({RULE: "---\ndescription: API --- rules\npaths: src/**\n---\nx"}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: rule("|\n  src/**\n  app/**")}, f"rule-frontmatter {RULE}:2"),
+    ({SETTINGS: {"hooks": hooks("true")["hooks"]["PreToolUse"]}}, f"invalid-settings {SETTINGS}:2"),
+    ({SETTINGS: {"hooks": "x"}}, f"invalid-settings {SETTINGS}:2"),
+    ({".codex/config.toml": 'model_context_window = "big"'}, "invalid-settings .codex/config.toml:1"),
     ({"CLAUDE.md": "---\nx: y\n---\nSee\n@docs/gone.md.\n"}, "broken-import CLAUDE.md:5"),
     ({"CLAUDE.md": "@Docs.md\n", "docs.md": "x"}, "broken-import CLAUDE.md:1"),
     ({"a/GEMINI.md": "x\n@./gone.md\n"}, "broken-import a/GEMINI.md:2"),
@@ -79,6 +84,10 @@ FAULTS = [
     ({"CLAUDE.md": "x" * (4 * 1024 * 1024 + 1)}, "over-limit CLAUDE.md:1"),
 ]
 DOUBTS = [
+    ({SKILL: skill("Deploy --- prod only", "disable-model-invocation: true\n")}, "frontmatter"),
+    ({SETTINGS: hooks("true", matcher="Bash(")}, "ignored-setting"),
+    ({SETTINGS: hooks("true", matcher="Bash(git:*)")}, "ignored-setting"),
+    ({"CLAUDE.md": "@文档/规范.md\n", "文档/规范.md": "x"}, "import-not-loaded"),
     ({"CLAUDE.md": "x\n" * 201}, "long-file"),
     ({RULE: rule("gone/**")}, "rule-matches-nothing"),
     ({SKILL: skill("x" * 1600)}, "description-cut"),
@@ -102,6 +111,11 @@ DOUBTS = [
     ({"rerunner.toml": '[[waiver]]\nid = "secret"\nreason = "old"\n'}, "unused-waiver"),
 ]
 SOUND = [
+    {SETTINGS: {"cleanupPeriodDays": 30.0, "hooks": []}},
+    {SETTINGS: hooks("true", matcher="mcp__(?<server>a|b)__.*|Bash(Output)?")},
+    {RULE: "---\npaths: src/**\n----\nOne.\n\n---\nTwo.\n"},
+    {"CLAUDE.md": "@./équipe.md, or ask @émile.\n", "équipe.md": "x"},
+    {".codex/config.toml": '[otel]\nenvironment = "dev"\n'},
     {RULE: rule("**/*.ts")},
     {MDC: "---\nglobs: *.ts\n---\nx"},
     {SKILL: skill("Deploys. note: x")},

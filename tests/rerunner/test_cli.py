@@ -70,6 +70,16 @@ def test_diff_compares_with_the_merge_base(repo):
     assert rerunner(repo, "diff", "--head=topic", "--base=main", "--json") == data
 
 
+def test_a_lone_branch_is_the_base_unless_it_is_all_that_was_cloned(repo, tmp_path):
+    repo.commit({"CLAUDE.md": "@gone.md\n"})
+    repo.git("branch", "-m", "topic")
+    assert repo.run("rerunner", "diff").returncode == 0
+    repo.git("switch", "-qc", "main")
+    repo.git("clone", "-q", "--single-branch", "--branch", "topic", ".", str(tmp_path / "clone"))
+    done = Repo(tmp_path / "clone").run("rerunner", "diff")
+    assert (done.returncode, "found no main branch" in done.stderr) == (2, True)
+
+
 def test_diff_blocks_on_new_faults_and_check_on_all(repo):
     repo.write("CLAUDE.md", "@gone.md\n")
     assert rerunner(repo, "diff", status=1).startswith("BLOCKED: 1 blocking finding")

@@ -291,3 +291,17 @@ def test_a_headline_keeps_its_sentences_apart(repo):
 
 def test_a_change_may_mend_a_broken_suite(repo):
     assert not review_of(repo, {"rerunner.toml": "runs = "}, {"rerunner.toml": "runs = 3"}).blocked
+
+
+def test_a_second_malformed_rule_is_new(repo):
+    before, after = (
+        {".claude/settings.json": {"permissions": {"deny": rules}}}
+        for rules in (["Read(a"], ["Read(a", "Bash(rm"])
+    )
+    [new] = [each for each in review_of(repo, before, after).findings if each.new]
+    assert new.message == "The `deny` rule `Bash(rm` is malformed."
+
+
+def test_a_change_of_line_ends_alone_is_named(repo):
+    review = review_of(repo, {"CLAUDE.md": "a\n" * 20}, {"CLAUDE.md": b"a\r\n" * 20})
+    assert build_report(review).summary == "Only line ends change."

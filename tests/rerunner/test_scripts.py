@@ -20,6 +20,12 @@ SCRIPT = "#!/bin/sh\necho hi\n"
         "git ls-files -z | xargs -0 -n 1 -I {} ./m.sh {}",
         "/usr/bin/env A=b nice -n 5 nohup bash -eu m.sh",
         "./m.sh 2>/dev/null",
+        "bash -euo pipefail m.sh",
+        "sh -c ./m.sh",
+        "bash -lc 'echo a && ./m.sh'",
+        "pnpm exec tsx m.ts",
+        "yarn tsx m.ts",
+        "bunx tsx m.ts",
         "./m.sh || exit",
         "./m.sh && echo ok || { echo no; exit 2; }",
         "true || true; ./m.sh",
@@ -38,6 +44,9 @@ def test_a_missing_script_blocks(repo, command):
     [
         "./m.sh 2>/dev/null || true",
         "./m.sh || :",
+        "bash -c './m.sh || true' && echo a",
+        "bash -c 'cd web && ./m.sh' && echo a",
+        "pnpm --dir web exec tsx m.ts",
         "./m.sh || exit 0",
         "./m.sh && echo ok || echo skipped",
         "(./m.sh | tee log) || true",
@@ -53,6 +62,12 @@ def test_a_missing_script_blocks(repo, command):
 )
 def test_an_optional_or_unclear_script_is_no_finding(repo, command):
     assert findings_in(repo, {SETTINGS: hooks(command)}) == ()
+
+
+def test_a_new_hook_for_a_script_that_was_already_missing_blocks(repo):
+    old = hooks("./m.sh", "Stop")
+    review = review_of(repo, {SETTINGS: old}, {SETTINGS: {"hooks": old["hooks"] | hooks("./m.sh")["hooks"]}})
+    assert [each.blocks for each in review.findings] == [False, True]
 
 
 @pytest.mark.parametrize("command", ["./a.sh", "bash a.sh"])
@@ -73,3 +88,11 @@ def test_a_script_that_loses_its_executable_bit_is_not_called_the_same(repo):
     review_of(repo, {}, {SETTINGS: hooks("./a.sh"), "a.sh": SCRIPT})
     (repo.path / "a.sh").chmod(0o644)
     assert repo.run("rerunner", "diff").stdout.startswith("PASSED: 1 warning.\n")
+
+
+def test_a_byte_order_mark_hides_the_first_line_from_the_system(repo):
+    repo.write("a.sh", f"\ufeff{SCRIPT}")
+    (repo.path / "a.sh").chmod(0o755)
+    [finding] = findings_in(repo, {SETTINGS: hooks("./a.sh")})
+    assert (finding.id, finding.file) == ("not-executable", "a.sh")
+    assert findings_in(repo, {SETTINGS: hooks("sh a.sh")}) == ()

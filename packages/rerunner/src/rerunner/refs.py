@@ -91,7 +91,7 @@ def _default_base(root: str) -> tuple[str, str]:
     for ref in _DEFAULT_BASES:
         if ref in commits:
             return ref.split("/", 2)[2], commits[ref]
-    # With one branch, it is the main one whatever its name.
-    if len(git(root, "for-each-ref", "--count=2", "refs/heads").splitlines()) == 1:
+    # A lone branch is the main one whatever its name, unless it is all that was cloned.
+    if len(git(root, "for-each-ref", "--count=2", "refs/heads", "refs/remotes").splitlines()) == 1:
         return "HEAD", resolve_commit(root, "HEAD")
-    raise UserError("found no main branch to compare with", remedy="Name one with --base.")
+    raise UserError("found no main branch to compare with", remedy="Fetch it, or name one with --base.")

@@ -29,7 +29,7 @@ CHECKS = {
     "long-file": Check(Severity.WARNING, "A file is longer than its client's makers recommend"),
     "rule-matches-nothing": Check(Severity.WARNING, "A rule's patterns match no file"),
     "description-cut": Check(Severity.WARNING, "The model gets only part of a description"),
-    "not-executable": Check(Severity.WARNING, "A script that is run directly lacks the executable bit"),
+    "not-executable": Check(Severity.WARNING, "A script that is run directly can't start"),
     "crlf-script": Check(Severity.WARNING, "A script's CRLF line ends keep it from running"),
     "import-not-loaded": Check(Severity.WARNING, "An import names something that the client skips"),
     "import-cycle": Check(Severity.WARNING, "Files import each other"),

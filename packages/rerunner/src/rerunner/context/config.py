@@ -121,7 +121,10 @@ class Config:
         return [text for item in self.items(*at) if (text := self.text(*item))]
 
     def misfit(self, at: KeyPath, kind: Any) -> UserError | None:
-        if plainly_fits(self.get(*at), kind):
+        value = self.get(*at)
+        if isinstance(value, float) and value.is_integer() and self.document.syntax != "toml":
+            value = int(value)  # JavaScript can't tell 30.0 from 30
+        if plainly_fits(value, kind):
             return None
         try:
             self.document.convert(msgspec_type(kind), at)

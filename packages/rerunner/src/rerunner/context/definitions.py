@@ -52,7 +52,18 @@ class Definition(NamedTuple):
 
 def read_definition(loading: Loading, name: str, path: str) -> Definition:
     text = loading.text(path)
-    return Definition(name, path, text, read_frontmatter(text, loading.agent))
+    front = read_frontmatter(text, loading.agent)
+    check_block_end(loading, path, front)
+    return Definition(name, path, text, front)
+
+
+def check_block_end(
+    loading: Loading, path: str, front: Frontmatter, kind: ProblemKind = ProblemKind.FRONTMATTER
+) -> None:
+    if front.cut_off:
+        message = "the `---` inside this line ends the frontmatter"
+        effect = f"{loading.client} takes what follows for text, and none of its keys count."
+        loading.report(kind, path, front.last_line, "end", message, effect, "Write fewer hyphens here.")
 
 
 def markdown_below(loading: Loading, folder: str, max_depth: int = 64) -> Iterator[Definition]:

@@ -30,10 +30,15 @@ class Frontmatter(NamedTuple):
     body: str
     source: str | None = None  # what stands between the two `---`; None if there is no block
     error: YamlError | None = None  # its line counts from the block's start
+    cut_off: str = ""  # the rest of a block that the client ends at a `---` inside a line
 
     @property
     def error_line(self) -> int:
         return self.error.line + 1 if self.error else 1
+
+    @property
+    def last_line(self) -> int:
+        return (self.source or "").count("\n") + 2
 
     def line_of(self, key: str) -> int:
         source = self.source or ""
@@ -173,4 +178,5 @@ def read_frontmatter(text: str, agent: Agent) -> Frontmatter:
     fields, error = _parse(source, agent)
     if agent is Agent.CURSOR and error and not error.past_limit:
         fields, error = fields_by_line(source), None
-    return Frontmatter(fields, body, source, error)
+    meant = split_block(text) if source and not source.endswith("\n") else None
+    return Frontmatter(fields, body, source, error, meant[0][len(source) :] if meant else "")

@@ -18,7 +18,11 @@ def follow(loading: Loading, importer: str, folder: str, mention: Mention) -> tu
     for target in dict.fromkeys([mention.target, trimmed] if trims else [mention.target]):
         name = _locate(loading, folder, target)
         if name and (path := loading.file(name)):
-            return name, path
+            if target[0].isascii():
+                return name, path
+            why, remedy = "Claude Code takes no path that starts with this letter", f"Write @./{target}."
+            report_not_loaded(loading, importer, mention.line, path, why, remedy)
+            return None
     if mention.in_prose and trimmed and is_prose(importer):
         _explain(loading, importer, folder, mention._replace(target=trimmed))
     return None

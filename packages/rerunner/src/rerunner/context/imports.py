@@ -19,7 +19,7 @@ _USUAL_FOLDERS = frozenset({"src", "lib", "doc", "docs", "test", "tests", "scrip
 _POSSIBLE = re.compile(r"""(?<![A-Za-z0-9"'])@[\w./~-]""")
 _WORD = re.compile(r"([A-Za-z0-9]++)\S{0,200}+(?!\S)")
 _HINT_OF_A_PATH = re.compile(rf"(?i)\\|\.\.|\.(?:{'|'.join(sorted(each[1:] for each in _FILE_EXTENSIONS))})")
-_CLAUDE_CODE_MENTION = re.compile(r"(?<!\S)@((?=[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ )++)")
+_CLAUDE_CODE_MENTION = re.compile(r"(?<!\S)@((?=[\w./-]|~/)(?:[^\s\\]|\\ )++)")
 _GEMINI_MENTION = re.compile(r"(?<![^ \t\r\n])@([A-Za-z./][^ \t\r\n]*+)")
 
 

@@ -58,8 +58,15 @@ def uses_in_words(words: Sequence[str]) -> Iterator[Use]:
             at = _past_wrapper(program, words, at + 1)
         elif word in _LAUNCHERS and list(words[at + 1 : at + 2]) == ["run"]:
             at, runner = at + 2, word
-        elif word == "npx" or _INTERPRETER.fullmatch(program):
+        elif word in ("pnpm", "yarn") and list(words[at + 1 : at + 2]) in (["exec"], ["node"], ["tsx"]):
+            at, runner = at + 1 + (words[at + 1] == "exec"), word
+        elif word in ("npx", "bunx") or _INTERPRETER.fullmatch(program):
             at, runner = at + 1, program
+        elif SHELL.fullmatch(runner) and re.fullmatch(r"-[euxvl]*o", word):
+            at += 2
+        elif SHELL.fullmatch(runner) and re.fullmatch(r"-[euxvl]*c", word):
+            yield from uses_in_line("".join(words[at + 1 : at + 2]))
+            return
         elif runner and (_SHELL_OPTION if SHELL.fullmatch(runner) else _PLAIN_OPTION).fullmatch(word):
             at += 1
         else:
@@ -101,7 +108,7 @@ def parsed_uses(line: str) -> Iterator[Use]:
         argv = command.argv
         for use in uses_in_words(argv):
             optional = command.span in excused or posixpath.basename(use.word) in earlier
-            yield use._replace(optional=optional, moved=moved)
+            yield use._replace(optional=optional or use.optional, moved=moved or use.moved)
         moved = moved or (bool(argv) and argv[0] in _MOVES and not PROJECT.fullmatch(f"{argv[-1]}/"))
         earlier += " ".join([*argv, *(redirect.target.text for redirect in command.redirects), ""])
 

@@ -1,10 +1,11 @@
 """The repository's scripts that hooks and MCP servers run: are they there, and can they start?"""
 
+import codecs
 import posixpath
 import re
 
 from rerunner.context.loading import Loading
-from rerunner.context.records import ProblemKind
+from rerunner.context.records import Hook, McpServer, ProblemKind
 from rerunner.context.script_uses import PROJECT, SHELL, Use, uses_in_line, uses_in_words
 from rerunner.trees import Entry, Fault
 
@@ -19,15 +20,16 @@ def check_scripts(loading: Loading) -> None:
             words = [hook.command, *(hook.args or ())]
             effect = f"The {hook.event} hook can't run it: {loading.client} goes on, or blocks the call."
             for use in uses_in_line(hook.command) if hook.args is None else uses_in_words(words):
-                _check(loading, use, hook.folder, hook.path, hook.line, effect)
+                _check(loading, use, hook, hook.event, effect)
     for server in loading.mcp_servers.values():
         effect = f"The server {server.name} fails to start, so {loading.client} lacks its tools."
         for use in uses_in_words(server.command):
-            use = use._replace(moved="cwd" in server.config)
-            _check(loading, use, server.folder, server.path, server.line, effect)
+            use = use._replace(moved=use.moved or "cwd" in server.config)
+            _check(loading, use, server, server.name, effect)
 
 
-def _check(loading: Loading, use: Use, folder: str, path: str, line: int, effect: str) -> None:
+def _check(loading: Loading, use: Use, user: Hook | McpServer, title: str, effect: str) -> None:
+    folder, path, line = user.folder, user.path, user.line
     anchor = PROJECT.match(use.word)
     relative = use.word[anchor.end() :] if anchor else use.word
     if re.search(r"^[/~@-]|^\w+:|[$`*?{%=]|://", relative) or (use.moved and not anchor):
@@ -36,13 +38,17 @@ def _check(loading: Loading, use: Use, folder: str, path: str, line: int, effect
     found = loading.find(name)
     if found.is_file:
         loading.companions.add(found.path)
+        _check_line_ends(loading, use, found.path, effect)
         if not use.runner and found.entry is not Entry.EXECUTABLE:
             message, remedy = f"{name} is run directly, but is not executable", f"Run `chmod +x {name}`."
             loading.report(ProblemKind.NOT_EXECUTABLE, path, line, name, message, effect, remedy)
-        _check_line_ends(loading, use, found.path, effect)
+        if not use.runner and loading.tree.stored(found.path)[0].startswith(codecs.BOM_UTF8 + b"#!"):
+            message, remedy = "a byte order mark hides the `#!` line", "Save it as UTF-8 without one."
+            effect = "The system can't start it, and a shell may take it for a script of its own."
+            loading.report(ProblemKind.NOT_EXECUTABLE, found.path, 1, "mark", message, effect, remedy)
     elif found.fault is Fault.MISSING and not use.optional and not _is_made_locally(loading, name):
         message, remedy = f"{name} does not exist", "Commit the script, or correct its path."
-        loading.report(ProblemKind.MISSING_FILE, path, line, name, message, effect, remedy)
+        loading.report(ProblemKind.MISSING_FILE, path, line, f"{title} {name}", message, effect, remedy)
 
 
 def _check_line_ends(loading: Loading, use: Use, path: str, effect: str) -> None:

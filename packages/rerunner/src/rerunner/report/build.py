@@ -69,6 +69,8 @@ def _scope(review: Review, found: bool) -> str:
     # A script that loses or regains its executable bit has the same text, and another effect.
     if review.fixed:
         return f"{count(len(review.fixed), 'finding')} fixed"
+    if any(tokens.base != tokens.head for tokens in review.tokens):
+        return "only line ends change"
     return "" if any(finding.new for finding in review.findings) else "the agent loads the same"
 
 

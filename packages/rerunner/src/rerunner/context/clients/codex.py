@@ -17,19 +17,34 @@ _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _SKILL_DEPTHS = range(7)
 _STOPS = "Codex refuses to start in this project."
 _NO_HOOKS = "Codex runs none of this file's hooks."
+_TEXTS = words(
+    """compact_prompt developer_instructions file_opener model model_instructions_file model_reasoning_effort
+    model_reasoning_summary model_verbosity personality review_model web_search"""
+)
+_TABLES = words("features history mcp_servers shell_environment_policy tools tui")
 SETTINGS: Shape = {
+    **dict.fromkeys(sorted(_TEXTS), str),
+    **dict.fromkeys(sorted(_TABLES), Table),
+    **dict.fromkeys(("allow_login_shell", "hide_agent_reasoning", "show_raw_agent_reasoning"), bool),
+    **dict.fromkeys(
+        ("model_auto_compact_token_limit", "model_context_window", "tool_output_token_limit"), int
+    ),
     "approval_policy": Literal["never", "on-failure", "on-request", "untrusted"] | Table,
-    "developer_instructions": str,
-    "features": Table,
-    "mcp_servers": Table,
-    "model": str,
     "project_doc_fallback_filenames": Strings,
     "project_doc_max_bytes": Above(int, -1),
+    "project_root_markers": Strings,
     "sandbox_mode": Literal["danger-full-access", "read-only", "workspace-write"],
     "sandbox_workspace_write.network_access": bool,
     "sandbox_workspace_write.writable_roots": Strings,
 }
-_SERVER: Shape = {"command": str, "url": str, "args": Strings, "env": StringTable, "enabled": bool}
+SERVER: Shape = {
+    **dict.fromkeys(("bearer_token_env_var", "command", "cwd", "url"), str),
+    **dict.fromkeys(("args", "disabled_tools", "enabled_tools"), Strings),
+    **dict.fromkeys(("env", "env_http_headers", "http_headers"), StringTable),
+    **dict.fromkeys(("enabled", "required"), bool),
+    **dict.fromkeys(("startup_timeout_ms", "startup_timeout_sec", "tool_timeout_sec"), float),
+    "env_vars": list,
+}
 _EVENTS = words(
     """Interrupt PermissionRequest PostCompact PostToolUse PreCompact PreModelRequest PreToolUse SessionEnd
     SessionStart Stop SubagentStart SubagentStop UserPromptSubmit"""
@@ -112,7 +127,8 @@ def _read_settings(loading: Loading, folder: str) -> Config | None:
         return None
     if config.report(ProblemKind.INVALID_MCP, list(_server_faults(config)), _STOPS):
         return None
-    config.check_misspellings((), {key.partition(".")[0] for key in SETTINGS})
+    # `otel` is no misspelling of `model`.
+    config.check_misspellings((), {"otel"} | {key.partition(".")[0] for key in SETTINGS})
     config.set_model("model")
     config.add_mode("approval_policy")
     config.add_mode("sandbox_mode")
@@ -130,7 +146,7 @@ def _read_settings(loading: Loading, folder: str) -> Config | None:
 def _server_faults(config: Config) -> Iterator[UserError]:
     for name in config.table("mcp_servers"):
         at = ("mcp_servers", name)
-        yield from config.misfits(_SERVER, at)
+        yield from config.misfits(SERVER, at)
         if config.text(*at, "command") and config.text(*at, "url"):
             yield config.document.error(at, f"the server `{name}` has both `command` and `url`", "Keep one.")
         elif config.get(*at, "command") is None and config.get(*at, "url") is None:

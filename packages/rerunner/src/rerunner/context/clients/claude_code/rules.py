@@ -2,6 +2,7 @@
 
 import re
 
+from rerunner.context.definitions import check_block_end
 from rerunner.context.frontmatter import Frontmatter
 from rerunner.context.globs import Gitignore, expand_braces, split_commas
 from rerunner.context.loading import Loading
@@ -24,6 +25,10 @@ def rule_patterns(
     if all(_as_matched(pattern) in ("", "**") for pattern in patterns):
         patterns = []
     if kind is FileKind.RULE:
+        if not written and _SCOPE_LINE.search(front.cut_off):
+            check_block_end(loading, path, front, ProblemKind.RULE_FRONTMATTER)
+        else:
+            check_block_end(loading, path, front)
         if not written:
             _check_unscoped(loading, path, front)
         for pattern in patterns:
@@ -79,6 +84,11 @@ def _check_unscoped(loading: Loading, path: str, front: Frontmatter) -> None:
 def _check_pattern(loading: Loading, path: str, front: Frontmatter, folder: str, pattern: str) -> None:
     if pattern.startswith("./"):
         problem, remedy = "starts with `./`, which no path does", "Remove the `./`."
+    elif "\n" in pattern:
+        problem, remedy = (
+            "is read as one pattern, line breaks and all",
+            "Write a list, with `- ` on each line.",
+        )
     elif "[" not in pattern or rule_matches(loading.tree, folder, (pattern,)):
         return
     elif pattern.startswith("[") and "*" in pattern.partition("]")[0]:

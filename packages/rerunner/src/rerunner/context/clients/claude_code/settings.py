@@ -6,13 +6,16 @@ from typing import Any, Literal
 from reran_core.documents import KeyPath
 from reran_core.errors import UserError
 from rerunner.context.clients.claude_code import schema
+from rerunner.context.clients.claude_code.matchers import check_matcher
 from rerunner.context.config import Config
 from rerunner.context.loading import Loading
 from rerunner.context.records import ProblemKind
 from rerunner.context.shapes import Table
+from rerunner.report.document import quoted
 from rerunner.trees import ancestors, join
 
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
+_NO_HOOKS = "Claude Code runs none of this file's hooks, and says nothing."
 _NO_SERVERS = "Claude Code starts none of this file's servers, and says nothing."
 
 
@@ -42,6 +45,8 @@ def last_value(settings: list[Config], key: str) -> Any:
 
 def _faults(config: Config) -> Iterator[UserError]:
     yield from config.misfits(schema.SETTINGS)
+    if any(isinstance(config.get(*item), dict) for item in config.items("hooks")):
+        yield from config.misfits({"hooks": Table})
     for event in schema.GUARD_EVENTS:
         if config.get(event):
             yield config.document.error(
@@ -84,20 +89,21 @@ def _apply(config: Config) -> None:
             if rule and ("(" in rule) == rule.endswith(")") and not rule.startswith("("):
                 config.add_permission(effect, rule, item)
             else:
-                problem, remedy = (
-                    f"this `{effect}` rule is malformed",
-                    "Write it as `Tool` or `Tool(pattern)`.",
-                )
+                problem = f"the `{effect}` rule {quoted([str(config.get(*item))])} is malformed"
+                remedy = "Write it as `Tool` or `Tool(pattern)`."
                 config.complain(ProblemKind.IGNORED_SETTING, item, problem, "Claude Code skips it.", remedy)
     config.add_permissions("directory", "permissions", "additionalDirectories")
     config.add_mode("permissions", "defaultMode")
     config.add_mode("sandbox", "enabled")
     config.add_mode("enableAllProjectMcpServers")
     config.add_mode("disableAllHooks")
+    if config.get("hooks"):
+        config.report(ProblemKind.INVALID_SETTINGS, config.misfits({"hooks": Table}), _NO_HOOKS)
     for event in filter(schema.EVENTS.__contains__, config.table("hooks")):
         sound, errors = _hooks_for(config, event)
         config.report(ProblemKind.INVALID_SETTINGS, errors, "Claude Code skips this hook, and says nothing.")
         for hook in sound:
+            check_matcher(config, (*hook[:3], "matcher"))
             config.add_hook(hook, config.text(*hook[:3], "matcher"), config.loading.cwd)
     for glob in config.items("claudeMdExcludes"):
         if not config.text(*glob).startswith(("/", "**")):
