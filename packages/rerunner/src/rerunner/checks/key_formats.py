@@ -55,10 +55,9 @@ _PREFIXES = (
     "atatt3",
 )  # fmt: skip
 _PREFIX = re.compile(rf"(?ai)(?:(?<![a-z0-9])|(?<=\\n))(?:{'|'.join(_PREFIXES)})[\w+/=-]{{16}}")
-_UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
-# The same for a whole file: a search for fixed text is several times faster.
-_ALL_ALIKE = str.maketrans(dict.fromkeys("bcdefghijklmnopqrstuvwxyz0123456789", "a"))
-_LONG_RUN = re.compile("a" * 12 + "a*")
+# With every letter and digit made an `a`, a run is fixed text, which is several times faster to find.
+_ALL_ALIKE = b"".join(b"a" if bytes([code]).isalnum() else b" " for code in range(256))
+_UNBROKEN = re.compile(b"a" * 12 + b"a*")
 _KEY_REST = re.compile(r"[\w-]*", re.ASCII)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80}+"
@@ -79,8 +78,7 @@ def formatted_keys(text: str, lowered: str) -> Iterator[Secret]:
 
 def _suspect_lines(text: str, lowered: str) -> Iterator[tuple[int, str]]:
     """Each line that any rule could match, and where it starts. Most lines of prose are none."""
-    runs = _LONG_RUN.finditer(lowered.translate(_ALL_ALIKE))
-    places = [run.start() for run in runs if _may_be_key(text[run.start() : run.end()])]
+    places = _key_like_runs(text)
     for cue in _PREFIXES:
         at = lowered.find(cue)
         while at >= 0:
@@ -95,13 +93,19 @@ def _suspect_lines(text: str, lowered: str) -> Iterator[tuple[int, str]]:
 
 def _in_line(line: str) -> Iterator[Secret]:
     rules = _own_rules() if _PREFIX.search(line) else []
-    if any(map(_may_be_key, _UNBROKEN.findall(line))):
+    if _key_like_runs(line):
         rules = rules + _library_rules()
     for kind, pattern in rules:
         for match in pattern.finditer(line):
             start, end = _key_span(match)
             if _looks_random(line[start:end]):
                 yield Secret(start, end, kind, True)
+
+
+def _key_like_runs(text: str) -> list[int]:
+    """Where each long run of letters and digits starts that may be part of a key."""
+    runs = _UNBROKEN.finditer(text.encode("ascii", "replace").translate(_ALL_ALIKE))
+    return [run.start() for run in runs if _may_be_key(text[run.start() : run.end()])]
 
 
 def _may_be_key(run: str) -> bool:
