@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.measure import BIN, command, interleave, milliseconds, print_table, verdict
-from reran.data.history import HISTORY, Entry, Outcome
+from reran.store.history import HISTORY, Entry, Outcome
 
 CALLS = 1_000_000
 TARGET_S = 2

@@ -21,8 +21,8 @@ from benchmarks.chart import Bar, bar_chart
 from benchmarks.measure import BIN, Timing, command, interleave, milliseconds, print_table, verdict
 from demo.client import Hook, PlayedClient, TranscribingClient, hook_process, installed_line, tool_use
 from reran import thin
-from reran.data.home import data_folder
 from reran.helper import control
+from reran.store.home import data_folder
 
 CALLS = 200
 LONG_SESSION = 10_000

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from reran.data.home import data_folder
 from reran.helper import control
+from reran.store.home import data_folder
 from tests.support.repo import BIN, Repo
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)

@@ -11,7 +11,7 @@ import anyio
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from reran.proxy.tools import SHOW, Tools
+from reran.mcp.tools import SHOW, Tools
 from tests.support.agent_shell import wait_until
 from tests.support.repo import CHECKOUT
 from tests.support.reran import UNCHANGED, history, source
@@ -158,7 +158,7 @@ def test_a_reference_does_not_outlast_a_pause_or_a_cancellation(tools, monkeypat
     read(tools, number=1)
     tools.cancelled(1)
     assert read(tools) == APP
-    monkeypatch.setattr("reran.proxy.tools._REACH_S", 0)
+    monkeypatch.setattr("reran.mcp.tools._REACH_S", 0)
     assert read(tools) == APP
 
 

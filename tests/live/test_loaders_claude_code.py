@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rerunner.context.clients.claude_code.instructions import IMPORTABLE, MAX_BYTES
-from rerunner.context.records import Shown, When
+from rerunner.clients.claude_code.instructions import IMPORTABLE, MAX_BYTES
+from rerunner.setup.records import Shown, When
 from tests.live.loaders.comparison import Case, at_start, compare, hook, markers, predict, skill, touch
 from tests.live.loaders.generated import generated
 from tests.support.clients import Read, Shell, Write

@@ -9,9 +9,9 @@ import threading
 import time
 from pathlib import Path
 
-from reran.data.home import data_folder
 from reran.helper import control
 from reran.invocation import hook_line
+from reran.store.home import data_folder
 from tests.support.agent_shell import wait_until
 
 HUNG_AFTER_S = 60

@@ -8,12 +8,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from reran.data.home import data_folder
-from reran.data.pool import Pool
 from reran.helper import control
 from reran.helper.watcher import Watcher
 from reran.hook import respond
 from reran.machine import Resident
+from reran.store.home import data_folder
+from reran.store.pool import Pool
 from tests.oracle.faults import FAULTS, Fault
 from tests.oracle.session import Session
 

@@ -6,8 +6,8 @@ import subprocess
 from collections import Counter
 
 from demo.client import Seen, TranscribingClient, tool_use
-from reran.data.home import data_folder
-from reran.data.project import ProjectData
+from reran.store.home import data_folder
+from reran.store.project import ProjectData
 from tests.oracle.reader import MARKER, FalseAnswerError, Reader
 from tests.support.repo import Repo
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from reran.data import history as stored
-from reran.data.pruning import prune
+from reran.store import history as stored
+from reran.store.pruning import prune
 from tests.support.repo import Repo
 from tests.support.reran import configure, data, history, recall_in, source
 

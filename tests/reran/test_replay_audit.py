@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from reran.cli import app
+from reran.cli.app import app
 from reran.engine.ledger import Ledger
 from reran.replay.audit import Audit
 from reran.replay.steps import Reader, Used

@@ -6,9 +6,9 @@ import string
 
 import pytest
 
-from rerunner.checks.findings import CHECKS
-from rerunner.checks.secrets import find_secrets, mask
-from rerunner.context.records import ProblemKind
+from rerunner.review.checks.findings import CHECKS
+from rerunner.review.checks.secrets import find_secrets, mask
+from rerunner.setup.records import ProblemKind
 from tests.support.setups import Link, findings_in, hooks, made_up_key, rule, skill
 
 SETTINGS = ".claude/settings.json"

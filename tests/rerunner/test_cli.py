@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from rerunner.cli import COMMANDS
+from rerunner.cli.app import COMMANDS
 from tests.support.repo import Repo
 from tests.support.setups import build, hooks, rule, skill
 

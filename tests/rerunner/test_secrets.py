@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rerunner.checks.secrets import find_secrets, mask
+from rerunner.review.checks.secrets import find_secrets, mask
 from tests.support.repo import CHECKOUT
 from tests.support.setups import build, hooks, made_up_key
 
@@ -79,7 +79,7 @@ def test_a_named_value_is_masked_and_only_a_sure_one_blocks(form, value):
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_is_left_alone(text):
     # A new process, which has met no set-up's secrets.
-    code = "import sys; from rerunner.checks.secrets import mask; print(mask(sys.argv[1]), end='')"
+    code = "import sys; from rerunner.review.checks.secrets import mask; print(mask(sys.argv[1]), end='')"
     assert subprocess.check_output([sys.executable, "-c", code, text], cwd=CHECKOUT, text=True) == text
 
 
@@ -132,7 +132,7 @@ def test_inputs_made_to_be_slow_end():
     """Processor time, which a busy machine doesn't stretch. Quadratic work would far pass the limit."""
     code = """
 import resource
-from rerunner.checks.secrets import mask, remember_secrets
+from rerunner.review.checks.secrets import mask, remember_secrets
 resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
 for piece in ("key=", "key=a1", "--key ", "curl -u a", "mysql -p", "cookie=a", "://mcp/", "pass|", "token:'"):
     remember_secrets([text := piece * (60_000 // len(piece))])

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from demo.client import hook_process
 from reran.config import config_file
-from reran.data.home import data_folder
 from reran.helper import control
 from reran.hook import respond
 from reran.invocation import hook_line
+from reran.store.home import data_folder
 from tests.support.agent_shell import wait_until
 
 UNCHANGED = "reran: unchanged since turn "

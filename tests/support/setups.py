@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import pytest
 
-from rerunner.context.load import load_context
-from rerunner.context.records import Agent
-from rerunner.review import review_change, review_tree
-from rerunner.trees import open_tree
+from rerunner.git import open_tree
+from rerunner.review.result import review_change, review_tree
+from rerunner.setup.load import load_context
+from rerunner.setup.records import Agent
 from tests.support.repo import CHECKOUT, Repo
 
 REAL = CHECKOUT.parent / "shared" / "setups"

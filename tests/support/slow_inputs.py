@@ -1,12 +1,12 @@
 """Texts that make a careless parser take quadratic time or worse, and the parsers to give them to."""
 
-from rerunner.checks.content import content_findings
-from rerunner.context.frontmatter import read_frontmatter
-from rerunner.context.globs import Gitignore, expand_braces, path_matcher, split_commas
-from rerunner.context.imports import read_as_claude_code, read_as_gemini
-from rerunner.context.records import Agent
 from rerunner.report.escape import printable
 from rerunner.report.markup import inline
+from rerunner.review.checks.content import content_findings
+from rerunner.setup.frontmatter import read_frontmatter
+from rerunner.setup.globs import Gitignore, expand_braces, path_matcher, split_commas
+from rerunner.setup.imports import read_as_claude_code, read_as_gemini
+from rerunner.setup.records import Agent
 
 
 def _imports(text):

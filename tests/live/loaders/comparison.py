@@ -8,9 +8,9 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from rerunner.context.load import load_context
-from rerunner.context.records import Agent, Shown, When
-from rerunner.trees import is_below, open_tree
+from rerunner.git import is_below, open_tree
+from rerunner.setup.load import load_context
+from rerunner.setup.records import Agent, Shown, When
 from tests.support.clients import Read
 from tests.support.setups import build
 

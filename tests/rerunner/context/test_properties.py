@@ -7,15 +7,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rerunner.checks.secrets import find_secrets, mask
-from rerunner.context.frontmatter import read_frontmatter
-from rerunner.context.globs import Gitignore, expand_braces, path_matcher, split_commas
-from rerunner.context.imports import looks_like_path, may_import, read_as_claude_code, read_as_gemini
-from rerunner.context.records import Agent
+from rerunner.git import open_tree
 from rerunner.report.build import build_report
 from rerunner.report.markdown import markdown
-from rerunner.review import review_tree
-from rerunner.trees import open_tree
+from rerunner.review.checks.secrets import find_secrets, mask
+from rerunner.review.result import review_tree
+from rerunner.setup.frontmatter import read_frontmatter
+from rerunner.setup.globs import Gitignore, expand_braces, path_matcher, split_commas
+from rerunner.setup.imports import looks_like_path, may_import, read_as_claude_code, read_as_gemini
+from rerunner.setup.records import Agent
 from tests.support.repo import CHECKOUT
 from tests.support.setups import build, made_up_key
 

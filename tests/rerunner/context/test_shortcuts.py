@@ -9,10 +9,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from rerunner.context.frontmatter import fields_by_line, is_simple
-from rerunner.context.script_uses import parsed_uses, uses_in_line
-from rerunner.context.shapes import Above, Strings, StringTable, Table, msgspec_type, plainly_fits
-from rerunner.context.yaml_values import parse_yaml
+from rerunner.setup.frontmatter import fields_by_line, is_simple
+from rerunner.setup.script_uses import parsed_uses, uses_in_line
+from rerunner.setup.shapes import Above, Strings, StringTable, Table, msgspec_type, plainly_fits
+from rerunner.setup.yaml_values import parse_yaml
 from tests.support.setups import build
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from rerunner.hosts.api import Api, HostError
-from rerunner.hosts.host import MARKER
+from rerunner.ci.api import Api, HostError
+from rerunner.ci.host import MARKER
 from tests.support.code_hosts import TOKEN, Fault, GitHub, GitLab
 from tests.support.repo import Repo
 

@@ -1,8 +1,8 @@
 import pytest
 
+from rerunner.git import open_tree
 from rerunner.mining.checks import check_for
 from rerunner.mining.prompts import prompt_for
-from rerunner.trees import open_tree
 
 DESCRIPTION = """<!-- Thanks for
 your pull request! -->

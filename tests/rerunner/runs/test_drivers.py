@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.context.records import Agent
+from rerunner.clients.driver import Request
 from rerunner.runs.drivers import driver_for
-from rerunner.runs.drivers.driver import Request
 from rerunner.runs.watching import Watcher
+from rerunner.setup.records import Agent
 from rerunner.suite import Suite
 
 REFUSED = {"shellToolCall": {"args": {"command": "make"}, "result": {"rejected": {}}}}

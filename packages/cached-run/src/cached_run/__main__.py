@@ -18,7 +18,7 @@ def main() -> None:
 
             run_and_exit(request)
 
-    from cached_run.cli import app
+    from cached_run.cli.app import app
     from reran_core.console import run_app
 
     # Names of files and commands are printed, whatever the locale can encode.

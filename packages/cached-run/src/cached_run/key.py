@@ -6,11 +6,11 @@ import resource
 from typing import NamedTuple
 
 from cached_run import __version__, outside
-from cached_run.cache.folder import CacheFolder, open_cache
 from cached_run.command import Command
 from cached_run.config.model import Config, Rule, cache_place
 from cached_run.environment import hashed_variables
 from cached_run.hashing import fingerprint
+from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
 from reran_core.process import inherited_environment
 from reran_core.state.records import DECLARED, DEPENDENCIES, Scope, Snapshot

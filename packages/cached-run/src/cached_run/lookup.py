@@ -3,9 +3,9 @@
 import os
 from typing import NamedTuple
 
-from cached_run.cache.entries import Entry, load_entry, open_log
-from cached_run.cache.logs import can_replay
 from cached_run.key import Check, State
+from cached_run.store.entries import Entry, load_entry, open_log
+from cached_run.store.logs import can_replay
 from reran_core.units import format_duration
 
 

@@ -6,10 +6,10 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from cached_run.cache.entries import Entry, forget_entry, now, save_entry
-from cached_run.cache.logs import LogWriter
-from cached_run.cache.pruning import keep_within
 from cached_run.key import Check, State, idle_inputs, read_state
+from cached_run.store.entries import Entry, forget_entry, now, save_entry
+from cached_run.store.logs import LogWriter
+from cached_run.store.pruning import keep_within
 from cached_run.streams import output_is_merged
 from reran_core import process
 from reran_core.errors import UserError

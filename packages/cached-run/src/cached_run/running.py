@@ -9,14 +9,14 @@ from typing import NoReturn
 
 from cached_run import streams
 from cached_run.arguments import Request
-from cached_run.cache import stats
-from cached_run.cache.entries import load_entry
-from cached_run.cache.folder import CacheFolder
-from cached_run.cache.logs import replay
 from cached_run.config.finding import config_for_hook, load_config
 from cached_run.config.model import Config, Rule, cache_place
 from cached_run.key import Check, State, read_state
 from cached_run.lookup import Hit, is_forced, look_up
+from cached_run.store import stats
+from cached_run.store.entries import load_entry
+from cached_run.store.folder import CacheFolder
+from cached_run.store.logs import replay
 from cached_run.summary import summary
 from cached_run.turns import turn
 from reran_core import process

@@ -1,7 +1,7 @@
 """What a hit prints in place of the output."""
 
 from cached_run.arguments import Request
-from cached_run.cache.entries import Entry
+from cached_run.store.entries import Entry
 from reran_core.dispatch.protocol import CACHED_SUMMARY
 from reran_core.units import format_duration
 

@@ -6,8 +6,8 @@ import select
 import signal
 from collections.abc import Iterator
 
-from cached_run.cache.folder import CacheFolder
-from cached_run.cache.locks import locked
+from cached_run.store.folder import CacheFolder
+from cached_run.store.locks import locked
 from cached_run.streams import say
 from reran_core.state.stamps import path_signature
 

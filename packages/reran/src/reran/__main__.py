@@ -14,7 +14,7 @@ def main() -> None:
 
         run_by_hand(words[1:], force=False)
     else:
-        from reran.cli import main as run_command_line
+        from reran.cli.app import main as run_command_line
 
         run_command_line()
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from reran.data.home import data_folder
-from reran.data.project import ProjectData
 from reran.hook import try_events
+from reran.store.home import data_folder
+from reran.store.project import ProjectData
 from reran_core.clients.events import (
     Adapter,
     Call,

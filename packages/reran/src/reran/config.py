@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from reran.data.home import data_folder, user_home
+from reran.store.home import data_folder, user_home
 from reran.thin import is_disabling
 from reran_core.clients.events import Environment
 from reran_core.documents import read_document

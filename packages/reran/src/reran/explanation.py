@@ -8,12 +8,12 @@ import msgspec
 
 from reran import proof
 from reran.config import load_settings
-from reran.data import store
-from reran.data.project import ProjectData
 from reran.engine import calls, gaps, policy, repeats
 from reran.engine.ledger import latest_prompt
 from reran.engine.session import Session
 from reran.machine import Machine, open_session
+from reran.store import store
+from reran.store.project import ProjectData
 from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
 from reran_core.clients.events import Call, Environment, Origin
 from reran_core.errors import UserError

@@ -9,13 +9,13 @@ from functools import partial
 import msgspec
 
 from reran.config import Settings, load_settings
-from reran.data import pruning, store
-from reran.data.home import data_folder
-from reran.data.project import ProjectData
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.machine import Resident, open_session
 from reran.shell_functions import add_shell_functions
+from reran.store import pruning, store
+from reran.store.home import data_folder
+from reran.store.project import ProjectData
 from reran_core.clients.adapters import adapter_for
 from reran_core.clients.events import (
     Adapter,

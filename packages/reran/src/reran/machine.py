@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from reran import proof
 from reran.config import Settings
-from reran.data import history, store
-from reran.data.home import data_folder, user_home
-from reran.data.pool import Pool
-from reran.data.project import ProjectData
 from reran.engine.session import Session
 from reran.helper.watcher import Watcher
 from reran.invocation import recall_command
+from reran.store import history, store
+from reran.store.home import data_folder, user_home
+from reran.store.pool import Pool
+from reran.store.project import ProjectData
 from reran_core.clients.events import Adapter, Environment, Origin, Tool
 from reran_core.shell import Verdict
 from reran_core.state.roots import is_within, project_root

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from reran.data.home import PRIVATE_FILE, fingerprint, make_private_folder
-from reran.data.project import ProjectData
+from reran.store.home import PRIVATE_FILE, fingerprint, make_private_folder
+from reran.store.project import ProjectData
 from reran_core.clients.events import Environment
 from reran_core.errors import UserError
 from reran_core.files import write_atomically

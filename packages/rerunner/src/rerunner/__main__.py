@@ -59,7 +59,7 @@ def _dispatch(arguments: list[str]) -> None:
 
         if (options := plain_options(arguments[1:])) is not None:
             sys.exit(print_diff(options))
-    from rerunner.cli import build_app
+    from rerunner.cli.app import build_app
 
     build_app()(arguments, prog_name="rerunner")
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reran_core.errors import UserError
 from rerunner.background import in_background
+from rerunner.git import Tree, open_tree, repository_root
 from rerunner.refs import find_base, open_base, staged_tree
-from rerunner.trees import Tree, open_tree, repository_root
 
 if TYPE_CHECKING:
-    from rerunner.context.records import Agent
+    from rerunner.setup.records import Agent
 
 
 class DiffOptions(NamedTuple):
@@ -41,7 +41,7 @@ def print_diff(options: DiffOptions) -> int:
     opening = in_background(lambda: _open(options))
     # These imports take as long as git does.
     from rerunner.report.output import Format, print_review
-    from rerunner.review import review_trees
+    from rerunner.review.result import review_trees
 
     before, after = opening()
     with before, after:

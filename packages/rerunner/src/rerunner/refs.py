@@ -7,7 +7,7 @@ import subprocess
 from reran_core.errors import UserError
 from reran_core.git import GitError, git, git_environment
 from rerunner.background import in_background
-from rerunner.trees import CommitTree, Tree, open_tree, resolve_commit
+from rerunner.git import CommitTree, Tree, open_tree, resolve_commit
 
 # With SHA-1 and with SHA-256.
 EMPTY_TREES = (

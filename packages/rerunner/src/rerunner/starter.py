@@ -7,10 +7,10 @@ from importlib import metadata, resources
 from urllib.parse import urlsplit
 
 from reran_core.errors import UserError
-from rerunner.context.load import agents_in, load_context
-from rerunner.context.records import Agent, FileKind, When
-from rerunner.hosts.remote import origin
-from rerunner.trees import Tree
+from rerunner.ci.remote import origin
+from rerunner.git import Tree
+from rerunner.setup.load import agents_in, load_context
+from rerunner.setup.records import Agent, FileKind, When
 
 PLACEHOLDER = "<repository-url>"
 GITLAB_PIPELINE = ".gitlab-ci.yml"

@@ -10,9 +10,9 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from reran_core.documents import KeyPath, parse_document
-from rerunner.context.globs import path_matcher
-from rerunner.context.records import Agent
 from rerunner.file_names import SUITE_FILE
+from rerunner.setup.globs import path_matcher
+from rerunner.setup.records import Agent
 
 MAX_RUNS = 200
 

@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from cached_run.cache.folder import CacheFolder, open_cache
 from cached_run.config.model import Config, Rule, cache_place, is_code
 from cached_run.hashing import fingerprint
+from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.roots import ancestors, is_checkout, read_pointer

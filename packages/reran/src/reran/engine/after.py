@@ -2,15 +2,15 @@
 
 import msgspec
 
-from reran.data.history import Answer, Outcome
-from reran.data.home import fingerprint
-from reran.data.project import HANDLE_LENGTH
 from reran.engine import calls, gaps, policy, repeats, wording
 from reran.engine.answers import size_of
 from reran.engine.calls import Awaited, OpenCall
 from reran.engine.choice import LARGEST_SEARCHED, Case, Choice, choose
 from reran.engine.ledger import Delivery, Ledger
 from reran.engine.session import Session, Tally
+from reran.store.history import Answer, Outcome
+from reran.store.home import fingerprint
+from reran.store.project import HANDLE_LENGTH
 from reran_core.clients.events import (
     Call,
     Origin,

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reran.data.history import Answer
 from reran.engine import wording
 from reran.engine.ledger import Delivery
 from reran.engine.lines import Line
 from reran.engine.overlap import Run, Source, end_cuts, find_runs, inner_cuts
+from reran.store.history import Answer
 from reran_core.clients.events import Replace, Trim
 from reran_core.digest import Digest, Elided, headline, marker, regroup, render
 

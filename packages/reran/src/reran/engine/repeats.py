@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from reran.data.project import HANDLE_LENGTH
 from reran.engine.ledger import Delivery, Ledger
 from reran.engine.world import World
+from reran.store.project import HANDLE_LENGTH
 from reran_core.shell import Verdict
 
 _REMEMBERED_TURNS = 1000

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from reran.config import Settings
-from reran.data.history import Answer, Entry, Outcome
 from reran.engine import policy
 from reran.engine.calls import OpenCall
 from reran.engine.ledger import Ledger
 from reran.engine.world import World
+from reran.store.history import Answer, Entry, Outcome
 from reran_core.clients.events import (
     Adapter,
     Call,

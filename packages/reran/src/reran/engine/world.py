@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from reran.data.history import Entry
+from reran.store.history import Entry
 from reran_core.clients.events import Tool
 from reran_core.shell import Verdict
 

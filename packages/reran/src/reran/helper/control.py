@@ -13,7 +13,7 @@ import time
 from typing import Literal, NamedTuple
 
 from reran import thin
-from reran.data.home import PRIVATE_FILE, make_private_folder
+from reran.store.home import PRIVATE_FILE, make_private_folder
 from reran_core.clients.events import Environment
 from reran_core.files import write_atomically
 

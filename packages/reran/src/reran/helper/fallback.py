@@ -4,9 +4,9 @@ import _socket
 import contextlib
 
 from reran.config import wants_helper
-from reran.data.home import data_folder
 from reran.helper import control
 from reran.hook import respond
+from reran.store.home import data_folder
 from reran_core.clients.events import Environment
 
 

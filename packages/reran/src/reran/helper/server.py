@@ -11,12 +11,12 @@ from typing import NoReturn
 
 from reran import thin
 from reran.config import wants_helper
-from reran.data.home import make_private_folder
-from reran.data.pool import Pool
 from reran.helper.control import STARTING
 from reran.helper.watcher import Watcher
 from reran.hook import respond
 from reran.machine import Resident
+from reran.store.home import make_private_folder
+from reran.store.pool import Pool
 from reran_core.shell import classify
 
 IDLE_S = 15 * 60

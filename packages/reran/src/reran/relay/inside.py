@@ -6,11 +6,11 @@ import sqlite3
 
 import msgspec
 
-from reran.data.history import Entry
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.machine import Machine
 from reran.relay import mailbox
+from reran.store.history import Entry
 from reran_core.clients.codex.events import ADAPTER
 from reran_core.clients.events import Finished, Replace, Result, Tool
 

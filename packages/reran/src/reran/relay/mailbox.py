@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reran.config import Settings
-from reran.data.home import PRIVATE_FILE, fingerprint
+from reran.store.home import PRIVATE_FILE, fingerprint
 from reran_core.clients.events import Call, Environment, Origin
 
 ORDER, ORIGINAL = "order", "original"

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from reran.config import Settings
-from reran.data import store
-from reran.data.history import Answer, Entry
-from reran.data.project import handle_of
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.replay.audit import Audit
 from reran.replay.steps import Happened, Reader, Used
+from reran.store import store
+from reran.store.history import Answer, Entry
+from reran.store.project import handle_of
 from reran_core.clients.events import (
     Adapter,
     Delivered,

@@ -7,12 +7,12 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from reran.config import Settings
-from reran.data.home import fingerprint
 from reran.engine.answers import size_of
 from reran.replay import clients
 from reran.replay.playing import Outcome, Player
 from reran.replay.steps import Happened, Reader, Step, Used
 from reran.replay.workers import map_in_order
+from reran.store.home import fingerprint
 from reran_core.clients.events import Call
 
 

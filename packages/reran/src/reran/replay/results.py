@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from reran.data import duck
-from reran.data.history import LONGEST_COMMAND
-from reran.data.home import PRIVATE_FILE
 from reran.replay.replaying import Played
+from reran.store import duck
+from reran.store.history import LONGEST_COMMAND
+from reran.store.home import PRIVATE_FILE
 
 _COLUMNS = {
     "client": "VARCHAR",

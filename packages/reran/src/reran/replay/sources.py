@@ -6,10 +6,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from reran.data.home import user_home
 from reran.replay.formats import FORMATS
 from reran.replay.records import MisfitError, Records
 from reran.replay.steps import Step
+from reran.store.home import user_home
 from reran_core.clients.events import Environment
 from reran_core.errors import UserError
 

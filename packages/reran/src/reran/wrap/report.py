@@ -7,15 +7,15 @@ import time
 from collections.abc import Iterator, Sequence
 
 from reran.config import Settings, load_settings
-from reran.data import history, store
-from reran.data.home import data_folder
-from reran.data.project import ProjectData, handle_of
 from reran.engine import calls, policy, wrapping
 from reran.engine.answers import LEAST_SAVING, size_of
 from reran.engine.choice import digest_of
 from reran.engine.session import Session
 from reran.invocation import recall_command
 from reran.machine import open_session
+from reran.store import history, store
+from reran.store.home import data_folder
+from reran.store.project import ProjectData, handle_of
 from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
 from reran_core.clients.events import Call, Environment, Origin
 from reran_core.dispatch.protocol import CACHED_SUMMARY

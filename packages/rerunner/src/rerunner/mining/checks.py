@@ -8,7 +8,7 @@ import shlex
 import warnings
 from collections.abc import Iterator, Sequence
 
-from rerunner.trees import Tree, ancestors, join
+from rerunner.git import Tree, ancestors, join
 
 _PYTHON_TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?)\.py$")
 _GO_TEST = re.compile(r"_test\.go$")

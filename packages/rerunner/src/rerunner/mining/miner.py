@@ -4,9 +4,9 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from rerunner.hosts.api import HostError
-from rerunner.hosts.connect import open_host
-from rerunner.hosts.host import Host
+from rerunner.ci.api import HostError
+from rerunner.ci.connect import open_host
+from rerunner.ci.host import Host
 from rerunner.mining.history import Merge, changed_files, merges
 from rerunner.mining.proposing import RejectedError, propose, require_fit
 from rerunner.mining.validation import validate

@@ -2,11 +2,11 @@
 
 import re
 
+from rerunner.git import open_tree
 from rerunner.mining.checks import belongs_to_tests, check_for, is_source, is_test
 from rerunner.mining.history import ChangedFile, Merge, added_lines
 from rerunner.mining.prompts import new_names, prompt_for
 from rerunner.suite import Task
-from rerunner.trees import open_tree
 
 MOST_SOURCE_LINES = 400
 MOST_FILES = 30

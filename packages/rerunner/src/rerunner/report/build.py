@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from rerunner import __version__
-from rerunner.changes.records import Change, StartTokens
-from rerunner.checks.findings import Finding, Severity
-from rerunner.context.records import Agent
 from rerunner.refs import EMPTY_TREES
 from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim, count, quoted
-from rerunner.review import Review
+from rerunner.review.changes.records import Change, StartTokens
+from rerunner.review.checks.findings import Finding, Severity
+from rerunner.review.result import Review
+from rerunner.setup.records import Agent
 
 _KINDS = {"instructions": "", "mcp-server": "MCP server"}
 

@@ -4,10 +4,10 @@ from collections import Counter
 from urllib.parse import quote
 
 from rerunner import __version__
-from rerunner.checks.findings import CHECKS, Finding, digest
-from rerunner.checks.secrets import mask
 from rerunner.report.escape import one_line
-from rerunner.review import Review
+from rerunner.review.checks.findings import CHECKS, Finding, digest
+from rerunner.review.checks.secrets import mask
+from rerunner.review.result import Review
 
 JSON_VERSION = 1
 

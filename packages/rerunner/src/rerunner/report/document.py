@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rerunner.checks.findings import Finding
-from rerunner.checks.secrets import mask
+from rerunner.review.checks.findings import Finding
+from rerunner.review.checks.secrets import mask
 
 
 class Table(NamedTuple):

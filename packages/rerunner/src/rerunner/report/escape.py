@@ -6,8 +6,8 @@ Every function here masks secrets first, before anything can cut one in two.
 import json
 import re
 
-from rerunner.checks.secrets import mask
-from rerunner.checks.unicode import hidden_places
+from rerunner.review.checks.secrets import mask
+from rerunner.review.checks.unicode import hidden_places
 
 MAX_LINE = 1000
 

@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from rerunner.checks.secrets import mask_words
-from rerunner.context.loading import folder_name
-from rerunner.context.records import Context, Hook, Shown
 from rerunner.report.data import JSON_VERSION
 from rerunner.report.document import Block, Section, Table, count
+from rerunner.review.checks.secrets import mask_words
+from rerunner.setup.loading import folder_name
+from rerunner.setup.records import Context, Hook, Shown
 
 _SHOWN = {Shown.CUT: "; description cut", Shown.NAME_ONLY: "; listed by name only"}
 _FIELDS = {

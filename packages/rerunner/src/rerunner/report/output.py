@@ -5,7 +5,7 @@ from enum import StrEnum
 from rerunner.report.build import build_report
 from rerunner.report.escape import json_text
 from rerunner.report.terminal import print_report
-from rerunner.review import Review
+from rerunner.review.result import Review
 
 
 class Format(StrEnum):

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reran_core.errors import UserError
-from rerunner.context.records import Context, ListingKind, When
+from rerunner.clients.driver import Request, Session
 from rerunner.runs.checking import digest_of_failure, failure, last_line, run_check, set_up
 from rerunner.runs.drivers import driver_for
-from rerunner.runs.drivers.driver import Request, Session
 from rerunner.runs.planning import Planner, Run
 from rerunner.runs.records import Limit, Loaded, Outcome, Record
 from rerunner.runs.rig import Rig
 from rerunner.runs.steps import CancelledError, Ended
 from rerunner.runs.watching import Watcher
 from rerunner.runs.workspace import Workspace
+from rerunner.setup.records import Context, ListingKind, When
 
 _LONGEST_DIFF = 200_000  # in a record; the log beside it has the whole
 _LONGEST_REASON = 400

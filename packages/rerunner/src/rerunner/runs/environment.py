@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
-from rerunner.checks.secrets import mask
+from rerunner.review.checks.secrets import mask
 from rerunner.runs.drivers import driver_for
 from rerunner.suite import Suite
 

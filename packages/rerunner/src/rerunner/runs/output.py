@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from reran_core.console import COULD_NOT_RUN
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
-from rerunner.hosts.connect import job_host
-from rerunner.hosts.publish import publish
+from rerunner.ci.connect import job_host
+from rerunner.ci.publish import publish
 from rerunner.report.document import Report
 from rerunner.report.escape import json_text
 from rerunner.report.markdown import markdown

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reran_core.errors import UserError
-from rerunner.checks.gate import Gate
+from rerunner.ci.events import CiEvent, detect_event
+from rerunner.ci.history import fetch_history
 from rerunner.file_names import SUITE_FILE
-from rerunner.hosts.events import CiEvent, detect_event
-from rerunner.hosts.history import fetch_history
+from rerunner.git import open_tree, repository_root, resolve_commit
 from rerunner.refs import find_base
-from rerunner.review import Review, review_change
+from rerunner.review.checks.gate import Gate
+from rerunner.review.result import Review, review_change
 from rerunner.suite import Suite
-from rerunner.trees import open_tree, repository_root, resolve_commit
 
 # These reach outside the sandbox or spend the key, so a fork doesn't get to choose them.
 _TRUSTED_KEYS = (

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reran_core.errors import UserError
-from rerunner.context.load import load_context
-from rerunner.context.records import Agent, Context, FileKind, ListingKind
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
+from rerunner.git import open_tree, resolve_commit
 from rerunner.runs.snapshots import Blob, Snapshots
+from rerunner.setup.load import load_context
+from rerunner.setup.records import Agent, Context, FileKind, ListingKind
 from rerunner.suite import Suite, Task, matcher
-from rerunner.trees import open_tree, resolve_commit
 
 _CLIENT_FOLDERS = frozenset({".agents", ".claude", ".codex", ".cursor", ".gemini", ".opencode"})
 _PROSE = (".md", ".mdc", ".mdx", ".markdown")

@@ -7,7 +7,7 @@ import stat
 import time
 from pathlib import Path
 
-from rerunner.runs.drivers.driver import Driver
+from rerunner.clients.driver import Driver
 from rerunner.runs.records import Limit, Tokens
 from rerunner.suite import Price
 

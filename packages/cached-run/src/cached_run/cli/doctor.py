@@ -1,0 +1,72 @@
+"""`cached-run doctor`."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from itertools import chain
+from typing import Annotated
+
+import typer
+
+from cached_run.agents.diagnosis import diagnose_clients
+from cached_run.agents.hook import client_name
+from cached_run.cli.options import current_config, shown
+from cached_run.command import find_program, from_argv, plain_words
+from cached_run.config.model import Rule, cache_place
+from cached_run.key import Check, idle_inputs, read_state
+from cached_run.recording import describe_fault
+from cached_run.store.folder import CacheFolder
+from reran_core.clients.install import client_named
+from reran_core.clients.options import client_argument
+from reran_core.clients.setting_up import Finding, report
+from reran_core.errors import UserError
+
+
+def doctor(
+    client: Annotated[str | None, client_argument("each that is wired")] = None,
+) -> None:
+    """Check the config, the cache and each client's wiring. It runs none of your commands."""
+    named = client_named(client_name(client)) if client else None
+    raise typer.Exit(report(chain(_diagnose_project(), diagnose_clients(named, os.getcwd()))))
+
+
+def _diagnose_project() -> Iterator[Finding]:
+    try:
+        config = current_config()
+    except UserError as error:
+        yield Finding("FAIL", str(error))
+        return
+    if config is None:
+        yield Finding("warn", "no config here, so nothing is cached; `cached-run init` writes one")
+        return
+    yield Finding(
+        "ok" if config.rules else "warn", f"{shown(config.file)}: {len(config.rules)} in `commands`"
+    )
+    place = cache_place(config.file, config.cache_dir)
+    try:
+        cache = CacheFolder.create(place)
+        with tempfile.TemporaryFile(dir=cache.path, buffering=0) as probe:
+            probe.write(bytes(4096))
+    except OSError as error:
+        yield Finding("FAIL", f"{describe_fault(error, place)}; set `cacheDir` or CACHED_RUN_CACHE_DIR")
+        return
+    yield Finding("ok", f"the cache in {shown(cache.path)} can be written")
+    for rule in config.rules:
+        yield from _diagnose_rule(rule)
+    for rule in {rule.inputs: rule for rule in config.rules}.values():
+        check = Check(from_argv(["true"]), config.folder, config, rule, cache)
+        try:
+            for pattern in idle_inputs(check, read_state(check).snapshot):
+                yield Finding("warn", f"`{rule.pattern}`: the input {pattern} matches no file")
+        except UserError as error:
+            yield Finding("FAIL", f"`{rule.pattern}` can't be cached: {error}")
+
+
+def _diagnose_rule(rule: Rule) -> Iterator[Finding]:
+    words = plain_words(rule.pattern, stars=True)
+    if not words:
+        yield Finding(
+            "note", f"`{rule.pattern}` is shell syntax, which only `cached-run run --shell` matches"
+        )
+    elif not {"*", "/"} & set(words[0]) and not find_program(words[0]):
+        yield Finding("note", f"`{rule.pattern}`: {words[0]} is not on PATH here")

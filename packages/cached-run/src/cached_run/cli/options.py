@@ -1,0 +1,30 @@
+"""What several commands take from their arguments and their folder."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from cached_run.config.finding import JSON_NAME, load_config
+from cached_run.config.model import Config, cache_place
+from cached_run.store.folder import CacheFolder, open_cache
+from reran_core.state.roots import project_root
+
+Shell = Annotated[str | None, typer.Option(metavar="LINE", help="The command as one line for /bin/sh.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def current_config(*, may_save: bool = True) -> Config | None:
+    return load_config(os.getcwd(), may_evaluate=True, may_save=may_save, afresh=True)
+
+
+def existing_cache() -> CacheFolder | None:
+    """Also where the config has been deleted, so that its cache can still be cleaned."""
+    if config := current_config(may_save=False):
+        return open_cache(cache_place(config.file, config.cache_dir))
+    return open_cache(cache_place(os.path.join(project_root(os.getcwd()), JSON_NAME)))
+
+
+def shown(path: str) -> str:
+    relative = os.path.relpath(path)
+    return path if relative.startswith("../..") else relative

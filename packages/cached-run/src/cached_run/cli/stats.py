@@ -1,0 +1,32 @@
+"""`cached-run stats`."""
+
+import json
+from typing import Any
+
+from cached_run.cli.options import Json, existing_cache, shown
+from cached_run.store.pruning import cache_files
+from cached_run.store.stats import Tally, read_stats
+from reran_core.units import format_duration, format_size
+
+
+def stats(as_json: Json = False) -> None:
+    """Show this project's hits and the seconds saved, less cached-run's own time."""
+    cache = existing_cache()
+    tallies = sorted(read_stats(cache).items() if cache else (), key=lambda row: -row[1].seconds_saved)
+    total = Tally._make(map(sum, zip(Tally(), *(tally for _, tally in tallies), strict=True)))
+    size = sum(file.size for file in cache_files(cache)) if cache else 0
+    if as_json:
+        commands = [{"pattern": pattern, **_fields(tally)} for pattern, tally in tallies]
+        print(json.dumps({"version": 1, **_fields(total), "bytes": size, "commands": commands}, indent=2))
+    elif cache and tallies:
+        print(f"{'hits':>6} {'misses':>7} {'saved':>9}  command")
+        for pattern, tally in (*tallies, ("total", total)):
+            saved = "-" * (tally.seconds_saved <= -0.05) + format_duration(abs(tally.seconds_saved))
+            print(f"{tally.hits:>6,} {tally.misses:>7,} {saved:>9}  {pattern}")
+        print(f"{shown(cache.path)} holds {format_size(size)}.")
+    else:
+        print("No cached command has run here yet.")
+
+
+def _fields(tally: Tally) -> dict[str, Any]:
+    return {"hits": tally.hits, "misses": tally.misses, "secondsSaved": round(tally.seconds_saved, 3)}

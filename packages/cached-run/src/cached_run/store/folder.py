@@ -1,0 +1,136 @@
+"""The cache folder, and the sealed records in it.
+
+.cached-run     marks the folder as ours
+salt-UID        keys the hashes of variables, and seals every record
+lock            one byte of it is locked for each run under way
+stats           hits and seconds saved
+HASH.config     a checked config
+HASH.tree       the stat cache of a project
+HASH.last       a command's latest run, for `explain`
+HASH.entry      a stored run, by its key
+HASH.pulse      touched every second by the run under way for that key
+    HASH.log        its output; HASH.part while it is being written
+"""
+
+import contextlib
+import os
+from typing import Any
+
+from cached_run import __version__
+from cached_run.hashing import fingerprint
+from reran_core.errors import UserError
+from reran_core.files import read_bytes
+from reran_core.state.sealed import seal, unseal
+
+_FORMAT = 1
+_MARK = ".cached-run"
+_SALT_SIZE = 32
+_LARGEST_RECORD = 512 * 1024 * 1024
+_COMPANIONS = {
+    ".gitignore": b"*\n",
+    # Backup tools skip a folder with this file; the line is fixed by their convention.
+    "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n",
+}
+
+
+class CacheFolder:
+    def __init__(self, path: str, salt: bytes) -> None:
+        self.path = path
+        self.salt = salt
+        self._seal = fingerprint((_FORMAT, __version__), salt).encode()
+
+    @classmethod
+    def create(cls, place: str) -> "CacheFolder":
+        """Open the cache, making or mending it first. Raises OSError if it can't be written."""
+        path = _own_folder(place)
+        os.makedirs(path, 0o700, exist_ok=True)
+        os.close(os.open(os.path.join(path, _MARK), os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+        for name, content in _COMPANIONS.items():
+            if _size(os.path.join(path, name)) != len(content):
+                _write(os.path.join(path, name), content, 0o644)
+        if not (salt := _read_salt(path)):
+            from cached_run.store.locks import locked
+
+            with locked(path, "salt", waits=lambda seconds: seconds < 5):
+                if not _read_salt(path):
+                    _write(_salt_file(path), os.urandom(_SALT_SIZE), 0o600)
+            if not (salt := _read_salt(path)):
+                raise PermissionError(0, "its files don't belong to you", path)
+        return cls(path, salt)
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    def load(self, name: str, *, any_version: bool = False) -> Any:
+        """None for a record that is missing, damaged, or not written here by this version."""
+        try:
+            return unseal(read_bytes(self.file(name), _LARGEST_RECORD), self._secret(any_version))
+        except UserError:
+            return None
+
+    def save(self, name: str, value: Any, *, any_version: bool = False) -> None:
+        self.write(name, seal(value, self._secret(any_version)))
+
+    def write(self, name: str, data: bytes) -> None:
+        _write(self.file(name), data, 0o600)
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self.file(name))
+
+    def _secret(self, any_version: bool) -> bytes:
+        return fingerprint(_FORMAT, self.salt).encode() if any_version else self._seal
+
+
+def open_cache(place: str) -> CacheFolder | None:
+    """The cache as it stands, if there is one. Writes nothing."""
+    path = _own_folder(place)
+    salt = _read_salt(path)
+    return CacheFolder(path, salt) if salt else None
+
+
+def _own_folder(place: str) -> str:
+    """A folder with other files in it is never taken over: we would hide them from git and from the key."""
+    if os.path.lexists(os.path.join(place, _MARK)):
+        return place
+    try:
+        names = os.listdir(place)
+    except OSError:
+        return place
+    return place if not names or _MARK in names else _own_folder(os.path.join(place, "cached-run"))
+
+
+def _salt_file(path: str) -> str:
+    return os.path.join(path, f"salt-{os.geteuid()}")
+
+
+def _read_salt(path: str) -> bytes | None:
+    """The file's identity is part of the salt, so a cache that arrives in a clone or an archive is void."""
+    try:
+        status = os.lstat(_salt_file(path))
+        salt = read_bytes(_salt_file(path), _SALT_SIZE)
+    except (OSError, UserError):
+        return None
+    if len(salt) != _SALT_SIZE or status.st_uid != os.geteuid():
+        return None
+    return fingerprint((status.st_ino, status.st_mtime_ns), salt).encode()
+
+
+def _size(file: str) -> int | None:
+    try:
+        return os.lstat(file).st_size
+    except FileNotFoundError:
+        return None
+
+
+def _write(file: str, data: bytes, mode: int) -> None:
+    """Whole or not at all. A link in the file's place is replaced, never followed."""
+    temporary = os.path.join(os.path.dirname(file), f"{os.urandom(12).hex()}.part")
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+            stream.write(data)
+        os.replace(temporary, file)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise

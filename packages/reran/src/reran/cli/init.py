@@ -1,0 +1,74 @@
+"""`reran init` and `reran uninstall`."""
+
+import os
+import shutil
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from reran.cli.options import this_project
+from reran_core.clients.options import NAMES, DryRun, InProject, client_argument
+from reran_core.errors import UserError
+
+
+class SkipMode(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+def init(
+    client: Annotated[str | None, client_argument("each that is installed")] = None,
+    project: InProject = False,
+    dry_run: DryRun = False,
+    skip: Annotated[
+        SkipMode | None,
+        typer.Option(help="When a provable repeat is not run at all.", case_sensitive=False),
+    ] = None,
+) -> None:
+    """Add reran's hooks to a client's settings. Everything else in them stays."""
+    from reran.config import load_settings, save_setting
+    from reran.wiring import wiring_of
+    from reran_core.clients import install
+    from reran_core.clients.setting_up import carry_out
+
+    env, root = os.environ, this_project().root if project else None
+    clients = [install.client_named(client)] if client else install.installed_clients(env)
+    if not clients:
+        raise UserError("no client was found on this machine", remedy=f"Name one: {NAMES}.")
+    load_settings(os.getcwd(), env)
+    wirings = [wiring_of(each, portable=project) for each in clients]
+    # All are planned first, so that one file which doesn't parse leaves every file as it is.
+    changes = [install.plan_install(*pair, root, env) for pair in zip(clients, wirings, strict=True)]
+    for each, wiring, change in zip(clients, wirings, changes, strict=True):
+        carry_out(each, change, dry_run, done="added reran to", needless="reran is already in")
+        for rule in wiring.allow:
+            print(f"  One allow rule comes with it, {rule}, so that the agent can get an original back.")
+        if each.after_install and not dry_run:
+            print(f"  {each.after_install}")
+    if skip and dry_run:
+        print(f'Would set skip = "{skip}".')
+    elif skip:
+        print(f'Set skip = "{skip}" in {save_setting("skip", skip.value, env=env, project=root)}')
+    if project and not shutil.which("reran"):
+        print("Warning: a project's hooks look for `reran` on PATH, and do nothing until it is there.")
+    if not dry_run:
+        print("It takes full effect in a new session. `reran doctor` tests the wiring.")
+
+
+def uninstall(
+    client: Annotated[str | None, client_argument("all of them")] = None,
+    project: InProject = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Take out reran's hooks and its allow rule. Stored data stays until `reran clean --history`."""
+    from reran.helper import control
+    from reran.wiring import wiring_of
+    from reran_core.clients.setting_up import unwire
+
+    here = this_project()
+    root = here.root if project else None
+    unwire(client, lambda each: wiring_of(each, portable=project), root, os.environ, dry_run)
+    if not dry_run:
+        control.stop(here.home)

@@ -1,0 +1,115 @@
+"""The history as DuckDB tables, and the sums that `reran gain` shows."""
+
+import glob
+import os
+from typing import Any, Literal, NamedTuple
+
+import duckdb
+
+from reran.store import duck
+from reran.store.history import HISTORY
+from reran_core.errors import UserError
+from reran_core.units import estimate_tokens
+
+Grouping = Literal["day", "project", "session", "kind", "client", "answer"]
+
+_STORED = {
+    "time": "DOUBLE",
+    **dict.fromkeys(("client", "session", "project", "tool", "kind", "command", "outcome", "answer"), "TEXT"),
+    "exit_status": "INTEGER",
+    "output_bytes": "BIGINT",
+    "saved_bytes": "BIGINT",
+    "saved_seconds": "DOUBLE",
+}
+_OUTCOMES = {
+    "hits": "hit",
+    "misses": "miss",
+    "bypasses": "bypass",
+    "uncached_failures": "failure",
+    "no_exit_code": "no-exit-code",
+    "not_completed": "not-completed",
+}
+_SUMS = {
+    "total_commands": "count(*) FILTER (outcome != 'adjustment')",
+    **{name: f"count(*) FILTER (outcome = '{outcome}')" for name, outcome in _OUTCOMES.items()},
+    "recalls": "count(*) FILTER (answer = 'recall')",
+    "output_bytes": "sum(output_bytes)",
+    "bytes_saved": "sum(saved_bytes)",
+    "seconds_saved": "sum(saved_seconds)",
+}
+# Every time zone begins its days on a quarter hour, and converting each call's time would be slow.
+_QUARTER_HOUR = 900
+_TOP_COMMANDS = 10
+
+Row = dict[str, Any]
+
+
+class Gain(NamedTuple):
+    totals: Row
+    top_commands: list[Row]
+    groups: list[Row]
+
+
+def open_history(home: str, since: float = 0) -> duckdb.DuckDBPyConnection:
+    """A database in memory, with the views `calls` and `entries` over the history's files."""
+    db = duck.connect()
+    files = sorted(glob.glob(os.path.join(glob.escape(home), HISTORY, "*.jsonl")))
+    if files:
+        db.execute("SET VARIABLE files = ?", [list(map(glob.escape, files))])
+        # A line that a full disk tore is read as nulls.
+        source = f"read_ndjson(getvariable('files'), columns = {_STORED}, ignore_errors = true)"
+    else:
+        source = f"(SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in _STORED.items())})"
+    db.execute(f"""
+        CREATE VIEW entries AS
+        SELECT to_timestamp(time)::TIMESTAMP AS time, time AS unix_time, * EXCLUDE (time)
+        FROM {source} WHERE time >= {since!r};
+        CREATE VIEW calls AS FROM entries WHERE outcome != 'adjustment'
+    """)
+    return db
+
+
+def add_up(db: duckdb.DuckDBPyConnection, by: Grouping | None) -> Gain:
+    """Reads the files once: at a million calls that is nearly all of the time."""
+    key = {None: "''", "day": f"floor(unix_time / {_QUARTER_HOUR})"}.get(by, by)
+    label = f"strftime(to_timestamp(key * {_QUARTER_HOUR}), '%Y-%m-%d')" if by == "day" else "key"
+    sums = ", ".join(f"{expression} AS {name}" for name, expression in _SUMS.items())
+    db.execute(f"""
+        CREATE TEMP TABLE sums AS SELECT key, command, grouping(command) AS is_group, {sums}
+        FROM (SELECT *, {key} AS key FROM entries) GROUP BY GROUPING SETS ((key), (command))
+    """)
+    again = ", ".join(f"coalesce(sum({name}), 0) AS {name}" for name in _SUMS)
+    order = "1" if by == "day" else "sum(bytes_saved) DESC, 1"
+    groups = f"SELECT {label} AS {by}, {again} FROM sums WHERE is_group GROUP BY 1 ORDER BY {order}"
+    top = f"""
+        SELECT * EXCLUDE (key, is_group) FROM sums WHERE NOT is_group AND (bytes_saved > 0 OR hits > 0)
+        ORDER BY bytes_saved DESC, hits DESC, command LIMIT {_TOP_COMMANDS}
+    """
+    return Gain(
+        totals=_rows(db, f"SELECT {again} FROM sums WHERE is_group")[0],
+        top_commands=_rows(db, top),
+        groups=_rows(db, groups) if by else [],
+    )
+
+
+def _rows(db: duckdb.DuckDBPyConnection, query: str) -> list[Row]:
+    result = db.sql(query)
+    return [_with_ratios(dict(zip(result.columns, values, strict=True))) for values in result.fetchall()]
+
+
+def _with_ratios(row: Row) -> Row:
+    candidates = row["hits"] + row["misses"]
+    return row | {
+        "seconds_saved": round(row["seconds_saved"], 1),
+        "hit_rate": round(row["hits"] / candidates, 4) if candidates else 0.0,
+        "tokens_saved": estimate_tokens(row["bytes_saved"]),
+    }
+
+
+def query(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    try:
+        result = db.sql(sql)
+        return ([], []) if result is None else (result.columns, result.fetchall())
+    except duckdb.Error as error:
+        remedy = '\nThe tables are `calls` and `entries`; --sql "DESCRIBE calls" lists the columns.'
+        raise UserError(f"--sql: {error}", remedy=remedy) from None

@@ -1,0 +1,54 @@
+"""Which host to talk to: the one that runs this job, else the one that `origin` is on."""
+
+import os
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from rerunner.ci.api import Api, HostError
+from rerunner.ci.github import GitHub
+from rerunner.ci.gitlab import GitLab, Pipeline
+from rerunner.ci.host import Host
+from rerunner.ci.remote import find_token, origin
+
+_GITHUB_API = "https://api.github.com"
+_GITLAB_API = "https://gitlab.com/api/v4"
+
+
+def open_host(root: str, environ: Mapping[str, str] = os.environ) -> Host | None:
+    """None without a token. A token goes only to its host's public address, or the one set for it."""
+    if environ.get("GITHUB_ACTIONS") == "true":
+        return job_host("github", environ)
+    if environ.get("GITLAB_CI") == "true":
+        return job_host("gitlab", environ)
+    if not (remote := origin(root)):
+        return None
+    for host, address, project, public in (
+        ("github", "GITHUB_API_URL", "GITHUB_REPOSITORY", _GITHUB_API),
+        ("gitlab", "CI_API_V4_URL", "CI_PROJECT_ID", _GITLAB_API),
+    ):
+        if urlsplit(environ.get(address) or public).hostname in (remote.server, f"api.{remote.server}"):
+            return job_host(host, {**environ, project: remote.path})
+    return None
+
+
+def job_host(host: str, environ: Mapping[str, str] = os.environ) -> Host | None:
+    token = find_token(host, environ)
+    if token is None:
+        return None
+
+    def required(name: str) -> str:
+        if not environ.get(name):
+            raise HostError(f"{name} is not set", 400)
+        return environ[name]
+
+    if host == "github":
+        repository = required("GITHUB_REPOSITORY")
+        server, run = environ.get("GITHUB_SERVER_URL"), environ.get("GITHUB_RUN_ID")
+        api = Api(environ.get("GITHUB_API_URL") or _GITHUB_API, GitHub.headers(token))
+        return GitHub(
+            api, repository, f"{server}/{repository}/actions/runs/{run}" if server and run else None
+        )
+    project = environ.get("CI_MERGE_REQUEST_PROJECT_ID") or required("CI_PROJECT_ID")
+    names = ("CI_PROJECT_ID", "CI_PIPELINE_ID", "CI_COMMIT_SHA", "CI_JOB_URL")
+    api = Api(environ.get("CI_API_V4_URL") or _GITLAB_API, GitLab.headers(token))
+    return GitLab(api, project, Pipeline(*(environ.get(name, "") for name in names)))

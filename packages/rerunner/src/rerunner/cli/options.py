@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from rerunner.report.output import Format
+from rerunner.setup.records import Agent
+
+Agents = Annotated[
+    list[Agent] | None,
+    typer.Option(
+        "--agent",
+        metavar="NAME",
+        help=f"{', '.join(Agent)}. May be repeated. Default: those that have files here.",
+    ),
+]
+Base = Annotated[
+    str | None,
+    typer.Option("--base", metavar="REF", help="The branch to be merged into. Default: the main branch."),
+]
+Head = Annotated[
+    str | None, typer.Option("--head", metavar="REF", help="The change. Default: the working tree.")
+]
+Ref = Annotated[
+    str | None, typer.Option("--ref", metavar="REF", help="The commit to read. Default: the working tree.")
+]
+Staged = Annotated[bool, typer.Option("--staged", help="Read what is staged for the next commit.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Output = Annotated[Format, typer.Option("--format", help="What to print.")]

@@ -1,0 +1,1 @@
+"""One package for each client: its loader says what it loads, and its driver runs it."""

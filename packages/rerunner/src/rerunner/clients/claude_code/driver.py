@@ -1,0 +1,95 @@
+"""Claude Code, through `claude -p`. Its InstructionsLoaded hook says which files really loaded."""
+
+import re
+import shlex
+
+from rerunner.clients.driver import Driver, Launch, Request, count, dig, items, number, text
+from rerunner.runs.records import Limit, Tokens
+
+# Allowing whole tools works as root too, which `bypassPermissions` refuses. Deny and ask rules still hold.
+_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit", "Read", "Monitor", "Skill", "WebFetch", "WebSearch")
+_LIMITS = {"error_max_turns": Limit.TURNS, "error_max_budget_usd": Limit.BUDGET}
+_HOOK_LOG = ".claude/rerunner-hooks.jsonl"
+
+
+class ClaudeCode(Driver):
+    program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+    settings = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_MAX_RETRIES")
+    logs = _HOOK_LOG
+    own_limits = (Limit.TURNS, Limit.BUDGET)
+    reports_cost = True
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._replies: dict[str, Tokens] = {}
+
+    def launch(self) -> Launch:
+        request = self.request
+        self.configure(".claude.json", {"projects": {str(request.project): {"hasTrustDialogAccepted": True}}})
+        log = shlex.quote(str(self.configure(_HOOK_LOG, "")))
+        recorder = [{"hooks": [{"type": "command", "command": f"printf '%s\\n' \"$(cat)\" >> {log}"}]}]
+        # SessionStart shows that hooks run at all: a project can switch them off.
+        hooks = {"InstructionsLoaded": recorder, "SessionStart": recorder}
+        argv = [request.program, "-p", self.prompt_argument, "--output-format", "stream-json", "--verbose"]
+        argv += ["--model", str(request.model), "--permission-mode", "acceptEdits"]
+        argv += ["--settings", str(self.configure(".claude/rerunner-settings.json", {"hooks": hooks}))]
+        if request.max_turns:
+            argv += ["--max-turns", str(request.max_turns)]
+        if request.max_budget_usd:
+            argv += ["--max-budget-usd", str(request.max_budget_usd)]
+        if request.allow_all:
+            servers = ["mcp__" + re.sub(r"[^\w-]", "_", name, flags=re.ASCII) for name in request.mcp_servers]
+            argv += ["--allowedTools", ",".join([*_TOOLS, *servers])]
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        return Launch(argv, {**quiet, "CLAUDE_CODE_TMPDIR": request.env["TMPDIR"]})
+
+    def read(self, event: object) -> None:
+        session = self.session
+        match text(event, "type") or text(event, "hook_event_name"):
+            case "SessionStart":
+                self.note_loaded()
+            case "InstructionsLoaded":
+                self.note_loaded([text(event, "file_path")])
+            case "system" if text(event, "subtype") == "init":
+                session.skills = [text(name) for name in items(event, "skills")]
+                session.mcp_servers = {
+                    text(it, "name"): text(it, "status") for it in items(event, "mcp_servers")
+                }
+            case "assistant":
+                # For a run that is stopped before its result. A reply comes as one event per block.
+                self._replies[text(event, "message", "id")] = _tokens(dig(event, "message", "usage"))
+                session.turns, session.tokens = len(self._replies), sum(self._replies.values(), Tokens())
+                calls = [
+                    block for block in items(event, "message", "content") if text(block, "name") == "Skill"
+                ]
+                session.used_skills |= {text(call, "input", "skill") for call in calls}
+            case "result":
+                self._read_result(event)
+
+    def _read_result(self, event: object) -> None:
+        session = self.session
+        session.finished, session.limit = True, _LIMITS.get(text(event, "subtype"))
+        # An API failure has the subtype "success".
+        if dig(event, "is_error") and not session.limit:
+            reasons = [text(event, "result"), *map(text, items(event, "errors")), text(event, "subtype")]
+            session.error = next(filter(None, reasons), "the client reported an error")
+        session.turns = session.turns or count(event, "num_turns")
+        session.cost_usd = number(event, "total_cost_usd")
+        by_model = [
+            Tokens(
+                count(usage, "inputTokens") + count(usage, "cacheCreationInputTokens"),
+                count(usage, "cacheReadInputTokens"),
+                count(usage, "outputTokens"),
+            )
+            for usage in items(event, "modelUsage")
+        ]
+        session.tokens = sum(by_model, Tokens()) if by_model else _tokens(dig(event, "usage"))
+        for denial in items(event, "permission_denials"):
+            self.note_denied(text(denial, "tool_name"), dig(denial, "tool_input"))
+
+
+def _tokens(usage: object) -> Tokens:
+    fresh = count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens")
+    return Tokens(fresh, count(usage, "cache_read_input_tokens"), count(usage, "output_tokens"))

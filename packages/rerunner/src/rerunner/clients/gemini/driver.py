@@ -1,0 +1,59 @@
+"""Gemini CLI. Its stream has no usage until the end, so limits follow its session log."""
+
+from rerunner.clients.driver import Driver, Launch, Request, count, dig, text
+from rerunner.runs.records import Limit, Tokens
+
+
+class Gemini(Driver):
+    program = "gemini"
+    install = "npm install -g @google/gemini-cli"
+    keys = ("GEMINI_API_KEY",)
+    settings = ("GOOGLE_GEMINI_BASE_URL",)
+    logs = ".gemini/tmp/*/chats/*.jsonl"
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._replies: dict[str, Tokens] = {}
+        self._calls: dict[str, object] = {}
+
+    def launch(self) -> Launch:
+        request = self.request
+        settings: dict[str, object] = {"model": {"maxSessionTurns": request.max_turns or -1}}
+        if "GEMINI_API_KEY" in request.env:
+            settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+        self.configure(".gemini/settings.json", settings)
+        argv = [request.program, "--model", str(request.model), "--output-format", "stream-json"]
+        argv += ["--approval-mode", "yolo" if request.allow_all else "auto_edit"]
+        # Unlike `--skip-trust`, this keeps the project's hooks and MCP servers.
+        return Launch([*argv, "--prompt", self.prompt_argument], {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+
+    def read(self, event: object) -> None:
+        session = self.session
+        match text(event, "type"):
+            case "gemini" if usage := dig(event, "tokens"):
+                cached, output = count(usage, "cached"), count(usage, "output") + count(usage, "thoughts")
+                self._replies[text(event, "id")] = Tokens(
+                    max(0, count(usage, "input") - cached), cached, output
+                )
+                session.turns = len(self._replies)
+                if not session.finished:
+                    session.tokens = sum(self._replies.values(), Tokens())
+            case "tool_use":
+                self._calls[text(event, "tool_id")] = event
+            case "tool_result" if text(event, "error", "type") in ("policy_violation", "tool_not_registered"):
+                call = self._calls.get(text(event, "tool_id"))
+                self.note_denied(text(call, "tool_name"), dig(call, "parameters"))
+            case "result":
+                self._read_result(event)
+
+    def _read_result(self, event: object) -> None:
+        session, stats = self.session, dig(event, "stats")
+        session.finished = True
+        sent, cached = count(stats, "input_tokens"), count(stats, "cached")
+        # Thinking is billed as output, and only the total has it.
+        output = max(count(stats, "output_tokens"), count(stats, "total_tokens") - sent)
+        session.tokens = Tokens(max(0, sent - cached), cached, output)
+        if text(event, "error", "type") == "FatalTurnLimitedError":
+            session.limit = Limit.TURNS
+        elif text(event, "status") != "success":
+            session.error = text(event, "error", "message") or "the client reported an error"

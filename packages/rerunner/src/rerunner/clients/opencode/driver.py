@@ -1,0 +1,53 @@
+"""OpenCode, through `opencode run`. It has no closing summary: usage is the sum of its steps."""
+
+from rerunner.clients.driver import Driver, Launch, count, dig, number, text
+from rerunner.runs.records import Tokens
+
+_PROVIDER_KEYS = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "google": ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
+    "openai": ("OPENAI_API_KEY",),
+    "openrouter": ("OPENROUTER_API_KEY",),
+}
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+
+
+class OpenCode(Driver):
+    program = "opencode"
+    install = "npm install -g opencode-ai"
+    settings = ("OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT", "OPENCODE_DISABLE_MODELS_FETCH")
+    reports_cost = True
+
+    @classmethod
+    def keys_for(cls, model: str | None) -> tuple[str, ...]:
+        """A provider that the project defines itself may need no key."""
+        return _PROVIDER_KEYS.get((model or "").partition("/")[0], ())
+
+    def launch(self) -> Launch:
+        request = self.request
+        # With a title given, no model is asked for one.
+        argv = [request.program, "run", "--format", "json", "--model", str(request.model), "--title", "task"]
+        argv += ["--auto"] if request.allow_all else []
+        # A prompt given as an argument would reach the model in quotation marks.
+        return Launch(argv, {"OPENCODE_DISABLE_AUTOUPDATE": "1"}, stdin=request.prompt)
+
+    def read(self, event: object) -> None:
+        session, part = self.session, dig(event, "part")
+        match text(event, "type"):
+            case "step_finish":
+                used = dig(part, "tokens")
+                session.finished, session.error = True, None
+                session.turns = (session.turns or 0) + 1
+                session.tokens = (session.tokens or Tokens()) + Tokens(
+                    count(used, "input") + count(used, "cache", "write"),
+                    count(used, "cache", "read"),
+                    count(used, "output") + count(used, "reasoning"),
+                )
+                # A model whose price OpenCode doesn't know is reported as free.
+                if cost := number(part, "cost"):
+                    session.cost_usd = (session.cost_usd or 0) + cost
+            case "tool_use" if text(part, "state", "error").startswith(_REFUSALS):
+                self.note_denied(text(part, "tool"), dig(part, "state", "input"))
+            case "error":
+                message = text(event, "error", "data", "message") or text(event, "error", "name")
+                session.error = message or "the client reported an error"

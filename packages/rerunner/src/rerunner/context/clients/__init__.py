@@ -1,1 +1,0 @@
-"""One module for each client, with one entry point: `load(loading)`."""

@@ -1,0 +1,249 @@
+"""Settings files: reading one as its client does, and the parts that several clients share."""
+
+import codecs
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from reran_core.documents import Document, KeyPath, Syntax, did_you_mean, format_path, parse_document
+from reran_core.errors import UserError
+from reran_core.files import MAX_CONFIG_BYTES
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import (
+    Hook,
+    Listing,
+    ListingKind,
+    McpServer,
+    Model,
+    Permission,
+    ProblemKind,
+    Shown,
+    When,
+)
+from rerunner.setup.shapes import Shape, Table, msgspec_type, plainly_fits
+
+_STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+def parse_settings(path: str, data: bytes) -> Document:
+    """Parse by the rules of the client that the path belongs to. Raises a UserError."""
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UserError(f"larger than {MAX_CONFIG_BYTES:,} bytes", remedy="Make it smaller.", file=path)
+    folder, _, name = f"/{path}".rpartition("/")
+    is_gemini = folder.endswith("/.gemini")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if not (folder.endswith("/.claude") and data.startswith(codecs.BOM_UTF16_LE)):
+            raise UserError("the file is saved as UTF-16", remedy="Save it as UTF-8.", file=path)
+        data = data.decode("utf-16", "replace").encode()
+    if data.startswith(codecs.BOM_UTF8) and (is_gemini or path.endswith(".codex/hooks.json")):
+        raise UserError("the file starts with a byte order mark", remedy="Save it without one.", file=path)
+    text = data.decode("utf-8-sig", "replace")
+    lenient = is_gemini or name.startswith("opencode.") or folder.endswith("/.cursor")
+    syntax: Syntax = "toml" if name.endswith(".toml") else "jsonc" if lenient else "json"
+    if (
+        not text.strip()
+        and syntax != "toml"
+        and (folder.endswith("/.claude") or name.startswith("opencode."))
+    ):
+        text = "{}"
+    document = parse_document(text, path, syntax, allow_duplicates=True)
+    if is_gemini:
+        # Comments are allowed, but a trailing comma is not.
+        blanked = _STRINGS_AND_COMMENTS.sub(
+            lambda m: m[0] if m[0][0] == '"' else re.sub(".", " ", m[0]), text
+        )
+        parse_document(blanked, path, "json", allow_duplicates=True)
+    if not plainly_fits(document.value, Table):
+        document.convert(Table)
+    return document
+
+
+def value_at(value: Any, at: KeyPath) -> Any:
+    """None if the path leads nowhere."""
+    for key in at:
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = value[key] if isinstance(value, list) and isinstance(key, int) else None
+    return value
+
+
+def _is_nearly(key: str, guess: str | None) -> bool:
+    """`model_verbosity` is no misspelling of `model`, but `mcpServers` is one of `mcp_servers`."""
+    return guess is not None and abs(len(key) - len(guess)) <= 1
+
+
+class Config:
+    """One parsed settings file. Its accessors return nothing for a value of the wrong type."""
+
+    def __init__(self, loading: Loading, document: Document) -> None:
+        self.loading, self.document, self.path = loading, document, document.file
+
+    @classmethod
+    def read(
+        cls, loading: Loading, name: str, effect: str, kind: ProblemKind = ProblemKind.INVALID_SETTINGS
+    ) -> "Config | None":
+        """None if there is no such file, or if it can't be parsed: then `effect` is reported."""
+        path = loading.file(name)
+        if path is None:
+            return None
+        loading.settings_files.append(path)
+        try:
+            parsed = parse_settings(name, loading.tree.stored(path)[0])
+        except UserError as error:
+            error.file = path
+            loading.report_error(kind, error, effect)
+            loading.leave_out(path, error.problem)
+            return None
+        config = cls(loading, Document(path, parsed.text, parsed.syntax, parsed.value))
+        for at, line in config.document.duplicate_keys():
+            key = format_path(at)
+            message, effect = f"`{key}` is set twice", f"{loading.client} uses only the last."
+            loading.report(ProblemKind.IGNORED_SETTING, path, line, key, message, effect, "Merge the two.")
+        return config
+
+    def get(self, *at: str | int) -> Any:
+        return value_at(self.document.value, at)
+
+    def text(self, *at: str | int) -> str:
+        return value if isinstance(value := self.get(*at), str) else ""
+
+    def table(self, *at: str | int) -> Table:
+        return value if isinstance(value := self.get(*at), dict) else {}
+
+    def items(self, *at: str | int) -> list[KeyPath]:
+        """The path of each item of a list."""
+        value = self.get(*at)
+        return [(*at, index) for index in range(len(value) if isinstance(value, list) else 0)]
+
+    def strings(self, *at: str | int) -> list[str]:
+        return [text for item in self.items(*at) if (text := self.text(*item))]
+
+    def misfit(self, at: KeyPath, kind: Any) -> UserError | None:
+        value = self.get(*at)
+        if isinstance(value, float) and value.is_integer() and self.document.syntax != "toml":
+            value = int(value)  # JavaScript can't tell 30.0 from 30
+        if plainly_fits(value, kind):
+            return None
+        try:
+            self.document.convert(msgspec_type(kind), at)
+        except UserError as error:
+            return error
+        return None
+
+    def misfits(self, shape: Shape, at: KeyPath = ()) -> list[UserError]:
+        """How the table at a path differs from a shape."""
+        if not isinstance(self.get(*at), dict):
+            return [error for error in [self.misfit(at, Table)] if error]
+        errors = []
+        for dotted, kind in shape.items():
+            *parents, key = dotted.removesuffix("!").split(".")
+            parent = (*at, *parents)
+            if key in self.table(*parent):
+                errors.append(self.misfit((*parent, key), kind))
+            elif dotted.endswith("!") and isinstance(self.get(*parent), dict):
+                where = f"`{format_path(parent)}`" if parent else "the top level"
+                errors.append(self.document.error(parent, f"{where} lacks the key `{key}`", "Add it."))
+        return [error for error in errors if error]
+
+    def report(self, kind: ProblemKind, errors: list[UserError], effect: str) -> bool:
+        """Whether there was anything to report."""
+        for error in errors:
+            self.loading.report_error(kind, error, effect)
+        return bool(errors)
+
+    def complain(self, kind: ProblemKind, at: KeyPath, problem: str, effect: str, remedy: str) -> None:
+        if not self.loading.has_enough(kind, self.path):
+            self.report(kind, [self.document.error(at, problem, remedy)], effect)
+
+    def check_keys(
+        self, at: KeyPath, known: Collection[str], kind: ProblemKind = ProblemKind.UNKNOWN_KEY
+    ) -> None:
+        noun = "hook event" if kind is ProblemKind.UNKNOWN_EVENT else "key"
+        effect = f"{self.loading.client} ignores it, unless a newer version knows it."
+        for key in self.table(*at):
+            if key not in known and not self.loading.has_enough(kind, self.path):
+                guess = did_you_mean(key, known)
+                remedy = f"Did you mean `{guess}`?" if guess else "Check the spelling."
+                self.complain(kind, (*at, key), f"unknown {noun} `{format_path((*at, key))}`", effect, remedy)
+
+    def check_misspellings(self, at: KeyPath, known: Collection[str]) -> None:
+        """For a client with too many keys to list: only a key that is nearly one of these is reported."""
+        others = [key for key in self.table(*at) if not _is_nearly(key, did_you_mean(key, known))]
+        self.check_keys(at, {*known, *others})
+
+    def listing(self, kind: ListingKind, name: str, why: str, shown: Shown = Shown.WHOLE) -> Listing:
+        """This file as the definition of a command or sub-agent."""
+        return Listing(
+            kind=kind,
+            name=name,
+            path=self.path,
+            when=When.ON_DEMAND if shown is Shown.HIDDEN else When.START,
+            why=why,
+            description=self.text("description"),
+            listed=self.text("description") if shown is Shown.WHOLE else "",
+            shown=shown,
+            text=self.document.text,
+        )
+
+    def hook_groups(self, events: Collection[str]) -> Iterator[KeyPath]:
+        """The path of each `hooks.EVENT[n]`, for the events that the client knows."""
+        for event in self.table("hooks"):
+            if event in events:
+                yield from self.items("hooks", event)
+
+    def add_hook(self, at: KeyPath, matcher: str, folder: str) -> None:
+        hook = self.table(*at)
+        key = next((key for key in ("command", "url", "prompt", "tool") if self.text(*at, key)), "command")
+        self.loading.hooks.append(
+            Hook(
+                event=str(at[1]),
+                matcher=matcher,
+                type=self.text(*at, "type") or "command",
+                command=self.text(*at, key),
+                args=tuple(self.strings(*at, "args")) if "args" in hook else None,
+                path=self.path,
+                line=self.document.line_of((*at, key)),
+                folder=folder,
+            )
+        )
+
+    def add_server(self, at: KeyPath, remote_transport: str = "http") -> None:
+        """A later server replaces an earlier one of its name."""
+        program = [self.text(*at, "command")] if self.text(*at, "command") else self.strings(*at, "command")
+        name = str(at[-1])
+        self.loading.mcp_servers[name] = McpServer(
+            name=name,
+            path=self.path,
+            line=self.document.line_of(at),
+            transport="stdio" if program else remote_transport,
+            command=(*program, *self.strings(*at, "args")),
+            url="" if program else self.text(*at, "httpUrl") or self.text(*at, "url"),
+            folder=self.loading.cwd,
+            config=json.loads(json.dumps(self.table(*at), default=str)),  # TOML has dates
+        )
+
+    def add_permission(self, effect: str, rule: str, at: KeyPath) -> None:
+        line = self.document.line_of(at)
+        self.loading.permissions.append(Permission(effect=effect, rule=rule, path=self.path, line=line))
+
+    def add_permissions(self, effect: str, *at: str) -> None:
+        for item in self.items(*at):
+            if rule := self.text(*item):
+                self.add_permission(effect, rule, item)
+
+    def add_mode(self, *at: str) -> None:
+        """A setting that bears on permissions. It replaces one that an earlier file made."""
+        if (value := self.get(*at)) is not None:
+            prefix = f"{at[-1] if at[0] == 'permissions' else '.'.join(at)}="
+            kept = [
+                p for p in self.loading.permissions if p.effect != "mode" or not p.rule.startswith(prefix)
+            ]
+            self.loading.permissions = kept
+            shown = value if isinstance(value, str) else json.dumps(value, default=str)
+            self.add_permission("mode", prefix + shown, at)
+
+    def set_model(self, *at: str) -> None:
+        if name := self.text(*at):
+            self.loading.model = Model(name=name, path=self.path, line=self.document.line_of(at))

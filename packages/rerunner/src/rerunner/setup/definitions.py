@@ -1,0 +1,126 @@
+"""Skills, commands and sub-agents: what the clients' loaders have in common."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rerunner.git import ancestors
+from rerunner.setup.frontmatter import Frontmatter, read_frontmatter
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import Listing, ListingKind, ProblemKind, Shown, When
+
+SKILL_FILE = "SKILL.md"
+USER_CALLS = "only when a user calls it"
+
+
+class Definition(NamedTuple):
+    found_as: str
+    path: str
+    text: str
+    front: Frontmatter
+
+    @property
+    def folder_name(self) -> str:
+        return posixpath.basename(posixpath.dirname(self.found_as))
+
+    def name_below(self, folder: str) -> str:
+        """The path from a folder, without its extension."""
+        return posixpath.splitext(self.found_as[len(folder) + 1 :])[0]
+
+    def listing(
+        self,
+        kind: ListingKind,
+        name: str,
+        description: str,
+        why: str,
+        shown: Shown = Shown.WHOLE,
+        when: When = When.START,
+    ) -> Listing:
+        return Listing(
+            kind=kind,
+            name=name,
+            path=self.path,
+            when=When.ON_DEMAND if shown is Shown.HIDDEN else when,
+            why=why,
+            description=description,
+            listed=description if shown is Shown.WHOLE else "",
+            shown=shown,
+            text=self.text,
+            line=self.front.line_of("description"),
+        )
+
+
+def read_definition(loading: Loading, name: str, path: str) -> Definition:
+    text = loading.text(path)
+    front = read_frontmatter(text, loading.agent)
+    check_block_end(loading, path, front)
+    return Definition(name, path, text, front)
+
+
+def check_block_end(
+    loading: Loading, path: str, front: Frontmatter, kind: ProblemKind = ProblemKind.FRONTMATTER
+) -> None:
+    if front.cut_off:
+        message = "the `---` inside this line ends the frontmatter"
+        effect = f"{loading.client} takes what follows for text, and none of its keys count."
+        loading.report(kind, path, front.last_line, "end", message, effect, "Write fewer hyphens here.")
+
+
+def markdown_below(loading: Loading, folder: str, max_depth: int = 64) -> Iterator[Definition]:
+    for name, path in loading.walk(folder, max_depth):
+        if name.endswith(".md"):
+            yield read_definition(loading, name, path)
+
+
+def skills_below(
+    loading: Loading, folder: str, depths: range, *, hidden: bool = True
+) -> Iterator[Definition]:
+    """Each SKILL.md that lies one of `depths` folders down. `hidden` admits folders that start with a dot."""
+    files = dict(loading.walk(folder))
+    skill_folders = {name.removesuffix(f"/{SKILL_FILE}") for name in files} - {folder}
+    for name, path in files.items():
+        *folders, base = name[len(folder) + 1 :].split("/")
+        if not skill_folders.isdisjoint(ancestors(posixpath.dirname(name))):
+            loading.companions.add(path)
+        if base == SKILL_FILE and len(folders) in depths:
+            if hidden or not any(step.startswith(".") for step in folders):
+                yield read_definition(loading, name, path)
+        elif base.lower() == SKILL_FILE.lower() and "/".join([folder, *folders[:1]]) not in skill_folders:
+            remedy = f"Move it to {folder}/NAME/{SKILL_FILE}; letter case counts."
+            drop(loading, ListingKind.SKILL, path, "it is not where a skill is looked for", remedy)
+        elif not folders and base.endswith(".md") and loading.tree.stored(path)[0].startswith(b"---"):
+            remedy = f"Move it to {folder}/{base.removesuffix('.md')}/{SKILL_FILE}."
+            drop(loading, ListingKind.SKILL, path, "a skill needs a folder of its own", remedy)
+
+
+def drop(loading: Loading, kind: ListingKind, path: str, why: str, remedy: str, line: int = 1) -> None:
+    loading.leave_out(path, why)
+    effect = f"{loading.client} does not offer this {kind}."
+    loading.report(ProblemKind.DROPPED_DEFINITION, path, line, kind, why, effect, remedy)
+
+
+def has_fields(loading: Loading, kind: ListingKind, definition: Definition, *keys: str) -> bool:
+    """Whether the frontmatter gives text for each key. If not, the definition is reported as dropped."""
+    front, missing = definition.front, [key for key in keys if not definition.front.text(key).strip()]
+    remedy = f"Start the file with a `---` block that has {' and '.join(f'`{key}`' for key in keys)}."
+    if front.error:
+        why, remedy = f"its frontmatter can't be read: {front.error.problem}", "Put the value in quotes."
+    elif not missing:
+        return True
+    elif front.body.startswith("\ufeff---"):
+        why, remedy = "a byte order mark hides its frontmatter", "Save it as UTF-8 without one."
+    else:
+        why = "it has no frontmatter" if front.source is None else f"it has no `{missing[0]}` text"
+    drop(loading, kind, definition.path, why, remedy, front.error_line)
+    return False
+
+
+def add_listing(loading: Loading, listing: Listing) -> None:
+    """Of two with one kind and name, the later counts."""
+    for earlier in loading.listings:
+        if (earlier.kind, earlier.name) == (listing.kind, listing.name):
+            loading.listings.remove(earlier)
+            if earlier.text != listing.text:
+                loading.leave_out(earlier.path, f"{listing.path} has the same name")
+            break
+    loading.listings.append(listing)
