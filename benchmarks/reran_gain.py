@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.measure import BIN, command, interleave, milliseconds, print_table, verdict
-from reran.store.history import HISTORY, Entry, Outcome
+from reran.store.history import HISTORY, CallRecord, Outcome
 
 CALLS = 1_000_000
 TARGET_S = 2
@@ -26,7 +26,7 @@ def write_history(home: Path) -> None:
         with (home / HISTORY / f"2000-{month + 1:02}.jsonl").open("wb") as file:
             for number in range(month * CALLS // _MONTHS, (month + 1) * CALLS // _MONTHS):
                 outcome = chance.choice(_OUTCOMES)
-                entry = Entry(
+                entry = CallRecord(
                     time=start + number * 31,
                     client="claude-code",
                     session=f"0b1c2d3e-aaaa-bbbb-cccc-{number // 300:012}",

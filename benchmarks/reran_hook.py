@@ -20,8 +20,8 @@ from benchmarks import trees
 from benchmarks.chart import Bar, bar_chart
 from benchmarks.measure import BIN, Timing, command, interleave, milliseconds, print_table, verdict
 from demo.client import Hook, PlayedClient, TranscribingClient, hook_process, installed_line, tool_use
-from reran import thin
 from reran.helper import control
+from reran.helper.client import answer
 from reran.store.home import data_folder
 
 CALLS = 200
@@ -155,7 +155,7 @@ def long_session() -> Iterator[Row]:
     root = trees.repository(trees.LARGE)
     with installed(root, "auto") as (line, old):
         # Straight to the socket: 25,000 processes would only make this slow.
-        old.hook = lambda payload, env: thin.answer("claude-code", payload, dict(env))
+        old.hook = lambda payload, env: answer("claude-code", payload, dict(env))
         new = TranscribingClient(old.hook, root, old.env, old.scratch).start()
         late, early = Workload(old, seed=2), Workload(new, seed=3)
         for _ in range(LONG_SESSION):

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reran.helper import control
-from reran.helper.watcher import Watcher
 from reran.hook import respond
 from reran.machine import Resident
 from reran.store.home import data_folder
-from reran.store.pool import Pool
+from reran.store.sessions import Pool
+from reran.watcher import Watcher
 from tests.oracle.faults import FAULTS, Fault
 from tests.oracle.session import Session
 

@@ -13,8 +13,8 @@ import pytest
 import reran
 from demo.client import hook_process
 from reran.helper import control
-from reran.helper.watcher import Watcher
 from reran.invocation import hook_line
+from reran.watcher import Watcher
 from tests.support.agent_shell import wait_until
 from tests.support.reran import (
     UNCHANGED,

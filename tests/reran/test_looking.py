@@ -98,7 +98,7 @@ class TestGain:
             "command": "=1+1 [red]\x1b[2J",
             "saved_bytes": 8,
         }
-        stored.append(str(data()), stored.Entry(**old))
+        stored.append(str(data()), stored.CallRecord(**old))
         days = list(csv.DictReader(self.gain(project, "--by", "day", "--csv").splitlines()))
         assert [(row["day"], row["total_commands"]) for row in days] == [
             (time.strftime("%Y-%m-%d", time.localtime(old["time"])), "1"),

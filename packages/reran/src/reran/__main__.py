@@ -6,9 +6,9 @@ import sys
 def main() -> None:
     command, words = "".join(sys.argv[1:2]), sys.argv[2:]
     if command == "hook" and words and not words[0].startswith("-"):
-        from reran import thin
+        from reran.helper import client
 
-        thin.main(words[0])
+        client.main(words[0])
     elif command == "run" and len(words) > 1 and words[0] == "--":
         from reran.wrap.by_hand import run_by_hand
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
+from reran.bootstrap import is_disabled
 from reran.store.home import data_folder, user_home
-from reran.thin import is_disabling
 from reran_core.clients.events import Environment
 from reran_core.documents import read_document
 from reran_core.errors import UserError
@@ -50,7 +50,7 @@ def config_file(env: Environment) -> str:
 def load_settings(cwd: str, env: Environment) -> Settings:
     values = _read(config_file(env), is_project=False)
     values |= _read(os.path.join(project_root(cwd), PROJECT_FILE), is_project=True, user=values)
-    if is_disabling(env.get("RERAN_DISABLE", "")):
+    if is_disabled(env):
         values["enabled"] = False
     return msgspec.convert(values, Settings)
 

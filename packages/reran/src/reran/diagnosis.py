@@ -10,7 +10,7 @@ from reran.helper import control
 from reran.rehearsal import round_trip
 from reran.store.home import make_private_folder
 from reran.store.project import ProjectData
-from reran.store.store import SESSIONS
+from reran.store.sessions import SESSIONS
 from reran.wiring import PRODUCT, wiring_of
 from reran_core.clients import install
 from reran_core.clients.claude_code.events import NAME as CLAUDE_CODE

@@ -12,7 +12,7 @@ from reran.engine import calls, gaps, policy, repeats
 from reran.engine.ledger import latest_prompt
 from reran.engine.session import Session
 from reran.machine import Machine, open_session
-from reran.store import store
+from reran.store import sessions
 from reran.store.project import ProjectData
 from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
 from reran_core.clients.events import Call, Environment, Origin
@@ -48,7 +48,7 @@ def explain_command(
         if name:
             session = stack.enter_context(open_session(adapter, origin, settings, env))
         else:
-            db = stack.enter_context(contextlib.closing(store.connect(":memory:")))
+            db = stack.enter_context(contextlib.closing(sessions.connect(":memory:")))
             session = Session(db, Machine(adapter, origin, env, db), adapter, settings)
         verdict = policy.judge(command, *session.world.locate(cwd))
         finding = _decide(session, origin, call, verdict, project, env)
@@ -59,7 +59,7 @@ def _find_session(project: ProjectData, wanted: str | None) -> tuple[str, str]:
     latest_client, _, latest = project.read_note("latest-session").partition(" ")
     name = wanted or latest
     for client in sorted(ADAPTER_NAMES, key=lambda each: each != latest_client):
-        if name and os.path.exists(store.session_file(project.home, client, name)):
+        if name and os.path.exists(sessions.session_file(project.home, client, name)):
             return client, name
     if wanted:
         raise UserError(f"no session {wanted!r} is on record", remedy="`reran gain --by session` lists them.")
@@ -76,7 +76,7 @@ def _decide(
     otherwise = _LOOKED_AT if session.adapter.abilities.replaces else _UNTOUCHED
     if reason := session.why_never_skipped(verdict, origin.cwd):
         return "bypass", reason, otherwise
-    with store.looking_only(session.db):
+    with sessions.rolled_back(session.db):
         ledger = session.ledger(msgspec.structs.replace(origin, prompt=latest_prompt(session.db)))
         turn = calls.latest_turn(session.db) + 1
         gaps.forget_outdated(session, origin, ledger, turn)

@@ -8,12 +8,13 @@ from functools import partial
 
 import msgspec
 
+from reran.bootstrap import LARGEST_PAYLOAD
 from reran.config import Settings, load_settings
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.machine import Resident, open_session
 from reran.shell_functions import add_shell_functions
-from reran.store import pruning, store
+from reran.store import pruning, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData
 from reran_core.clients.adapters import adapter_for
@@ -32,8 +33,6 @@ from reran_core.clients.events import (
 )
 from reran_core.errors import UserError
 from reran_core.units import parse_duration, parse_size
-
-LARGEST_PAYLOAD = 64 * 1024 * 1024
 
 Handler = Callable[[Session, Event], Reply | None]
 _ChangeOfContext = Delivered | Emptied | Prompted | Retained | Shared
@@ -103,7 +102,7 @@ def answer_events(
     finally:
         # A ledger that has missed a compaction or a result would lie.
         if must_not_be_missed and not is_handled:
-            store.discard(store.session_file(data_folder(env), origin.client, origin.session))
+            sessions.discard(sessions.session_file(data_folder(env), origin.client, origin.session))
 
 
 def _keep_house(origin: Origin, root: str, settings: Settings, env: Environment) -> None:

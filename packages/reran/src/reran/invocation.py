@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-from reran import thin
+from reran.bootstrap import HOOK_SCRIPT
 from reran_core.clients.events import Environment
 
 
@@ -12,7 +12,7 @@ def hook_line(client: str, *, portable: bool) -> str:
     """A line for `sh` that does nothing once reran is gone. A portable one has no path of this machine."""
     if portable:
         return f"if command -v reran >/dev/null 2>&1; then exec reran hook {client}; fi"
-    python, script = shlex.quote(sys.executable), shlex.quote(os.path.abspath(thin.__file__))
+    python, script = shlex.quote(sys.executable), shlex.quote(os.path.abspath(HOOK_SCRIPT))
     return f"if [ -x {python} ] && [ -r {script} ]; then exec {python} -IS {script} {client}; fi"
 
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from reran import proof
 from reran.config import Settings
 from reran.engine.session import Session
-from reran.helper.watcher import Watcher
 from reran.invocation import recall_command
-from reran.store import history, store
+from reran.store import history, sessions
 from reran.store.home import data_folder, user_home
-from reran.store.pool import Pool
 from reran.store.project import ProjectData
+from reran.store.sessions import Pool
+from reran.watcher import Watcher
 from reran_core.clients.events import Adapter, Environment, Origin, Tool
 from reran_core.shell import Verdict
 from reran_core.state.roots import is_within, project_root
@@ -46,7 +46,7 @@ class Machine:
     def _shelf(self, cwd: str) -> ProjectData:
         # A handle given in a submodule must still open after the agent has left it.
         root = self.locate(cwd)[1]
-        first = store.session_root(self.db, root)
+        first = sessions.session_root(self.db, root)
         return ProjectData(data_folder(self.env), first if is_within(root, first) else root)
 
     def now(self) -> float:
@@ -68,7 +68,7 @@ class Machine:
     def original(self, cwd: str, handle: str) -> str | None:
         return self._shelf(cwd).read_output(handle)
 
-    def record(self, entry: history.Entry) -> None:
+    def record(self, entry: history.CallRecord) -> None:
         history.append(data_folder(self.env), entry)
 
     def is_contested(self, tool: Tool) -> bool:
@@ -102,13 +102,13 @@ def open_session(
     adapter: Adapter, origin: Origin, settings: Settings, env: Environment, resident: Resident | None = None
 ) -> Iterator[Session]:
     """A store that turns out corrupt is set aside, and the error still reaches the caller."""
-    path = store.session_file(data_folder(env), origin.client, origin.session)
+    path = sessions.session_file(data_folder(env), origin.client, origin.session)
     try:
-        with resident.stores.borrow(path) if resident else contextlib.closing(store.connect(path)) as db:
+        with resident.stores.borrow(path) if resident else contextlib.closing(sessions.connect(path)) as db:
             machine = Machine(adapter, origin, env, db, resident.watcher if resident else None)
-            store.session_root(db, machine.locate(origin.cwd)[1])
+            sessions.session_root(db, machine.locate(origin.cwd)[1])
             yield Session(db, machine, adapter, settings)
     except Exception as error:
-        if store.is_corruption(error):
-            store.set_aside(path)
+        if sessions.is_corruption(error):
+            sessions.set_aside(path)
         raise

@@ -40,14 +40,14 @@ def gain(
 ) -> None:
     """Show what reran has kept out of your agents' context, net of its own text and of recalls."""
     from reran.cli import gain_view
-    from reran.store import tables
+    from reran.store.gain import add_up, open_history, query
 
     if (as_json and as_csv) or (by and sql is not None):
         both = "--json and --csv" if as_json and as_csv else "--by and --sql"
         raise UserError(f"{both} don't go together", remedy="Leave one out.")
-    with tables.open_history(data_folder(os.environ), _moment(since) if since else 0) as db:
+    with open_history(data_folder(os.environ), _moment(since) if since else 0) as db:
         if sql is not None:
-            columns, rows = tables.query(db, sql)
+            columns, rows = query(db, sql)
             if as_json:
                 print(
                     json.dumps([dict(zip(columns, row, strict=True)) for row in rows], default=_plain_value)
@@ -55,7 +55,7 @@ def gain(
             else:
                 (_print_csv if as_csv else gain_view.print_rows)(columns, rows)
             return
-        found = tables.add_up(db, by.value if by else None)
+        found = add_up(db, by.value if by else None)
     if as_json:
         groups = {"groups": found.groups} if by else {}
         print(json.dumps({"version": 1, **found.totals, "top_commands": found.top_commands, **groups}))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reran.store.tables import Gain, Row
+from reran.store.gain import Gain, Row
 from reran_core.units import format_duration, format_size
 
 _BAR_WIDTH = 24

@@ -9,9 +9,9 @@ def hook(
     client: Annotated[str, typer.Argument(help="The client that sends the event, or `generic`.")],
 ) -> None:
     """Answer one hook event from stdin. Clients call this; it always exits 0."""
-    from reran import thin
+    from reran.helper.client import main
 
-    thin.main(client)
+    main(client)
 
 
 def run(

@@ -3,9 +3,8 @@
 import msgspec
 
 from reran.engine import calls, gaps, policy, repeats, wording
-from reran.engine.answers import size_of
+from reran.engine.answers import LARGEST_SEARCHED, Case, Choice, choose, size_of
 from reran.engine.calls import Awaited, OpenCall
-from reran.engine.choice import LARGEST_SEARCHED, Case, Choice, choose
 from reran.engine.ledger import Delivery, Ledger
 from reran.engine.session import Session, Tally
 from reran.store.history import Answer, Outcome

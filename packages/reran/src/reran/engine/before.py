@@ -3,9 +3,8 @@
 import msgspec
 
 from reran.engine import answers, calls, gaps, policy, repeats
-from reran.engine.answers import size_of
+from reran.engine.answers import digest_of, size_of, status_words
 from reran.engine.calls import OpenCall
-from reran.engine.choice import digest_of, status_words
 from reran.engine.ledger import Ledger
 from reran.engine.session import Session, Tally
 from reran.store.project import HANDLE_LENGTH

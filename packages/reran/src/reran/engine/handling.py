@@ -5,7 +5,7 @@ import os
 from reran.engine.after import deliver, finish
 from reran.engine.before import start
 from reran.engine.session import Session
-from reran.store.store import transaction
+from reran.store.sessions import transaction
 from reran_core.clients.events import (
     Delivered,
     Emptied,

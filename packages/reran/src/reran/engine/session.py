@@ -9,7 +9,7 @@ from reran.engine import policy
 from reran.engine.calls import OpenCall
 from reran.engine.ledger import Ledger
 from reran.engine.world import World
-from reran.store.history import Answer, Entry, Outcome
+from reran.store.history import Answer, CallRecord, Outcome
 from reran_core.clients.events import (
     Adapter,
     Call,
@@ -58,7 +58,7 @@ class Session:
 
     def record(self, origin: Origin, opened: OpenCall, tally: Tally) -> None:
         verdict = self.verdict(opened.call, opened.cwd)
-        entry = Entry(
+        entry = CallRecord(
             time=self.world.now(),
             client=origin.client,
             session=origin.session,

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from reran.store.history import Entry
+from reran.store.history import CallRecord
 from reran_core.clients.events import Tool
 from reran_core.shell import Verdict
 
@@ -21,7 +21,7 @@ class World(Protocol):
 
     def original(self, cwd: str, handle: str) -> str | None: ...
 
-    def record(self, entry: Entry) -> None: ...
+    def record(self, entry: CallRecord) -> None: ...
 
     def is_contested(self, tool: Tool) -> bool:
         """Whether another hook may also replace this tool's output."""

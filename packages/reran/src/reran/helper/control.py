@@ -12,7 +12,7 @@ import sys
 import time
 from typing import Literal, NamedTuple
 
-from reran import thin
+from reran import bootstrap
 from reran.store.home import PRIVATE_FILE, make_private_folder
 from reran_core.clients.events import Environment
 from reran_core.files import write_atomically
@@ -38,7 +38,7 @@ class Found(NamedTuple):
 
 def find(home: str) -> Found | None:
     try:
-        with contextlib.closing(thin.connect(home)) as link:
+        with contextlib.closing(bootstrap.connect(home)) as link:
             pid = _peer(link)
             try:
                 greeting = link.recv(256)
@@ -46,7 +46,7 @@ def find(home: str) -> Found | None:
                 return Found(pid, "hung")
     except OSError:
         return None
-    return Found(pid, _compare(greeting.split(), thin.identity().split())) if greeting else None
+    return Found(pid, _compare(greeting.split(), bootstrap.identity().split())) if greeting else None
 
 
 def _compare(theirs: list[bytes], ours: list[bytes]) -> State:
@@ -63,7 +63,7 @@ def _peer(link: _socket.socket) -> int:
     return link.getsockopt(*_DARWIN_LOCAL_PEERPID)
 
 
-def provide(home: str, env: Environment) -> None:
+def ensure_started(home: str, env: Environment) -> None:
     """Start a helper, unless a fit one runs or is starting. Doesn't wait for it."""
     stamp = os.path.join(home, STARTING)
     folder = os.open(make_private_folder(os.path.dirname(stamp)), os.O_RDONLY)
@@ -76,7 +76,7 @@ def provide(home: str, env: Environment) -> None:
     finally:
         os.close(folder)
     subprocess.Popen(
-        [sys.executable, "-IS", thin.__file__, "--serve", home],
+        [sys.executable, "-IS", bootstrap.HOOK_SCRIPT, "--serve", home],
         env={name: env[name] for name in _INHERITED if name in env},
         cwd="/",
         stdin=subprocess.DEVNULL,
@@ -103,11 +103,11 @@ def kill(link: _socket.socket, home: str) -> None:
                 pass
         else:
             # Out of a signal's reach, it leaves when it sees its socket gone.
-            os.unlink(os.path.join(home, thin.SOCKET))
+            os.unlink(os.path.join(home, bootstrap.SOCKET))
 
 
 def _kill_listener(home: str) -> int | None:
-    with contextlib.suppress(OSError), contextlib.closing(thin.connect(home)) as link:
+    with contextlib.suppress(OSError), contextlib.closing(bootstrap.connect(home)) as link:
         pid = _peer(link)
         kill(link, home)
         return pid

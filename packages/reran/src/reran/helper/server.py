@@ -9,14 +9,14 @@ import threading
 import time
 from typing import NoReturn
 
-from reran import thin
+from reran import bootstrap
 from reran.config import wants_helper
 from reran.helper.control import STARTING
-from reran.helper.watcher import Watcher
 from reran.hook import respond
 from reran.machine import Resident
 from reran.store.home import make_private_folder
-from reran.store.pool import Pool
+from reran.store.sessions import Pool
+from reran.watcher import Watcher
 from reran_core.shell import classify
 
 IDLE_S = 15 * 60
@@ -43,8 +43,8 @@ def serve(home: str, idle_s: float = IDLE_S) -> NoReturn:
 class _Helper:
     def __init__(self, home: str) -> None:
         self.home = home
-        self.path = os.path.join(home, thin.SOCKET)
-        self.identity = thin.identity()
+        self.path = os.path.join(home, bootstrap.SOCKET)
+        self.identity = bootstrap.identity()
         self.resident = Resident(Pool(), Watcher())
         self.last_call = time.monotonic()
         self.is_turned_off = False
@@ -70,7 +70,7 @@ class _Helper:
 
     def is_wanted(self, idle_s: float) -> bool:
         try:
-            is_current = self.owns_socket() and thin.identity() == self.identity
+            is_current = self.owns_socket() and bootstrap.identity() == self.identity
         except OSError:
             return False
         return is_current and not self.is_turned_off and time.monotonic() - self.last_call < idle_s

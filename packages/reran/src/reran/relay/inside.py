@@ -10,7 +10,7 @@ from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.machine import Machine
 from reran.relay import mailbox
-from reran.store.history import Entry
+from reran.store.history import CallRecord
 from reran_core.clients.codex.events import ADAPTER
 from reran_core.clients.events import Finished, Replace, Result, Tool
 
@@ -21,7 +21,7 @@ class _Sandboxed(Machine):
     def keep(self, cwd: str, output: str) -> None:
         pass
 
-    def record(self, entry: Entry) -> None:
+    def record(self, entry: CallRecord) -> None:
         pass
 
     def note_write(self, cwd: str) -> None:

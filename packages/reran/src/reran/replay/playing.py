@@ -7,8 +7,8 @@ from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.replay.audit import Audit
 from reran.replay.steps import Happened, Reader, Used
-from reran.store import store
-from reran.store.history import Answer, Entry
+from reran.store import sessions
+from reran.store.history import Answer, CallRecord
 from reran.store.project import handle_of
 from reran_core.clients.events import (
     Adapter,
@@ -36,7 +36,7 @@ class _NoMachine:
 
     def __init__(self) -> None:
         self.kept: dict[str, str] = {}
-        self.entries: list[Entry] = []
+        self.entries: list[CallRecord] = []
 
     def now(self) -> float:
         return 1
@@ -53,7 +53,7 @@ class _NoMachine:
     def original(self, cwd: str, handle: str) -> str | None:
         return self.kept.get(handle)
 
-    def record(self, entry: Entry) -> None:
+    def record(self, entry: CallRecord) -> None:
         self.entries.append(entry)
 
     def is_contested(self, tool: Tool) -> bool:
@@ -78,7 +78,7 @@ class _NoMachine:
 class Player:
     def __init__(self, adapter: Adapter, settings: Settings) -> None:
         self._world = _NoMachine()
-        self._session = Session(store.connect(":memory:"), self._world, adapter, settings)
+        self._session = Session(sessions.connect(":memory:"), self._world, adapter, settings)
         self._audit = Audit()
         self._batch: tuple[Reader, str] | None = None
         self._undelivered: list[Delivered] = []

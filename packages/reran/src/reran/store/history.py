@@ -15,7 +15,7 @@ Outcome = Literal["hit", "miss", "bypass", "failure", "no-exit-code", "not-compl
 Answer = Literal["none", "skip", "repeat", "refer", "digest", "regroup", "recall"]
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class CallRecord(msgspec.Struct, frozen=True, kw_only=True):
     """One call. An `adjustment` is no call: it takes back a saving that was claimed earlier."""
 
     time: float
@@ -34,7 +34,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     saved_seconds: float = 0
 
 
-def append(home: str, entry: Entry) -> None:
+def append(home: str, entry: CallRecord) -> None:
     month = time.strftime("%Y-%m", time.gmtime(entry.time))
     path = os.path.join(make_private_folder(os.path.join(home, HISTORY)), f"{month}.jsonl")
     line = (

@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from reran.thin import chosen_folder
+from reran.bootstrap import chosen_folder
 from reran_core.clients.events import Environment
 
 PRIVATE_FILE = 0o600

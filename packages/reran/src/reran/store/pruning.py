@@ -6,7 +6,7 @@ import os
 import time
 from typing import NamedTuple
 
-from reran.store import store
+from reran.store import sessions
 from reran.store.home import PRIVATE_FILE
 from reran.store.project import PROJECTS
 from reran_core.files import write_atomically
@@ -27,14 +27,14 @@ class _Stored(NamedTuple):
 
 def prune(home: str, *, keep_for: float, keep_size: int | None) -> Pruned:
     """Remove what is older than `keep_for` seconds, then the oldest of what is over `keep_size` bytes."""
-    patterns = (f"{PROJECTS}/*/outputs/*", f"{PROJECTS}/*/stat-cache", f"{store.SESSIONS}/*.sqlite")
+    patterns = (f"{PROJECTS}/*/outputs/*", f"{PROJECTS}/*/stat-cache", f"{sessions.SESSIONS}/*.sqlite")
     found = (_examine(path) for pattern in patterns for path in glob.iglob(f"{glob.escape(home)}/{pattern}"))
     oldest_kept = time.time() - keep_for
     total, removed = 0, []
     for stored in sorted(filter(None, found), reverse=True):
         total += stored.size
         if (keep_size is not None and total > keep_size) or stored.used < oldest_kept:
-            store.discard(stored.path)
+            sessions.discard(stored.path)
             removed.append(stored.size)
     return Pruned(len(removed), sum(removed))
 

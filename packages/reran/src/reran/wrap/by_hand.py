@@ -5,7 +5,7 @@ import stat
 from collections.abc import Sequence
 from typing import NoReturn
 
-from reran.thin import is_disabling
+from reran.bootstrap import is_disabled
 from reran.wrap.running import run_wrapped
 from reran_core.process import become, write_all
 
@@ -14,7 +14,7 @@ _LEFT_WHOLE = b"reran: the output goes to a pipe or a file, so it stays whole; -
 
 
 def run_by_hand(argv: Sequence[str], *, force: bool) -> NoReturn:
-    if is_disabling(os.environ.get("RERAN_DISABLE", "")):
+    if is_disabled(os.environ):
         become(argv)
     if not force and _is_redirected():
         if os.isatty(2):

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from reran.config import Settings, load_settings
 from reran.engine import calls, policy, wrapping
-from reran.engine.answers import LEAST_SAVING, size_of
-from reran.engine.choice import digest_of
+from reran.engine.answers import LEAST_SAVING, digest_of, size_of
 from reran.engine.session import Session
 from reran.invocation import recall_command
 from reran.machine import open_session
-from reran.store import history, store
+from reran.store import history, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData, handle_of
 from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
@@ -69,7 +68,7 @@ def digest_run(
 def _record(
     call: Call, verdict: Verdict, cwd: str, env: Environment, exit_status: int, size: int, saved: int | None
 ) -> None:
-    entry = history.Entry(
+    entry = history.CallRecord(
         time=time.time(),
         client="run",
         session="",
@@ -93,9 +92,9 @@ def _calling_session(
     """The session whose agent started this process, inside a transaction."""
     for adapter in map(adapter_for, ADAPTER_NAMES if settings.enabled else ()):
         name = env.get(adapter.session_variable, "")
-        if name and os.path.exists(store.session_file(data_folder(env), adapter.name, name)):
+        if name and os.path.exists(sessions.session_file(data_folder(env), adapter.name, name)):
             origin = Origin(client=adapter.name, session=name, cwd=cwd)
-            with open_session(adapter, origin, settings, env) as session, store.transaction(session.db):
+            with open_session(adapter, origin, settings, env) as session, sessions.transaction(session.db):
                 yield session, origin
             return
     yield None
