@@ -1,29 +1,15 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
-import codecs
 import contextlib
 import os
 import stat
 
 from reran_core.errors import UserError
+from reran_core.text import decode_text as decode_text
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
 StrPath = str | os.PathLike[str]
-
-
-def decode_text(data: bytes, file: StrPath) -> str:
-    """Decode UTF-8, or UTF-16 with a byte order mark. The mark goes; line ends stay."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise UserError(
-            f"byte 0x{error.object[error.start]:02x} is not valid UTF-8",
-            remedy="Save the file as UTF-8.",
-            file=file,
-            line=error.object.count(b"\n", 0, error.start) + 1,
-        ) from None
 
 
 def read_bytes(file: StrPath, limit: int = MAX_CONFIG_BYTES) -> bytes:

@@ -9,8 +9,10 @@ from reran_core.shell.options import Arguments, literal, scan
 from reran_core.shell.syntax import Assignment, Span, Word
 from reran_core.shell.tools import TOOLS, Tool, script_effect
 from reran_core.shell.verdict import Kind
+from reran_core.shell.wrappers import FOLDER_OPTIONS, LAUNCHERS, NPX_OPTIONS, WRAPPERS, split_wrapper
 
 _FROM_INPUT = Word("", Span(0, 0), "", expands=True, splits=True)
+_RUNNERS = {name: row for name, row in (WRAPPERS | LAUNCHERS).items() if row.is_harmless}
 
 
 class Inner(NamedTuple):
@@ -29,45 +31,10 @@ class Inner(NamedTuple):
     effect: Effect | None = None
 
 
-class _Runner(NamedTuple):
-    allowed: str = ""
-    # Operands before the command, such as timeout's duration.
-    skips: int = 0
-    own_path: bool = True
-
-
-_UV = """-qm --quiet --module --frozen --locked --no-sync --offline --isolated --no-project --active --dev
-    --no-dev --all-extras --all-groups --all-packages --extra= --group= --with= --with-editable@ --python= -p=
-    --package= --from= --project@ --directory= --env-file@ --with-requirements@"""
-_NPX = "-yq --yes --no --no-install --quiet --silent --offline --prefer-offline --bun -p= --package="
-_FOLDER_OPTIONS = "-C --dir --cwd --prefix --directory --cd --chdir"
-
-_RUNNERS: dict[str, _Runner] = {
-    "bun x": _Runner(_NPX),
-    "bundle exec": _Runner(),
-    "bunx": _Runner(_NPX),
-    "command": _Runner(own_path=False),
-    "coverage run": _Runner("-map --branch --append --source="),
-    "env": _Runner("-i -uC= --unset= --chdir=", own_path=False),
-    "gtimeout": _Runner("-v -ks=", skips=1, own_path=False),
-    "nice": _Runner("-# -n=", own_path=False),
-    "npx": _Runner(_NPX),
-    "pdm run": _Runner(),
-    "pipenv run": _Runner(),
-    "pipx run": _Runner("--spec="),
-    "poetry run": _Runner(),
-    "stdbuf": _Runner("-ioe=", own_path=False),
-    "time": _Runner("-p", own_path=False),
-    "timeout": _Runner("-v -ks= --kill-after= --signal= --foreground --preserve-status", 1, own_path=False),
-    "uv run": _Runner(_UV),
-    "uvx": _Runner(_UV),
-    "xargs": _Runner("-0r -nLd= --null --no-run-if-empty --max-args=", own_path=False),
-}
-
 # For each package manager, the options that may come before a script's name.
 _PACKAGE_MANAGERS = {
     "bun": "--silent --bun --cwd= -F= --filter=",
-    "npm": f"{_NPX} -s -w= --workspace= --workspaces --prefix= --if-present --loglevel=",
+    "npm": f"{NPX_OPTIONS} -s -w= --workspace= --workspaces --prefix= --if-present --loglevel=",
     "pnpm": "-rsw -FC= --filter= --dir= --recursive --silent --parallel --stream --if-present",
     "yarn": "-s --silent --cwd=",
 }
@@ -114,22 +81,17 @@ def see_through(program: str, words: Sequence[Word]) -> Inner | Effect | None:
 
 def _run(name: str, words: Sequence[Word]) -> Inner | None:
     row = _RUNNERS[name]
-    found = scan(words, row.allowed, ordered=True)
-    for word in found.operands[: row.skips]:
-        literal(word)
-    command, env = found.operands[row.skips :], []
-    while name == "env" and command and "=" in command[0].prefix:
-        variable, _, value = command.pop(0).text.partition("=")
-        env.append(Assignment(variable, Word.of(value)))
+    found, env = split_wrapper(name, words, row.options)
+    command = found.operands
     if not command:
         return None
     return Inner(
         [*command, _FROM_INPUT] if name == "xargs" else command,
         env,
-        found.values(_FOLDER_OPTIONS),
+        found.values(FOLDER_OPTIONS),
         found.paths,
-        own_path=row.own_path or (name == "env" and found.has("-i")),
-        from_package=row.allowed is _NPX and not found.has("-p --package -y --yes"),
+        own_path=name in LAUNCHERS or (name == "env" and found.has("-i")),
+        from_package=row.options is NPX_OPTIONS and not found.has("-p --package -y --yes"),
         hides_status=name == "xargs",
         effect=CLOCK if name == "time" else None,
     )
@@ -155,16 +117,16 @@ def _package_manager(program: str, words: Sequence[Word]) -> Inner | Effect | No
         return INSTALLS if program == "yarn" else None
     verb, rest = literal(found.operands[0]), found.operands[1:]
     if f"{program} {verb}" in TOOLS:
-        return TOOLS[f"{program} {verb}"](rest)._replace(folders=found.values(_FOLDER_OPTIONS))
+        return TOOLS[f"{program} {verb}"](rest)._replace(folders=found.values(FOLDER_OPTIONS))
     if verb in ("run", "run-script", "exec", "dlx", "x"):
-        after = scan(rest, f"{allowed} {_NPX}", ordered=True)
+        after = scan(rest, f"{allowed} {NPX_OPTIONS}", ordered=True)
         found = Arguments(found.options + after.options, after.operands)
         if not found.operands:
             return None
         if not verb.startswith("run"):
             # With a filter, the program runs in folders that only the workspace's files name.
-            elsewhere = verb == "dlx" or any(n not in _FOLDER_OPTIONS.split() for n, _ in found.options)
-            folders = found.values(_FOLDER_OPTIONS)
+            elsewhere = verb == "dlx" or any(n not in FOLDER_OPTIONS.split() for n, _ in found.options)
+            folders = found.values(FOLDER_OPTIONS)
             return Inner(found.operands, folders=folders, own_path=True, from_package=not elsewhere)
     elif program == "npm":
         return _scripts(["test"], rest, found) if verb in ("test", "t") else None
@@ -174,7 +136,7 @@ def _package_manager(program: str, words: Sequence[Word]) -> Inner | Effect | No
 def _one_script(found: Arguments, *, runs_programs: bool) -> Inner | Effect:
     name = literal(found.operands[0])
     if runs_programs and name in _BARE_TOOLS.split():
-        return Inner(found.operands, folders=found.values(_FOLDER_OPTIONS), own_path=True)
+        return Inner(found.operands, folders=found.values(FOLDER_OPTIONS), own_path=True)
     if re.search(r"/|\.[cm]?[jt]sx?$", name):
         raise UnprovenError("runs a file, which may do anything")
     return _scripts([name], found.operands[1:], found)
@@ -196,7 +158,7 @@ def _scripts(names: list[str], arguments: Sequence[Word], found: Arguments) -> E
     effects = [Tool(script_effect(name), fixing="-u")(arguments) for name in names]
     return max(effects, key=lambda effect: list(Kind).index(effect.kind))._replace(
         reads=[HERE, *found.paths],
-        folders=found.values(_FOLDER_OPTIONS),
+        folders=found.values(FOLDER_OPTIONS),
         is_check=any(effect.is_check for effect in effects),
         runs_tests=any(effect.runs_tests for effect in effects),
     )

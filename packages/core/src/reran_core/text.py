@@ -1,0 +1,24 @@
+"""Turning the bytes of a file into text: UTF-8 or UTF-16, without its byte order mark. Line ends stay."""
+
+import json
+import os
+
+from reran_core.errors import UserError
+
+
+def decode_text(data: bytes, file: str | os.PathLike[str]) -> str:
+    """Raises a UserError that names the file and the line if the bytes are not valid text."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise UserError(
+            f"byte 0x{error.object[error.start]:02x} is not valid UTF-8",
+            remedy="Save the file as UTF-8.",
+            file=file,
+            line=error.object.count(b"\n", 0, error.start) + 1,
+        ) from None
+
+
+def decode_lossy(data: bytes) -> str:
+    """Never raises: bytes that are not valid text become U+FFFD."""
+    return data.decode(json.detect_encoding(data), "replace")
