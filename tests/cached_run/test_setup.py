@@ -8,7 +8,7 @@ import pytest
 
 from cached_run import __version__
 from cached_run.config.proposals import propose
-from reran_core.clients.install import CLIENTS
+from reran_core.clients.registry import CLIENTS
 from tests.support.agent_shell import AgentShell
 from tests.support.checked_project import LAUNCHER
 from tests.support.repo import CHECKOUT

@@ -9,7 +9,7 @@ import pytest
 
 from reran.hook import respond
 from reran.relay.outside import piped
-from reran_core.clients.adapters import rewriter_for
+from reran_core.clients.registry import rewriter_for
 from tests.support.reran import UNCHANGED, source
 
 APP = source(60)

@@ -4,8 +4,7 @@ import os
 import pytest
 
 from reran.hook import respond
-from reran_core.clients.adapters import rewriter_for
-from reran_core.clients.samples import sample_call
+from reran_core.clients.registry import rewriter_for, sample_call
 
 
 @pytest.fixture

@@ -6,10 +6,8 @@ import shutil
 
 import pytest
 
-from reran_core.clients.adapters import rewriter_for
-from reran_core.clients.install import CLIENTS
-from reran_core.clients.samples import sample_call
-from reran_core.clients.wiring import Hook, Wiring
+from reran_core.clients.registry import CLIENTS, rewriter_for, sample_call
+from reran_core.install.hooks import Hook, Wiring, plugin_source
 
 DRIVER = """
 const hooks = await (await import("./plugin.mjs")).Plugin({ directory: process.cwd() })
@@ -29,7 +27,7 @@ console.log(JSON.stringify([call.args.command, result.output.length]))
 )
 def test_the_plugin_never_fails_a_call(repo, line):
     wiring = Wiring("reran", tuple(Hook(event, line, timeout_s=1) for event in ("before", "after")))
-    repo.write("plugin.mjs", CLIENTS["opencode"].form.source(wiring))
+    repo.write("plugin.mjs", plugin_source(CLIENTS["opencode"].dialect, wiring))
     done = repo.run("node", repo.write("driver.mjs", DRIVER))
     assert (json.loads(done.stdout), done.stderr) == (["ls", 300_000], "")
 

@@ -8,13 +8,13 @@ import pytest
 
 from reran.hook import respond
 from reran.wiring import wiring_of
-from reran_core.clients import install
-from reran_core.clients.adapters import ADAPTER_NAMES, CLIENT_NAMES
-from reran_core.clients.samples import sample_call
+from reran_core.clients.registry import ADAPTER_NAMES, CLIENTS, adapter_for, client_named, sample_call
 from reran_core.errors import UserError
+from reran_core.install import changes as install
+from reran_core.install.hooks import wiring_for
 from tests.support.reran import history
 
-OTHERS = [name for name in CLIENT_NAMES if name != "claude-code"]
+OTHERS = [name for name in CLIENTS if name != "claude-code"]
 GROUP = {"matcher": "x", "hooks": [{"type": "command", "command": "echo theirs"}]}
 THEIRS = {
     "codex": json.dumps({"description": "é", "hooks": {"PreToolUse": [GROUP | {"matcher": None}]}}, indent=2),
@@ -24,14 +24,18 @@ THEIRS = {
 }
 
 
+def needs(client, product):
+    return client.answering if product == "reran" else client.rewriting
+
+
 def change(plan, name, product="reran"):
-    client = install.client_named(name)
-    wiring = install.wiring_for(client, product, f"{product} hook {name}")
+    client = client_named(name)
+    wiring = wiring_for(client, product, needs(client, product), f"{product} hook {name}")
     install.apply(plan(client, wiring, None, os.environ))
 
 
 def settings(name, content):
-    file = Path(install.client_named(name).settings_file(None, os.environ))
+    file = Path(client_named(name).settings_file(None, os.environ))
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return file
@@ -49,7 +53,7 @@ def test_two_products_come_and_go_without_a_trace(name, home):
     change(install.plan_install, name)
     assert files_in(home) == both
     change(install.plan_uninstall, name)
-    client = install.client_named(name)
+    client = client_named(name)
     assert not install.installed_hooks(client, "reran", None, os.environ)
     assert install.installed_hooks(client, "cached-run", None, os.environ)
     change(install.plan_uninstall, name, "cached-run")
@@ -106,7 +110,7 @@ def test_doctor_proves_the_wiring(project, product, name):
     lines = project.run(product, "doctor", name).stdout.splitlines()
     assert any(line.startswith("ok") and "the hook in" in line for line in lines)
     assert ["not trusted yet" in line for line in lines if "FAIL" in line] == [True] * (name == "codex")
-    assert any(install.CLIENTS[name].gets[product][0] in line for line in lines)
+    assert any(needs(CLIENTS[name], product).notes[0] in line for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -115,25 +119,24 @@ def test_doctor_proves_the_wiring(project, product, name):
 def test_doctor_sees_hooks_that_were_turned_off(name, switch):
     file = settings(name, "{}")
     change(install.plan_install, name)
-    assert install.CLIENTS[name].obstacles("reran", None, os.environ) == []
+    assert adapter_for(name).obstacles("reran", None, os.environ) == []
     values = json.loads(file.read_text())
     file.write_text(json.dumps(values | (switch or {"hooks": values["hooks"] | {"enabled": False}})))
-    assert str(file) in install.CLIENTS[name].obstacles("reran", None, os.environ)[0]
+    assert str(file) in adapter_for(name).obstacles("reran", None, os.environ)[0]
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_projects_hooks_name_no_path_of_this_machine(name):
     assert not any(
-        "/" in hook.command.replace("/dev/null", "")
-        for hook in wiring_of(install.CLIENTS[name], portable=True).hooks
+        "/" in hook.command.replace("/dev/null", "") for hook in wiring_of(CLIENTS[name], portable=True).hooks
     )
 
 
-@pytest.mark.parametrize("sender", CLIENT_NAMES)
+@pytest.mark.parametrize("sender", CLIENTS)
 def test_another_clients_payload_passes_untouched(project, sender):
     sample = sample_call(sender, str(project.path), "1", "pytest -v", project.run("pytest", "-v").stdout)
     for name in set(ADAPTER_NAMES) - {sender}:
-        for payload in sample:
+        for payload in (sample.before, sample.after):
             assert respond(name, json.dumps(payload).encode(), os.environ) == b""
     assert history() == []
 
@@ -141,7 +144,7 @@ def test_another_clients_payload_passes_untouched(project, sender):
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_payload_with_any_field_of_another_shape_passes_untouched(project, name):
     sample = sample_call(name, str(project.path), "1", "cat app.py", "text")
-    for payload in sample:
+    for payload in (sample.before, sample.after):
         for key in payload:
             for value in (None, 7, [], {"future": 1}):
                 assert respond(name, json.dumps(payload | {key: value}).encode(), os.environ) == b""

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reran_core.clients.claude_code import settings as claude_settings
-from reran_core.clients.claude_code.permissions import restriction
+from reran_core.clients.claude_code.rewriting import restriction
 from reran_core.clients.claude_code.settings import other_hooks
 
 

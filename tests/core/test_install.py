@@ -3,9 +3,10 @@ import os
 
 import pytest
 
-from reran_core.clients.install import apply, client_named, installed_hooks, plan_install, plan_uninstall
-from reran_core.clients.wiring import Hook, Wiring
+from reran_core.clients.registry import client_named
 from reran_core.errors import UserError
+from reran_core.install.changes import apply, installed_hooks, plan_install, plan_uninstall
+from reran_core.install.hooks import Hook, Wiring
 
 CLAUDE = client_named("claude-code")
 ONE = Wiring(
@@ -143,4 +144,4 @@ def test_the_home_folder_is_no_project(home):
 
 def test_a_misspelt_client():
     with pytest.raises(UserError, match="Did you mean `claude-code`"):
-        client_named("claude")
+        client_named("clawde")

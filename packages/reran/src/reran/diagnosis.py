@@ -1,28 +1,36 @@
-"""Is reran really at work here? Each finding says what to do if not."""
+"""What `reran doctor` checks. Each finding that fails says what to do."""
 
 import glob
 import os
+import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from reran.config import PROJECT_FILE, Settings, config_file, load_settings
+from reran.engine.wording import SIGNATURE, UNCHANGED
 from reran.helper import control
-from reran.rehearsal import round_trip
 from reran.store.home import make_private_folder
 from reran.store.project import ProjectData
 from reran.store.sessions import SESSIONS
 from reran.wiring import PRODUCT, wiring_of
-from reran_core.clients import install
-from reran_core.clients.claude_code.events import NAME as CLAUDE_CODE
-from reran_core.clients.claude_code.settings import has_plugin, other_hooks
-from reran_core.clients.events import Environment
-from reran_core.clients.setting_up import Finding
-from reran_core.clients.wiring import Client
+from reran_core.clients.events import Environment, Payload, Tool
+from reran_core.clients.facts import Client
+from reran_core.clients.registry import CLIENTS, adapter_for, client_named, sample_call
 from reran_core.errors import UserError
+from reran_core.install.changes import installed_clients, installed_hooks
+from reran_core.install.commands import Finding, send
+
+_SETTINGS = "helper = false\nbeside_other_hooks = true\n"
+# A file as new as the file system's clock proves nothing, so the project must age a little.
+_AGEING_S = 0.05
+_PASSES = "".join(f"tests/test_sample.py::test_{number} PASSED [100%]\n" for number in range(40))
+_LOG = f"{'=' * 20} test session starts {'=' * 20}\n{_PASSES}\n{'=' * 20} 40 passed in 0.10s {'=' * 20}\n"
 
 
 def diagnose(name: str | None, project: ProjectData, cwd: str, env: Environment) -> Iterator[Finding]:
-    clients = [install.client_named(name)] if name else list(install.CLIENTS.values())
+    clients = [client_named(name)] if name else list(CLIENTS.values())
     settings = Settings()
     try:
         settings = load_settings(cwd, env)
@@ -36,7 +44,7 @@ def diagnose(name: str | None, project: ProjectData, cwd: str, env: Environment)
         findings = list(_client(client, project.root, settings, env))
         is_wired |= bool(findings)
         yield from findings
-        if not findings and not name and client in install.installed_clients(env):
+        if not findings and not name and client in installed_clients(env):
             yield Finding("note", f"{client.title} has no hooks of reran. Run `reran init {client.name}`.")
     if not is_wired:
         command = f"reran init {name}" if name else "reran init"
@@ -79,7 +87,7 @@ def _client(client: Client, root: str, settings: Settings, env: Environment) -> 
     lines = {}
     for scope in (None, root):
         try:
-            hooks = install.installed_hooks(client, PRODUCT, scope, env)
+            hooks = installed_hooks(client, PRODUCT, scope, env)
         except UserError as error:
             yield Finding("FAIL", f"{client.title}: {error}")
             continue
@@ -89,10 +97,11 @@ def _client(client: Client, root: str, settings: Settings, env: Environment) -> 
             yield Finding("FAIL", f"{client.title}: {file} lacks {', '.join(sorted(missing))}. Run `{mend}`.")
         elif hooks:
             lines[file] = (hooks[0].command, f"Run `{mend}`.")
-    if client.name == CLAUDE_CODE and has_plugin(PRODUCT, root, env):
-        lines["its plugin"] = (wiring_of(client, portable=True).hooks[0].command, "Put `reran` on PATH.")
+    adapter = adapter_for(client.name)
+    if not lines and (place := adapter.wired_otherwise(PRODUCT, root, env)):
+        lines[place] = (wiring_of(client, portable=True).hooks[0].command, "Put `reran` on PATH.")
     for place, (line, remedy) in lines.items():
-        if reason := round_trip(client.name, line, env):
+        if reason := _round_trip(client, line, env):
             yield Finding("FAIL", f"{client.title}: the hook in {place} does not work: {reason}. {remedy}")
         else:
             yield Finding(
@@ -100,19 +109,47 @@ def _client(client: Client, root: str, settings: Settings, env: Environment) -> 
             )
     if lines:
         yield from (
-            Finding("FAIL", f"{client.title}: {each}") for each in client.obstacles(PRODUCT, root, env)
+            Finding("FAIL", f"{client.title}: {each}") for each in adapter.obstacles(PRODUCT, root, env)
         )
-        yield from (Finding("note", f"{client.title}: {each}") for each in client.gets.get(PRODUCT, ()))
-    if lines and client.name == CLAUDE_CODE and not settings.beside_other_hooks:
-        yield from _rivals(root, env)
+        yield from (Finding("note", f"{client.title}: {each}") for each in client.answering.notes)
+    if lines and not settings.beside_other_hooks:
+        yield from _other_hooks(client, root, env)
 
 
-def _rivals(root: str, env: Environment) -> Iterator[Finding]:
-    for tool in ("Bash", "Read", "Grep"):
-        for rival in other_hooks("PostToolUse", tool, root, env)[:1]:
-            yield Finding(
-                "note",
-                f"Claude Code: reran leaves {tool} alone, because another PostToolUse hook in {rival.file}"
-                " may mask its output. If that hook changes no output, put `beside_other_hooks = true` in"
-                f" {config_file(env)}.",
-            )
+def _other_hooks(client: Client, root: str, env: Environment) -> Iterator[Finding]:
+    tools: tuple[Tool, ...] = ("shell", "read", "search")
+    for file in dict.fromkeys(
+        hook.file for tool in tools for hook in adapter_for(client.name).other_hooks(root, tool, env)
+    ):
+        yield Finding(
+            "note",
+            f"{client.title}: reran leaves a tool alone, because another hook in {file} may mask its output."
+            f" If that hook changes no output, put `beside_other_hooks = true` in {config_file(env)}.",
+        )
+
+
+def _round_trip(client: Client, line: str, env: Environment) -> str | None:
+    """Try a hook line in a scratch project and data folder. Says what went wrong, if anything did."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home, project = (os.path.join(os.path.realpath(scratch), name) for name in ("data", "project"))
+        for file, text in ((Path(home, "config.toml"), _SETTINGS), (Path(project, ".git", "HEAD"), "")):
+            file.parent.mkdir(parents=True)
+            file.write_text(text)
+        payloads, expected = _calls(client, project)
+        own = {**env, "RERAN_HOME": home, "RERAN_DEBUG": "1", "RERAN_DISABLE": ""}
+        try:
+            done = [send(line, payload, project, own) for payload in payloads][-1]
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"it could not be run ({error})"
+    if expected in done.stdout:
+        return None
+    complaint = done.stderr.strip().rpartition("\n")[2]
+    return f"it failed with {complaint}" if complaint else "it gave no answer"
+
+
+def _calls(client: Client, project: str) -> tuple[list[Payload], str]:
+    if client.abilities.replaces:
+        return [sample_call(client.name, project, "1", "pytest -v", _LOG).after], SIGNATURE
+    first, second = (sample_call(client.name, project, call_id, "ls", "name\n" * 100) for call_id in "12")
+    time.sleep(_AGEING_S)
+    return [first.before, first.after, second.before], UNCHANGED

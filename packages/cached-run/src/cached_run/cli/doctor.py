@@ -9,24 +9,22 @@ from typing import Annotated
 import typer
 
 from cached_run.agents.diagnosis import diagnose_clients
-from cached_run.agents.hook import client_name
 from cached_run.cli.options import current_config, shown
 from cached_run.command import find_program, from_argv, plain_words
 from cached_run.config.model import Rule, cache_place
 from cached_run.key import Check, idle_inputs, read_state
 from cached_run.recording import describe_fault
 from cached_run.store.folder import CacheFolder
-from reran_core.clients.install import client_named
-from reran_core.clients.options import client_argument
-from reran_core.clients.setting_up import Finding, report
+from reran_core.clients.registry import client_named
 from reran_core.errors import UserError
+from reran_core.install.commands import Finding, client_argument, report
 
 
 def doctor(
     client: Annotated[str | None, client_argument("each that is wired")] = None,
 ) -> None:
     """Check the config, the cache and each client's wiring. It runs none of your commands."""
-    named = client_named(client_name(client)) if client else None
+    named = client_named(client) if client else None
     raise typer.Exit(report(chain(_diagnose_project(), diagnose_clients(named, os.getcwd()))))
 
 

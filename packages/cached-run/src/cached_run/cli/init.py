@@ -6,18 +6,15 @@ from typing import Annotated
 
 import typer
 
-from cached_run.agents.hook import CLAUDE_CODE, client_name
-from cached_run.agents.wiring import PRODUCT, Route, default_route, narrow_allow_rules, wiring_of
+from cached_run.agents.wiring import Route, wire, wiring_of
 from cached_run.cli.options import current_config, shown
-from cached_run.command import find_program
 from cached_run.config.finding import JSON_NAME, SCHEMA_NAME
 from cached_run.config.model import DEFAULT_CACHE_DIR, DEFAULT_TTL
 from cached_run.config.proposals import propose
-from reran_core.clients import install
-from reran_core.clients.options import NAMES, DryRun, InProject, client_argument
-from reran_core.clients.setting_up import carry_out, unwire
+from reran_core.clients.registry import NAMES_IN_WORDS, client_named
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
+from reran_core.install.commands import DryRun, InProject, client_argument, unwire
 from reran_core.state.roots import project_root
 
 
@@ -32,9 +29,11 @@ def init(
 ) -> None:
     """Write a config with this project's checks; or, given a client, add cached-run to its settings."""
     if client:
-        _wire(client_name(client), route, project, dry_run)
+        named = client_named(client)
+        # Hooks never evaluate config code; this saves the copy that they use.
+        wire(named, route, current_config(may_save=not dry_run), project=project, dry_run=dry_run)
     elif route or project:
-        raise UserError("--route and --project are for a client", remedy=f"Name one: {NAMES}.")
+        raise UserError("--route and --project are for a client", remedy=f"Name one: {NAMES_IN_WORDS}.")
     else:
         _write_config(dry_run)
 
@@ -46,10 +45,7 @@ def uninstall(
 ) -> None:
     """Take cached-run out of a client's settings. The config stays, and so does the cache until `clean`."""
     root = project_root(os.getcwd()) if project else None
-    name = client and client_name(client)
-    unwire(
-        name, lambda each: wiring_of(each, default_route(each), portable=project), root, os.environ, dry_run
-    )
+    unwire(client, lambda each: wiring_of(each, None, portable=project), root, os.environ, dry_run)
 
 
 def _write_config(dry_run: bool) -> None:
@@ -75,32 +71,3 @@ def _write_config(dry_run: bool) -> None:
     else:
         print(f'Wrote {shown(file)}. No check was recognised: list yours in `commands`, as in "npm test".')
     print("To use it in your agent: cached-run init claude-code")
-
-
-def _wire(name: str, route: Route | None, project: bool, dry_run: bool) -> None:
-    client = install.client_named(name)
-    route = route or default_route(client)
-    if route is Route.FUNCTIONS and client.name != CLAUDE_CODE:
-        raise UserError(f"{client.title} has no place for shell functions", remedy="Leave out --route.")
-    # Hooks never evaluate config code; this saves the copy that they use.
-    config = current_config(may_save=not dry_run)
-    root = project_root(os.getcwd()) if project else None
-    change = install.plan_install(client, wiring_of(client, route, portable=project), root, os.environ)
-    carry_out(client, change, dry_run, done=f"added {PRODUCT} to", needless=f"{PRODUCT} is already in")
-    if client.name == CLAUDE_CODE and route is Route.REWRITE:
-        print("Claude Code will ask about each wrapped command. These allow rules cover just your checks:")
-        print(
-            *(f"  {rule}" for rule in (narrow_allow_rules(config) if config else ["(no config here)"])),
-            sep="\n",
-        )
-        print("Never allow `cached-run run` as a whole: it runs any command that follows it.")
-    if project and not find_program(PRODUCT):
-        print(f"Warning: a project's hooks look for `{PRODUCT}` on PATH, and do nothing until it is there.")
-    if not config:
-        print("Only projects with a config are cached. In each, `cached-run init` writes one.")
-    if not dry_run:
-        print(
-            *filter(
-                None, (client.after_install, "It starts with the next session. `cached-run doctor` tests it.")
-            )
-        )

@@ -1,1 +1,1 @@
-"""One module per client: events in, replies out, settings, permission rules."""
+"""Everything about each client, in one package each. `registry` lists them and says what a package holds."""

@@ -1,13 +1,16 @@
 """What any client tells a hook, and what a hook may reply, in words that belong to no client."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from reran_core.clients.facts import Abilities as Abilities
+from reran_core.clients.facts import Environment as Environment
+from reran_core.clients.rewriting import ShellCall as ShellCall
+
 Tool = Literal["shell", "read", "search", "edit", "other"]
 Payload = dict[str, Any]
-Environment = Mapping[str, str]
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -127,77 +130,50 @@ class Rewrite(Struct, frozen=True, tag=True):
 Reply = Skip | Replace | Trim | Rewrite
 
 
-class Abilities(Struct, frozen=True, kw_only=True):
-    skips: bool
-    """A call can be denied with a reason, and the agent carries on."""
-    replaces: bool
-    """The output of a finished call can be replaced."""
-    keeps_directory: bool
-    """A `cd` outlasts its call."""
-    refers: bool = True
-    """If False, nothing is known of what a reader has, and a digest is the only answer."""
-    skip_frame: int = 0
-    """Bytes that the client adds around the reason of a denial."""
-    note_frame: int = 0
-    """Bytes that the client adds around the note of a trimmed result."""
+class OtherHook(Struct, frozen=True):
+    """A hook that isn't ours."""
+
+    file: str
+    action: str
+    """Its command, address or tool."""
 
 
-def _holds_nothing_provably(origin: Origin, openings: Mapping[str, str]) -> set[str] | None:
-    return None
+class Sample(Struct, frozen=True):
+    """The payloads of one successful shell call, with which `doctor` tries a hook."""
 
-
-def _no_compaction(origin: Origin, cursor: int) -> tuple[float, int]:
-    return 0, cursor
-
-
-def _none_unheard(origin: Origin, cursor: int, is_known: Callable[[str], bool]) -> tuple[list[Call], int]:
-    return [], cursor
-
-
-def _uncontested(origin: Origin, tool: Tool, env: Environment) -> bool:
-    return False
-
-
-def _all_of_it(size: int, failed: bool) -> int:
-    return size
+    before: Payload
+    after: Payload
 
 
 class Adapter(Struct, frozen=True, kw_only=True):
-    """All that the engine knows of one client."""
+    """What takes code to know of one client: its payloads, its transcript and its settings."""
 
     name: str
     abilities: Abilities
     read_events: Callable[[Payload, Environment], list[Event]]
     """Gives no events for a payload that isn't this client's; may raise on a malformed one."""
     write_reply: Callable[[Payload, Reply], Payload]
-    still_held: Callable[[Origin, Mapping[str, str]], set[str] | None] = _holds_nothing_provably
+    still_held: Callable[[Origin, Mapping[str, str]], set[str] | None] = lambda origin, openings: None
     """Of results from earlier prompts (call id to opening text), those still in context. None: unknown."""
-    last_compaction: Callable[[Origin, int], tuple[float, int]] = _no_compaction
+    last_compaction: Callable[[Origin, int], tuple[float, int]] = lambda origin, cursor: (0, cursor)
     """The time of the latest compaction in the transcript past a cursor (or 0), and the next cursor."""
-    unheard_calls: Callable[[Origin, int, Callable[[str], bool]], tuple[list[Call], int]] = _none_unheard
+    unheard_calls: Callable[[Origin, int, Callable[[str], bool]], tuple[list[Call], int]] = (
+        lambda origin, cursor, is_known: ([], cursor)
+    )
     """Calls with a result in the transcript past a cursor and an id that isn't known, and the next cursor."""
-    is_contested: Callable[[Origin, Tool, Environment], bool] = _uncontested
-    """Whether another hook may also replace this tool's output."""
-    visible_bytes: Callable[[int, bool], int] = _all_of_it
+    other_hooks: Callable[[str, Tool, Environment], Sequence[OtherHook]] = lambda cwd, tool, env: ()
+    """The hooks that may also replace a tool's output in a folder."""
+    visible_bytes: Callable[[int, bool], int] = lambda size, failed: size
     """How much of a command's output, by its size and whether it failed, reaches the model."""
+    sample: Callable[[str, str, str, str], Sample] | None = None
+    """Takes a scratch project, a call id, a command and its output. May write files into the project."""
+    obstacles: Callable[[str, str | None, Environment], list[str]] = lambda product, project, env: []
+    """Why a product's installed hooks would not run in a project, each with its remedy."""
+    wired_otherwise: Callable[[str, str, Environment], str | None] = lambda product, project, env: None
+    """How a product is wired in a project, if by other means than `init`."""
     session_variable: str = ""
-    """Holds the session's id in the environment of the agent's commands."""
     recall: str = ""
     """How the model gets an original, with `{}` for the handle, if not by `reran show`."""
 
-
-class ShellCall(Struct, frozen=True, kw_only=True):
-    command: str
-    cwd: str
-    to_model: bool = True
-    """False if a script may read the output."""
-
-
-class Rewriter(Struct, frozen=True, kw_only=True):
-    """How to make a client run another command line than the one asked for."""
-
-    read: Callable[[Payload, Environment], ShellCall | None]
-    """None for anything but this client's foreground shell call, before it runs."""
-    is_ruled: Callable[[Payload, ShellCall, Environment], bool]
-    """Whether the user's permission rules might decide otherwise about a wrapped command."""
-    reply: Callable[[Payload, str], Payload]
+    def is_contested(self, origin: Origin, tool: Tool, env: Environment) -> bool:
+        return bool(self.other_hooks(origin.cwd, tool, env))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from reran_core.clients.wiring import signer
+from reran_core.clients.events import OtherHook
 from reran_core.documents import Syntax, read_document
 from reran_core.errors import UserError
 
@@ -23,10 +23,19 @@ class Settings(NamedTuple):
     """None if the file exists but can't be understood. Shared between callers: don't change it."""
 
 
-class OtherHook(NamedTuple):
-    file: str
-    action: str
-    """Its command, address or tool."""
+def signed(command: str, product: str) -> str:
+    """A hook line that names its product: one command with no comment.
+
+    Cursor, which also runs Claude Code's hooks, appends its payload as a here-document. Behind a comment,
+    the payload itself would be run as shell code.
+    """
+    return f"{{ : {product}; {command}; }}"
+
+
+def signer(command: object) -> str | None:
+    """The product whose installer wrote this hook."""
+    match = re.match(r"(?:sh -c ')?\{ : ([a-z-]+); ", command) if isinstance(command, str) else None
+    return match[1] if match else None
 
 
 def existing(files: Iterable[str]) -> list[Settings]:

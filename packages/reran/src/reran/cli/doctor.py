@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reran.cli.options import this_project
-from reran_core.clients.options import client_argument
+from reran_core.install.commands import client_argument, report
 
 
 def doctor(
@@ -14,6 +14,5 @@ def doctor(
 ) -> None:
     """Check settings, storage and helper, and send a rehearsed session through each installed hook."""
     from reran.diagnosis import diagnose
-    from reran_core.clients.setting_up import report
 
     raise typer.Exit(report(diagnose(client, this_project(), os.getcwd(), os.environ)))

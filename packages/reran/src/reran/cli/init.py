@@ -8,8 +8,11 @@ from typing import Annotated
 import typer
 
 from reran.cli.options import this_project
-from reran_core.clients.options import NAMES, DryRun, InProject, client_argument
+from reran.wiring import wiring_of
+from reran_core.clients.registry import NAMES_IN_WORDS, client_named
 from reran_core.errors import UserError
+from reran_core.install.changes import installed_clients, plan_install
+from reran_core.install.commands import DryRun, InProject, carry_out, client_argument, unwire
 
 
 class SkipMode(StrEnum):
@@ -29,18 +32,15 @@ def init(
 ) -> None:
     """Add reran's hooks to a client's settings. Everything else in them stays."""
     from reran.config import load_settings, save_setting
-    from reran.wiring import wiring_of
-    from reran_core.clients import install
-    from reran_core.clients.setting_up import carry_out
 
     env, root = os.environ, this_project().root if project else None
-    clients = [install.client_named(client)] if client else install.installed_clients(env)
+    clients = [client_named(client)] if client else installed_clients(env)
     if not clients:
-        raise UserError("no client was found on this machine", remedy=f"Name one: {NAMES}.")
+        raise UserError("no client was found on this machine", remedy=f"Name one: {NAMES_IN_WORDS}.")
     load_settings(os.getcwd(), env)
     wirings = [wiring_of(each, portable=project) for each in clients]
     # All are planned first, so that one file which doesn't parse leaves every file as it is.
-    changes = [install.plan_install(*pair, root, env) for pair in zip(clients, wirings, strict=True)]
+    changes = [plan_install(*pair, root, env) for pair in zip(clients, wirings, strict=True)]
     for each, wiring, change in zip(clients, wirings, changes, strict=True):
         carry_out(each, change, dry_run, done="added reran to", needless="reran is already in")
         for rule in wiring.allow:
@@ -64,8 +64,6 @@ def uninstall(
 ) -> None:
     """Take out reran's hooks and its allow rule. Stored data stays until `reran clean --history`."""
     from reran.helper import control
-    from reran.wiring import wiring_of
-    from reran_core.clients.setting_up import unwire
 
     here = this_project()
     root = here.root if project else None

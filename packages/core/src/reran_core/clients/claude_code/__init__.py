@@ -1,1 +1,64 @@
-"""Claude Code: its events, transcript, settings and permission rules."""
+"""Claude Code."""
+
+from collections.abc import Mapping
+
+from reran_core.clients.facts import Abilities, Client, Hooks, HookTable, in_home, unguarded
+
+# Other clients run the hooks in Claude Code's settings, or use its event names, with payloads of their own.
+_FOREIGN_KEYS = ("conversation_id", "cursor_version", "workspace_roots", "turn_id", "toolCallId", "sessionId")
+
+CLIENT = Client(
+    name="claude-code",
+    aliases=("claude",),
+    title="Claude Code",
+    programs=("claude",),
+    user_folder=lambda env: in_home(env, ".claude", "CLAUDE_CONFIG_DIR"),
+    project_folder=".claude",
+    transcript_folder="projects",
+    instruction_files=(
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        ".claude/CLAUDE.md",
+        ".claude/rules",
+        ".claude/AGENTS.md",
+    ),
+    signs=("CLAUDE.md", "CLAUDE.local.md", ".claude", ".mcp.json"),
+    variable_prefixes=("CLAUDE_",),
+    key_prefixes=("ANTHROPIC_", "CLAUDE_CODE_"),
+    project_variable="CLAUDE_PROJECT_DIR",
+    session_variable="CLAUDE_CODE_SESSION_ID",
+    env_file_variable="CLAUDE_ENV_FILE",
+    abilities=Abilities(
+        skips=True,
+        replaces=True,
+        keeps_directory=True,
+        shell_functions=True,
+        skip_frame=len("PreToolUse:Bash hook error: "),
+        note_frame=len("PostToolUse:Read hook additional context: "),
+    ),
+    dialect=HookTable(
+        "settings.json",
+        blank='{\n  "$schema": "https://json.schemastore.org/claude-code-settings.json"\n}\n',
+        starts_sh=True,
+        allow_rule="Bash({})",
+    ),
+    guard=unguarded,
+    answering=Hooks(
+        {
+            "SessionStart": "",
+            "UserPromptSubmit": "",
+            "PreToolUse": "Bash",
+            "PostToolUse": "Bash|Read|Grep|Edit|MultiEdit|NotebookEdit|Write",
+            "PostToolUseFailure": "Bash",
+            "PostToolBatch": "",
+            "PreCompact": "",
+            "PostCompact": "",
+        }
+    ),
+    rewriting=Hooks({"PreToolUse": "Bash"}),
+    functions=Hooks({"SessionStart": ""}),
+)
+
+
+def is_foreign(payload: Mapping[str, object]) -> bool:
+    return any(key in payload for key in _FOREIGN_KEYS)

@@ -7,10 +7,8 @@ from typing import Any
 
 import msgspec
 
-from reran_core.clients.claude_code import transcript
-from reran_core.clients.claude_code.settings import other_hooks
+from reran_core.clients.claude_code import CLIENT, is_foreign, settings, transcript
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Call,
     Delivered,
@@ -19,11 +17,13 @@ from reran_core.clients.events import (
     Event,
     Finished,
     Origin,
+    OtherHook,
     Payload,
     Prompted,
     Replace,
     Reply,
     Result,
+    Sample,
     Skip,
     Starting,
     Tool,
@@ -33,7 +33,7 @@ from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.roots import project_root
 
-NAME = "claude-code"
+NAME = CLIENT.name
 TOOLS: dict[str, Tool] = {
     "Bash": "shell",
     "Read": "read",
@@ -47,8 +47,6 @@ _LONGEST_FAILURE = 10_000
 _PREVIEW_BYTES = 2_200
 _LARGEST_SAVED_OUTPUT = 32 * 1024 * 1024
 _FAILURE = re.compile(r"Exit code (\d{1,3})(?:\n|$)")
-# Other clients run the hooks in Claude Code's settings, or use its event names, with payloads of their own.
-_FOREIGN_KEYS = ("conversation_id", "cursor_version", "workspace_roots", "turn_id", "toolCallId", "sessionId")
 
 
 class _ToolUse(msgspec.Struct):
@@ -82,10 +80,6 @@ class _BashResponse(msgspec.Struct, rename="camel"):
     return_code_interpretation: str | None = None
     exit_meaning: str | None = None
     persisted_output_path: str | None = None
-
-
-def is_foreign(payload: Payload) -> bool:
-    return any(key in payload for key in _FOREIGN_KEYS)
 
 
 def read_events(payload: Payload, env: Environment) -> list[Event]:
@@ -217,10 +211,10 @@ def unheard_calls(origin: Origin, cursor: int, is_known: Callable[[str], bool]) 
     return [describe_call(use.id, use.name, use.input, origin.cwd) for use in usable], cursor
 
 
-def is_contested(origin: Origin, tool: Tool, env: Environment) -> bool:
-    project = env.get("CLAUDE_PROJECT_DIR") or project_root(origin.cwd)
+def other_hooks(cwd: str, tool: Tool, env: Environment) -> list[OtherHook]:
+    project = env.get(CLIENT.project_variable) or project_root(cwd)
     names = [name for name, kind in TOOLS.items() if kind == tool]
-    return any(other_hooks("PostToolUse", name, project, env) for name in names)
+    return [hook for name in names for hook in settings.other_hooks("PostToolUse", name, project, env)]
 
 
 def visible_bytes(size: int, failed: bool) -> int:
@@ -229,21 +223,29 @@ def visible_bytes(size: int, failed: bool) -> int:
     return size if size <= _LONGEST_SUCCESS else _PREVIEW_BYTES
 
 
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    call = {"session_id": "rehearsal", "cwd": project, "tool_use_id": call_id}
+    before = {
+        **call,
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+    return Sample(before, {**before, "hook_event_name": "PostToolUse", "tool_response": {"stdout": output}})
+
+
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(
-        skips=True,
-        replaces=True,
-        keeps_directory=True,
-        skip_frame=len("PreToolUse:Bash hook error: "),
-        note_frame=len("PostToolUse:Read hook additional context: "),
-    ),
+    abilities=CLIENT.abilities,
+    sample=sample,
     read_events=read_events,
     write_reply=write_reply,
     still_held=transcript.still_held,
     last_compaction=transcript.last_compaction,
     unheard_calls=unheard_calls,
-    is_contested=is_contested,
+    other_hooks=other_hooks,
+    obstacles=settings.obstacles,
+    wired_otherwise=settings.wired_otherwise,
     visible_bytes=visible_bytes,
-    session_variable="CLAUDE_CODE_SESSION_ID",
+    session_variable=CLIENT.session_variable,
 )

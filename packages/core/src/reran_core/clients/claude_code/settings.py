@@ -8,48 +8,41 @@ import os
 import sys
 from collections.abc import Iterator
 
+from reran_core.clients.claude_code import CLIENT
+from reran_core.clients.events import Environment, OtherHook
 from reran_core.clients.settings_files import (
-    OtherHook,
     Settings,
     as_list,
+    existing,
     foreign_hooks,
     member,
     read_settings,
     tables_in,
 )
-from reran_core.clients.wiring import Env, user_folder
 
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
 
-def config_folder(env: Env) -> str:
-    return user_folder(env, ".claude", "CLAUDE_CONFIG_DIR")
-
-
-def settings_file(project: str | None, env: Env) -> str:
-    return os.path.join(os.path.join(project, ".claude") if project else config_folder(env), "settings.json")
-
-
-def all_settings(project: str, env: Env) -> list[Settings]:
+def all_settings(project: str, env: Environment) -> list[Settings]:
     """The files that exist, weakest first. The folder where the client started counts as a project too."""
-    files = [settings_file(None, env)]
-    for folder in (project, env.get("CLAUDE_PROJECT_DIR") or project):
+    files = [CLIENT.settings_file(None, env)]
+    for folder in (project, env.get(CLIENT.project_variable) or project):
         files += [os.path.join(folder, ".claude", name) for name in ("settings.json", "settings.local.json")]
     files.append(os.path.join(MANAGED_FOLDER, "managed-settings.json"))
     drop_ins = os.path.join(MANAGED_FOLDER, "managed-settings.d")
     if os.access(drop_ins, os.R_OK) and os.path.isdir(drop_ins):
         files += [os.path.join(drop_ins, n) for n in sorted(os.listdir(drop_ins)) if n.endswith(".json")]
-    files.append(os.path.join(config_folder(env), "remote-settings.json"))
-    return [found for file in dict.fromkeys(files) if (found := read_settings(file))]
+    files.append(os.path.join(CLIENT.user_folder(env), "remote-settings.json"))
+    return existing(files)
 
 
-def other_hooks(event: str, tool: str, project: str, env: Env = os.environ) -> list[OtherHook]:
+def other_hooks(event: str, tool: str, project: str, env: Environment = os.environ) -> list[OtherHook]:
     """Hooks that aren't ours, in settings or enabled plugins, that can change this tool's input or output."""
     settings = all_settings(project, env)
     return foreign_hooks([*settings, *_plugin_hooks(settings, env)], event, tool)
 
 
-def obstacles(product: str, project: str | None, env: Env) -> list[str]:
+def obstacles(product: str, project: str | None, env: Environment) -> list[str]:
     """The switches that keep hooks from running."""
     deciding = {
         key: source
@@ -65,8 +58,14 @@ def obstacles(product: str, project: str | None, env: Env) -> list[str]:
     ]
 
 
-def has_plugin(name: str, project: str, env: Env) -> bool:
-    return any(each.partition("@")[0] == name for each in _enabled_plugins(all_settings(project, env)))
+def wired_otherwise(product: str, project: str, env: Environment) -> str | None:
+    settings = all_settings(project, env)
+    if any(name.partition("@")[0] == product for name in _enabled_plugins(settings)):
+        return "its plugin"
+    by_hand = (
+        each.file for each in settings if f"{product} hook claude" in str(member(each.values, "hooks"))
+    )
+    return next(by_hand, None)
 
 
 def _enabled_plugins(settings: list[Settings]) -> list[str]:
@@ -77,10 +76,10 @@ def _enabled_plugins(settings: list[Settings]) -> list[str]:
     return [name for name, is_on in switches.items() if is_on]
 
 
-def _plugin_hooks(settings: list[Settings], env: Env) -> Iterator[Settings]:
+def _plugin_hooks(settings: list[Settings], env: Environment) -> Iterator[Settings]:
     if not (enabled := _enabled_plugins(settings)):
         return
-    plugins = env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or os.path.join(config_folder(env), "plugins")
+    plugins = env.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or os.path.join(CLIENT.user_folder(env), "plugins")
     registry = read_settings(os.path.join(plugins, "installed_plugins.json"))
     for name in enabled:
         for install in tables_in(member(registry and registry.values, "plugins", name)):

@@ -5,17 +5,17 @@ any reply after the run would abort it or be ignored; there, only a relay inside
 """
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from reran_core.clients.claude_code.events import write_reply as write_denial
-from reran_core.clients.codex import transcript
-from reran_core.clients.codex.hooks import SHELL_TOOL, all_settings
+from reran_core.clients.codex import CLIENT, SHELL_TOOL, transcript
+from reran_core.clients.codex.settings import all_settings, obstacles
 from reran_core.clients.codex.transcript import BYTES_PER_TOKEN, Recent
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Call,
     Delivered,
@@ -29,12 +29,12 @@ from reran_core.clients.events import (
     Reply,
     Result,
     Rewrite,
+    Sample,
     Starting,
-    Tool,
 )
 from reran_core.clients.settings_files import foreign_hooks
 
-NAME = "codex"
+NAME = CLIENT.name
 LONGEST_RESULT = 10_000 * BYTES_PER_TOKEN
 
 _SCRIPTED = "exec-"
@@ -153,22 +153,39 @@ def write_reply(payload: Payload, reply: Reply) -> Payload:
     return write_denial(payload, reply)
 
 
-def is_contested(origin: Origin, tool: Tool, env: Environment) -> bool:
-    return bool(foreign_hooks(all_settings(origin.cwd, env), "PostToolUse", SHELL_TOOL))
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    ended = {"type": "CommandExecution", "id": call_id, "status": "completed", "exit_code": 0}
+    lines = {
+        "turn_context": {"approval_policy": "never"},
+        "response_item": {"type": "function_call", "call_id": call_id},
+        "event_msg": {"type": "item_completed", "item": {**ended, "aggregated_output": output}},
+    }
+    file = os.path.join(project, CLIENT.project_folder, "transcript.jsonl")
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    with open(file, "wb") as stream:
+        stream.writelines(
+            msgspec.json.encode({"type": kind, "payload": lines[kind]}) + b"\n" for kind in lines
+        )
+    call = {"session_id": "rehearsal", "turn_id": "1", "cwd": project, "transcript_path": file}
+    before = {
+        **call,
+        "hook_event_name": "PreToolUse",
+        "tool_use_id": call_id,
+        "tool_name": SHELL_TOOL,
+        "tool_input": {"command": command},
+    }
+    return Sample(before, {**before, "hook_event_name": "PostToolUse", "tool_response": output})
 
 
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(
-        skips=True,
-        replaces=True,
-        keeps_directory=False,
-        skip_frame=len("Command blocked by PreToolUse hook: "),
-    ),
+    abilities=CLIENT.abilities,
+    sample=sample,
     read_events=read_events,
     write_reply=write_reply,
     still_held=transcript.still_held,
     last_compaction=transcript.last_compaction,
-    is_contested=is_contested,
+    other_hooks=lambda cwd, tool, env: foreign_hooks(all_settings(cwd, env), "PostToolUse", SHELL_TOOL),
+    obstacles=obstacles,
     visible_bytes=lambda size, failed: min(size, LONGEST_RESULT),
 )

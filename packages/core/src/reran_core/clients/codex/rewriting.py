@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from reran_core.clients.codex import transcript
+from reran_core.clients.codex import SHELL_TOOL, transcript
 from reran_core.clients.codex.events import HookInput, hook_input, write_reply
-from reran_core.clients.codex.hooks import SHELL_TOOL, all_settings, config_folders
-from reran_core.clients.events import Environment, Payload, Rewrite, Rewriter, ShellCall
-from reran_core.clients.rules import could_match
+from reran_core.clients.codex.settings import all_settings, config_folders
+from reran_core.clients.events import Environment, Payload, Rewrite
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
 from reran_core.clients.settings_files import member, strings_in
 from reran_core.errors import UserError
 from reran_core.files import read_text

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from reran_core.clients.cursor import CLIENT
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Call,
     Delivered,
@@ -18,12 +18,13 @@ from reran_core.clients.events import (
     Payload,
     Reply,
     Result,
+    Sample,
     Shared,
     Skip,
     Starting,
 )
 
-NAME = "cursor"
+NAME = CLIENT.name
 
 # Cursor moves long output to a file and does not say from what size on, so only a short one counts as seen.
 _SURELY_SHOWN = 8_000
@@ -114,9 +115,28 @@ def write_reply(payload: Payload, reply: Reply) -> Payload:
     return {"permission": "deny", "agent_message": reply.reason, "user_message": reply.reason}
 
 
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    os.makedirs(folder := os.path.join(project, CLIENT.project_folder), exist_ok=True)
+    with open(os.path.join(folder, "permissions.json"), "wb") as rules:
+        rules.write(b'{"terminalAllowlist": []}')
+    origin = {
+        "conversation_id": "rehearsal",
+        "generation_id": "1",
+        "workspace_roots": [project],
+        "cwd": project,
+    }
+    call = {**origin, "tool_name": "Shell", "tool_use_id": call_id, "tool_input": {"command": command}}
+    result = msgspec.json.encode({"exitCode": 0, "stdout": output}).decode()
+    return Sample(
+        {**call, "hook_event_name": "preToolUse"},
+        {**call, "hook_event_name": "postToolUse", "tool_output": result},
+    )
+
+
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(skips=True, replaces=False, keeps_directory=True),
+    abilities=CLIENT.abilities,
+    sample=sample,
     read_events=read_events,
     write_reply=write_reply,
 )

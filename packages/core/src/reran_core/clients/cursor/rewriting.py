@@ -3,10 +3,10 @@
 import os
 import re
 
+from reran_core.clients.cursor import CLIENT
 from reran_core.clients.cursor.events import hook_input
-from reran_core.clients.cursor.hooks import config_folder
-from reran_core.clients.events import Environment, Payload, Rewriter, ShellCall
-from reran_core.clients.rules import could_match
+from reran_core.clients.events import Environment, Payload
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
 from reran_core.clients.settings_files import existing, member, strings_in
 
 _FILES = ("permissions.json", "cli-config.json", "cli.json")
@@ -21,7 +21,7 @@ def _read(payload: Payload, env: Environment) -> ShellCall | None:
 
 
 def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
-    folders = [config_folder(env), *(os.path.join(root, ".cursor") for root in payload["workspace_roots"])]
+    folders = [CLIENT.folder(root, env) for root in (None, *payload["workspace_roots"])]
     sources = existing(os.path.join(folder, name) for folder in folders for name in _FILES)
     allowlists = [
         each for source in sources if (each := member(source.values, "terminalAllowlist")) is not None

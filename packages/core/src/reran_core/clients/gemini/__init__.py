@@ -1,1 +1,43 @@
 """Gemini CLI."""
+
+import os
+
+from reran_core.clients.facts import Abilities, Client, Hooks, HookTable, in_home
+
+SHELL_TOOL = "run_shell_command"
+
+CLIENT = Client(
+    name="gemini",
+    aliases=("gemini-cli",),
+    title="Gemini CLI",
+    programs=("gemini",),
+    user_folder=lambda env: os.path.join(in_home(env, "", "GEMINI_CLI_HOME"), ".gemini"),
+    project_folder=".gemini",
+    instruction_files=("GEMINI.md",),
+    signs=("GEMINI.md", ".gemini"),
+    variable_prefixes=("GEMINI_CLI_",),
+    key_prefixes=("GEMINI_", "GOOGLE_GENERATIVE_AI_", "GOOGLE_API_"),
+    project_variable="GEMINI_PROJECT_DIR",
+    abilities=Abilities(skips=False, replaces=True, keeps_directory=False, refers=False),
+    dialect=HookTable(
+        "settings.json",
+        syntax="jsonc",
+        ticks_per_second=1000,
+        other_keys=("enabled", "disabled", "notifications"),
+    ),
+    answering=Hooks(
+        {"AfterTool": SHELL_TOOL},
+        (
+            "gets digests only: its sub-agents can't be told apart, and it prunes results without a sign.",
+            "shows a digest as a blocked result, whatever the exit status in its headline.",
+        ),
+    ),
+    rewriting=Hooks(
+        {"BeforeTool": SHELL_TOOL},
+        (
+            "a configured command is rewritten, unless a rule in the settings or policies could match it.",
+            "rules given as flags (--policy, --allowed-tools) can't be seen: they meet the wrapped command.",
+        ),
+    ),
+    after_install="Gemini CLI runs hooks only in a folder that you have trusted.",
+)

@@ -1,6 +1,5 @@
 """Gemini CLI's hook payloads in, and its replies out. Nothing proves what a reader has, so: digests only."""
 
-import glob
 import os
 import re
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import msgspec
 
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Call,
     Environment,
@@ -19,12 +17,12 @@ from reran_core.clients.events import (
     Replace,
     Reply,
     Result,
-    Tool,
+    Sample,
 )
-from reran_core.clients.gemini.hooks import SHELL_TOOL, all_settings, config_folder
-from reran_core.clients.settings_files import existing, foreign_hooks
+from reran_core.clients.gemini import CLIENT, SHELL_TOOL
+from reran_core.clients.gemini.settings import obstacles, other_hooks
 
-NAME = "gemini"
+NAME = CLIENT.name
 
 _LONGEST_RESULT = 40_000
 _OPENING, _CLOSING = "<untrusted_context>\n", "\n</untrusted_context>"
@@ -104,17 +102,27 @@ def write_reply(payload: Payload, reply: Reply) -> Payload:
     return {"decision": "deny", "reason": f"{_OPENING}{reply.text}{_CLOSING}"}
 
 
-def is_contested(origin: Origin, tool: Tool, env: Environment) -> bool:
-    extensions = glob.glob(f"{glob.escape(config_folder(env))}/extensions/*/hooks/hooks.json")
-    settings = all_settings(env.get("GEMINI_PROJECT_DIR") or origin.cwd, env)
-    return bool(foreign_hooks([*settings, *existing(extensions)], "AfterTool", SHELL_TOOL))
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    call = {
+        "session_id": "rehearsal",
+        "cwd": project,
+        "tool_name": SHELL_TOOL,
+        "tool_input": {"command": command},
+    }
+    response = {"llmContent": f"{_START}{output}\nProcess Group PGID: 1{_CLOSING}"}
+    return Sample(
+        {**call, "hook_event_name": "BeforeTool"},
+        {**call, "hook_event_name": "AfterTool", "tool_response": response},
+    )
 
 
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(skips=False, replaces=True, keeps_directory=False, refers=False),
+    abilities=CLIENT.abilities,
+    sample=sample,
     read_events=read_events,
     write_reply=write_reply,
-    is_contested=is_contested,
+    other_hooks=other_hooks,
+    obstacles=obstacles,
     visible_bytes=lambda size, failed: min(size, _LONGEST_RESULT),
 )

@@ -5,10 +5,11 @@ import os
 import re
 from typing import Any
 
-from reran_core.clients.events import Environment, Payload, Rewriter, ShellCall
+from reran_core.clients.events import Environment, Payload
+from reran_core.clients.gemini import CLIENT, SHELL_TOOL
 from reran_core.clients.gemini.events import shell_payload
-from reran_core.clients.gemini.hooks import SHELL_TOOL, SYSTEM_FOLDER, all_settings, config_folder
-from reran_core.clients.rules import could_match
+from reran_core.clients.gemini.settings import SYSTEM_FOLDER, all_settings
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
 from reran_core.clients.settings_files import Settings, existing, member, strings_in, tables_in
 
 _LISTS = ("allowed", "confirmationRequired", "core", "exclude")
@@ -45,7 +46,7 @@ def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
 
 
 def _policy_files(settings: list[Settings], project: str, env: Environment) -> list[str]:
-    user = config_folder(env)
+    user = CLIENT.user_folder(env)
     places = [f"{folder}/policies" for folder in (user, f"{project}/.gemini", SYSTEM_FOLDER)]
     places += glob.glob(f"{glob.escape(user)}/extensions/*/policies")
     for source in settings:

@@ -1,1 +1,29 @@
 """OpenCode."""
+
+import os
+
+from reran_core.clients.facts import Abilities, Client, Hooks, Plugin, in_home, unguarded
+
+CLIENT = Client(
+    name="opencode",
+    title="OpenCode",
+    programs=("opencode",),
+    user_folder=lambda env: os.path.join(in_home(env, ".config", "XDG_CONFIG_HOME"), "opencode"),
+    project_folder=".opencode",
+    instruction_files=("AGENTS.md", "CLAUDE.md"),
+    signs=("opencode.json", "opencode.jsonc", ".opencode"),
+    variable_prefixes=("OPENCODE_",),
+    key_prefixes=("OPENCODE_", "OPENROUTER_"),
+    abilities=Abilities(skips=True, replaces=True, keeps_directory=False),
+    dialect=Plugin("plugins", os.path.join(os.path.dirname(__file__), "plugin.js")),
+    guard=unguarded,
+    answering=Hooks(
+        {"before": "", "after": ""},
+        ("gets skips, references and digests on bash, and references on read and grep.",),
+    ),
+    rewriting=Hooks(
+        {"before": ""},
+        ("a configured command is rewritten, unless a `permission` rule could match it or asks.",),
+    ),
+    after_install="Restart OpenCode: it loads plugins when it starts.",
+)

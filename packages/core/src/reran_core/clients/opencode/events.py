@@ -6,7 +6,6 @@ from typing import Any, Literal
 import msgspec
 
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Call,
     Delivered,
@@ -19,14 +18,16 @@ from reran_core.clients.events import (
     Reply,
     Result,
     Retained,
+    Sample,
     Skip,
     Starting,
     Tool,
 )
+from reran_core.clients.opencode import CLIENT
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 
-NAME = "opencode"
+NAME = CLIENT.name
 
 _LONGEST_RESULT = 51_200
 _LARGEST_SAVED_OUTPUT = 32 * 1024 * 1024
@@ -120,9 +121,16 @@ def write_reply(payload: Payload, reply: Reply) -> Payload:
     return {"output": reply.text}
 
 
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    origin = {"opencode": 1, "session": "rehearsal", "directory": project}
+    call = {**origin, "id": call_id, "tool": "shell", "args": {"command": command}, "permissions": []}
+    return Sample({**call, "event": "before"}, {**call, "event": "after", "output": output, "exit": 0})
+
+
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(skips=True, replaces=True, keeps_directory=False),
+    abilities=CLIENT.abilities,
+    sample=sample,
     read_events=read_events,
     write_reply=write_reply,
     visible_bytes=lambda size, failed: min(size, _LONGEST_RESULT),

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from reran_core.clients.events import Environment, Payload, Rewriter, ShellCall
+from reran_core.clients.events import Environment, Payload
 from reran_core.clients.opencode.events import plugin_message
-from reran_core.clients.rules import could_match
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
 
 
 def _read(payload: Payload, env: Environment) -> ShellCall | None:

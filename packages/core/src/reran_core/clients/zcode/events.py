@@ -6,7 +6,6 @@ import msgspec
 
 from reran_core.clients.claude_code.events import describe_call, failure_result, write_reply
 from reran_core.clients.events import (
-    Abilities,
     Adapter,
     Delivered,
     Emptied,
@@ -17,13 +16,14 @@ from reran_core.clients.events import (
     Payload,
     Prompted,
     Result,
+    Sample,
     Starting,
 )
-from reran_core.clients.settings_files import member
-from reran_core.clients.zcode.hooks import all_settings
+from reran_core.clients.settings_files import Settings, existing, member
+from reran_core.clients.zcode import CLIENT
 from reran_core.state.roots import project_root
 
-NAME = "zcode"
+NAME = CLIENT.name
 
 # Above this the model gets a preview and a path.
 _LONGEST_RESULT = 30_000
@@ -121,14 +121,39 @@ def _result(bash: _BashOutput) -> Result:
     )
 
 
+def all_settings(project: str | None, env: Environment) -> list[Settings]:
+    return existing(CLIENT.settings_file(scope, env) for scope in (None, project))
+
+
+def obstacles(product: str, project: str | None, env: Environment) -> list[str]:
+    return [
+        f'hooks are off in {source.file}. Set `"enabled": true` under "hooks".'
+        for source in all_settings(project, env)
+        if f": {product};" in str(member(source.values, "hooks", "events"))
+        and member(source.values, "hooks", "enabled") is not True
+    ]
+
+
 def _clears_results_silently(cwd: str, env: Environment) -> bool:
     settings = all_settings(project_root(cwd), env)
     return any(member(source.values, "compact", "microcompact", "enabled") for source in settings)
 
 
+def sample(project: str, call_id: str, command: str, output: str) -> Sample:
+    origin = {"sessionId": "rehearsal", "cwd": project, "mode": "yolo"}
+    call = {**origin, "toolName": "Bash", "toolInput": {"command": command}, "toolCallId": call_id}
+    response = {"stdout": output, "exitCode": 0, "status": "completed"}
+    return Sample(
+        {**call, "hookEventName": "PreToolUse"},
+        {**call, "hookEventName": "PostToolUse", "toolResponse": response},
+    )
+
+
 ADAPTER = Adapter(
     name=NAME,
-    abilities=Abilities(skips=True, replaces=False, keeps_directory=True),
+    abilities=CLIENT.abilities,
+    sample=sample,
+    obstacles=obstacles,
     read_events=read_events,
     write_reply=lambda payload, reply: write_reply({"hook_event_name": payload["hookEventName"]}, reply),
     visible_bytes=lambda size, failed: size if size <= _LONGEST_RESULT else _PREVIEW_BYTES,

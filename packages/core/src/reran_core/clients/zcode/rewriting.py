@@ -2,11 +2,10 @@
 
 import re
 
-from reran_core.clients.events import Environment, Payload, Rewriter, ShellCall
-from reran_core.clients.rules import could_match
+from reran_core.clients.events import Environment, Payload
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
 from reran_core.clients.settings_files import member
-from reran_core.clients.zcode.events import hook_input
-from reran_core.clients.zcode.hooks import all_settings
+from reran_core.clients.zcode.events import all_settings, hook_input
 from reran_core.state.roots import project_root
 
 _BASH_RULE = re.compile(r"Bash\(([^)]*)\)")

@@ -7,18 +7,23 @@ import contextlib
 import difflib
 import os
 import shutil
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from reran_core.clients.adapters import CLIENT_NAMES, part_of
-from reran_core.clients.wiring import Client, Env, Hook, JsonSettings, PluginFile, Wiring
-from reran_core.documents import Document, did_you_mean, parse_document
+from reran_core.clients.facts import Client, Environment, HookTable, Plugin
+from reran_core.clients.registry import CLIENTS
+from reran_core.documents import Document, parse_document
 from reran_core.documents.edit import encode_like, with_value
 from reran_core.errors import UserError
 from reran_core.files import decode_text, read_bytes, write_atomically
-
-CLIENTS = {name: cast(Client, part_of(name, "hooks", "CLIENT")) for name in CLIENT_NAMES}
-
-_TIMEOUT_S = 15
+from reran_core.install.hooks import (
+    Hook,
+    Wiring,
+    hooks_in_plugin,
+    hooks_in_table,
+    plugin_source,
+    unwired,
+    wired,
+)
 
 
 class Change(NamedTuple):
@@ -37,56 +42,41 @@ class Change(NamedTuple):
         return "\n".join(difflib.unified_diff(old, new, self.file, self.file, lineterm=""))
 
 
-def client_named(name: str) -> Client:
-    if client := CLIENTS.get(name.lower()):
-        return client
-    guess = did_you_mean(name, CLIENTS)
-    remedy = f"Did you mean `{guess}`?" if guess else f"The clients are: {', '.join(CLIENTS)}."
-    raise UserError(f"unknown client {name!r}", remedy=remedy)
-
-
-def installed_clients(env: Env) -> list[Client]:
+def installed_clients(env: Environment) -> list[Client]:
     return [
         client
         for client in CLIENTS.values()
-        if os.path.isdir(client.folder(env))
+        if os.path.isdir(client.user_folder(env))
         or any(shutil.which(program, path=env.get("PATH", "")) for program in client.programs)
     ]
 
 
-def wiring_for(client: Client, product: str, line: str) -> Wiring:
-    """The hooks that send to a line of `sh` each event that the product needs."""
-    events = client.events[product].items()
-    hooks = (Hook(event, client.guard(event, line), matcher, _TIMEOUT_S) for event, matcher in events)
-    return Wiring(product, tuple(hooks))
-
-
-def plan_install(client: Client, wiring: Wiring, project: str | None, env: Env) -> Change:
+def plan_install(client: Client, wiring: Wiring, project: str | None, env: Environment) -> Change:
     """`project` is a project's root, or None for the user's own settings."""
-    form, file = client.form, _file_of(client, wiring.product, project, env)
+    form, file = client.dialect, _file_of(client, wiring.product, project, env)
     if _is_users_own(client, project, env):
         remedy = "Run this inside a project, or leave out --project."
         raise UserError("this is your own settings file, not a project's", remedy=remedy, file=file)
     before = _bytes_of(file)
-    if isinstance(form, PluginFile):
+    if isinstance(form, Plugin):
         if before is not None and not installed_hooks(client, wiring.product, project, env):
             raise UserError(f"{wiring.product} did not write this file", remedy="Rename it.", file=file)
-        return Change(file, before, form.source(wiring).encode())
+        return Change(file, before, plugin_source(form, wiring).encode())
     document = _parse(form, file, before)
     return Change(
-        file, before, encode_like(before or b"", with_value(document.text, form.wired(document, wiring)))
+        file, before, encode_like(before or b"", with_value(document.text, wired(form, document, wiring)))
     )
 
 
-def plan_uninstall(client: Client, wiring: Wiring, project: str | None, env: Env) -> Change:
-    form, file = client.form, _file_of(client, wiring.product, project, env)
+def plan_uninstall(client: Client, wiring: Wiring, project: str | None, env: Environment) -> Change:
+    form, file = client.dialect, _file_of(client, wiring.product, project, env)
     before = _bytes_of(file)
     if _is_users_own(client, project, env):
         return Change(file, before, before)
-    if isinstance(form, PluginFile):
+    if isinstance(form, Plugin):
         return Change(file, before, None if installed_hooks(client, wiring.product, project, env) else before)
     document = _parse(form, file, before)
-    text = with_value(document.text, form.unwired(document, wiring))
+    text = with_value(document.text, unwired(form, document, wiring))
     if text == document.text:
         return Change(file, before, before)
     if text == form.blank and not os.path.islink(file):
@@ -94,13 +84,13 @@ def plan_uninstall(client: Client, wiring: Wiring, project: str | None, env: Env
     return Change(file, before, encode_like(before or b"", text))
 
 
-def installed_hooks(client: Client, product: str, project: str | None, env: Env) -> tuple[Hook, ...]:
-    form, file = client.form, _file_of(client, product, project, env)
+def installed_hooks(client: Client, product: str, project: str | None, env: Environment) -> tuple[Hook, ...]:
+    form, file = client.dialect, _file_of(client, product, project, env)
     if _is_users_own(client, project, env):
         return ()
-    if isinstance(form, PluginFile):
-        return form.hooks_in(decode_text(_bytes_of(file) or b"", file), product)
-    return form.hooks_in(_parse(form, file, _bytes_of(file)), product)
+    if isinstance(form, Plugin):
+        return hooks_in_plugin(decode_text(_bytes_of(file) or b"", file), product)
+    return hooks_in_table(form, _parse(form, file, _bytes_of(file)), product)
 
 
 def apply(change: Change) -> None:
@@ -133,12 +123,12 @@ def _write(change: Change) -> None:
         write_atomically(change.file, change.after)
 
 
-def _file_of(client: Client, product: str, project: str | None, env: Env) -> str:
+def _file_of(client: Client, product: str, project: str | None, env: Environment) -> str:
     place = client.settings_file(project, env)
-    return os.path.join(place, product + client.form.suffix) if isinstance(client.form, PluginFile) else place
+    return os.path.join(place, f"{product}.js") if isinstance(client.dialect, Plugin) else place
 
 
-def _is_users_own(client: Client, project: str | None, env: Env) -> bool:
+def _is_users_own(client: Client, project: str | None, env: Environment) -> bool:
     """Whether a project's settings are in fact the user's, as in the home folder."""
     theirs, users = (os.path.realpath(client.settings_file(scope, env)) for scope in (project, None))
     return bool(project) and theirs == users
@@ -148,6 +138,6 @@ def _bytes_of(file: str) -> bytes | None:
     return read_bytes(file) if os.path.exists(file) else None
 
 
-def _parse(form: JsonSettings, file: str, data: bytes | None) -> Document:
+def _parse(form: HookTable, file: str, data: bytes | None) -> Document:
     text = form.blank if data is None else decode_text(data, file)
     return parse_document(text if text.strip() else form.blank, file, form.syntax, allow_duplicates=True)

@@ -1,16 +1,16 @@
-"""Does one of the user's rules deny a shell command, or ask about it?
+"""Rewriting a command in Claude Code, unless one of the user's rules denies it or asks about it.
 
-The answer keeps a hook from rewriting a command past its rule, so every doubt counts as a match.
+Every doubt counts as a match. The parsers are imported late, since most calls never meet a rule.
 """
 
 import os
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from reran_core.clients.claude_code.settings import all_settings
-from reran_core.clients.settings_files import member
-from reran_core.clients.wiring import Env
-from reran_core.shell import parse
+from reran_core.clients.claude_code import is_foreign
+from reran_core.clients.facts import Environment
+from reran_core.clients.rewriting import Rewriter, ShellCall
+from reran_core.state.roots import project_root
 
 # The client looks through programs that only start another. Their own options vary, so every later word
 # is tried as the start of the command.
@@ -40,8 +40,42 @@ class Restriction(NamedTuple):
     file: str
 
 
-def restriction(command: str, project: str, env: Env = os.environ) -> Restriction | None:
+def _read(payload: dict[str, Any], env: Environment) -> ShellCall | None:
+    if is_foreign(payload) or (payload.get("hook_event_name"), payload.get("tool_name")) != (
+        "PreToolUse",
+        "Bash",
+    ):
+        return None
+    asked = payload["tool_input"]
+    return (
+        None
+        if asked.get("run_in_background")
+        else ShellCall(asked["command"], payload.get("cwd") or os.getcwd())
+    )
+
+
+def _is_ruled(payload: dict[str, Any], call: ShellCall, env: Environment) -> bool:
+    root = project_root(call.cwd)
+    if any(restriction(call.command, folder, env) for folder in {call.cwd, root, call.config_folder or root}):
+        return True
+    # A rule against the wrapped form would refuse a command that the user allows.
+    return restriction(call.wrapped, root, env) is not None
+
+
+def _reply(payload: dict[str, Any], command: str) -> dict[str, Any]:
+    # No `permissionDecision`: the user's rules decide.
+    updated = {**payload["tool_input"], "command": command}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": updated}}
+
+
+REWRITER = Rewriter(read=_read, is_ruled=_is_ruled, reply=_reply)
+
+
+def restriction(command: str, project: str, env: Environment = os.environ) -> Restriction | None:
     """The first deny rule, else the first ask rule, of any settings file that covers the command."""
+    from reran_core.clients.claude_code.settings import all_settings
+    from reran_core.clients.settings_files import member
+
     settings = all_settings(project, env)
     forms = _forms(command)
     effects: tuple[Literal["deny", "ask"], ...] = ("deny", "ask")
@@ -56,6 +90,8 @@ def restriction(command: str, project: str, env: Env = os.environ) -> Restrictio
 
 def _forms(command: str) -> set[str] | None:
     """Each text that a rule may be held against; None if the line isn't understood."""
+    from reran_core.shell import parse
+
     script = parse(command)
     if script is None:
         return None

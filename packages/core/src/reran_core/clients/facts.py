@@ -1,0 +1,141 @@
+"""The record of one client's facts. Every cached run imports it, so it needs no library."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+Environment = Mapping[str, str]
+
+
+class Abilities(NamedTuple):
+    """What a client lets a hook do."""
+
+    skips: bool
+    """A call can be denied with a reason, and the agent carries on."""
+    replaces: bool
+    """The output of a finished call can be replaced."""
+    keeps_directory: bool
+    """A `cd` outlasts its call."""
+    refers: bool = True
+    """If False, nothing is known of what a reader has, and a digest is the only answer."""
+    shell_functions: bool = False
+    """A hook can define functions in the agent's shell."""
+    code_mode: bool = False
+    """The model may run commands from a script, where only a relay inside the command can shorten them."""
+    skip_frame: int = 0
+    """Bytes that the client adds around the reason of a denial."""
+    note_frame: int = 0
+    """Bytes that the client adds around the note of a trimmed result."""
+
+
+class HookTable(NamedTuple):
+    """Hooks that stand in a JSON settings file, among the user's own: event, matcher group, handlers."""
+
+    file: str
+    """The file's path in the user's folder, and in a project's."""
+    syntax: Literal["json", "jsonc"] = "json"
+    blank: str = "{}\n"
+    """What a new file starts as. A file that is just this again after `uninstall` is deleted."""
+    required: Mapping[str, Any] = {}
+    """Keys without which the client refuses the file."""
+    path: tuple[str, ...] = ("hooks",)
+    other_keys: tuple[str, ...] = ()
+    """Keys of the table that name no event."""
+    switch: str = ""
+    """A key beside the table that must be true for any hook to run."""
+    ticks_per_second: int = 1
+    """The unit of `timeout`."""
+    is_grouped: bool = True
+    """If False, an event lists handlers, and each has its own matcher."""
+    keeps_places: bool = False
+    """The client trusts a hook by its place in the list, so an empty group stands in for one that goes."""
+    starts_sh: bool = False
+    """If False, the client hands the line to the user's own shell, which may be fish."""
+    allow_rule: str = ""
+    """An entry of `permissions.allow` in this file, with `{}` for the command."""
+
+
+class Plugin(NamedTuple):
+    """Hooks that are a JavaScript file named after the product, in a folder that the client loads."""
+
+    folder: str
+    template: str
+    """The file to copy. Its line `const HOOKS = {}` is filled in."""
+
+
+class Hooks(NamedTuple):
+    """The hooks that one job needs."""
+
+    events: Mapping[str, str]
+    """Each event with its matcher."""
+    notes: tuple[str, ...] = ()
+    """What `doctor` says that the client gets, and what is left alone."""
+
+
+def fail_open(event: str, line: str) -> str:
+    """Hide a hook's failure and its stderr, after either of which some clients block the call."""
+    return f"({line}) 2>/dev/null || true"
+
+
+def unguarded(event: str, line: str) -> str:
+    return line
+
+
+class Client(NamedTuple):
+    name: str
+    title: str
+    """Its name in a sentence."""
+    programs: tuple[str, ...]
+    """Its commands, by which it is found to be installed."""
+    user_folder: Callable[[Environment], str]
+    """Where it keeps the user's own settings."""
+    project_folder: str
+    """Where it keeps a project's settings, from the project's root."""
+    instruction_files: tuple[str, ...]
+    """The files and folders of instructions that it may load from a folder of a project."""
+    signs: tuple[str, ...]
+    """A file or folder of one of these names shows that a project uses this client, and not just any."""
+    variable_prefixes: tuple[str, ...]
+    """How the names of its own variables start in the environment of the agent's commands."""
+    abilities: Abilities
+    dialect: HookTable | Plugin
+    answering: Hooks
+    """For a product that answers repeats and shortens results."""
+    rewriting: Hooks
+    """For a product that wraps a command before it runs."""
+    functions: Hooks | None = None
+    """For a product that only defines shell functions."""
+    aliases: tuple[str, ...] = ()
+    key_prefixes: tuple[str, ...] = ()
+    """How the variables that hold its API keys and tokens start."""
+    project_variable: str = ""
+    """Holds the project's root in the environment of hooks."""
+    session_variable: str = ""
+    """Holds the session's id in the environment of the agent's commands."""
+    env_file_variable: str = ""
+    """Names, for the hook of `functions`, a file that the agent's shell runs before each command."""
+    transcript_folder: str = ""
+    """Where in the user's folder it keeps transcripts that can be replayed."""
+    guard: Callable[[str, str], str] = fail_open
+    """For an event, the line that lets the call go ahead whenever the given line has nothing to say."""
+    after_install: str = ""
+
+    def folder(self, project: str | None, env: Environment) -> str:
+        """The folder of settings in a project's root, or the user's own for None."""
+        return os.path.join(project, self.project_folder) if project else self.user_folder(env)
+
+    def settings_file(self, project: str | None, env: Environment) -> str:
+        """The file that holds hooks or, for plugins, their folder."""
+        name = self.dialect.folder if isinstance(self.dialect, Plugin) else self.dialect.file
+        return os.path.join(self.folder(project, env), name)
+
+    def env_file(self, payload: Mapping[str, Any], env: Environment) -> str | None:
+        """The file in which to define shell functions, if this payload is the one that offers it."""
+        is_offered = self.functions and payload.get("hook_event_name") in self.functions.events
+        return env.get(self.env_file_variable) if is_offered else None
+
+
+def in_home(env: Environment, usual: str, variable: str = "") -> str:
+    """The folder that a variable names, else the usual one in the user's home."""
+    home = env.get("HOME") or os.path.expanduser("~")
+    return os.path.abspath(env.get(variable) or os.path.join(home, usual))

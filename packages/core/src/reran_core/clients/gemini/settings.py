@@ -1,0 +1,30 @@
+"""Gemini CLI's settings files, and what they say about hooks."""
+
+import glob
+import sys
+
+from reran_core.clients.events import Environment, OtherHook, Tool
+from reran_core.clients.gemini import CLIENT, SHELL_TOOL
+from reran_core.clients.settings_files import Settings, existing, foreign_hooks, member
+
+SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+
+
+def all_settings(project: str | None, env: Environment) -> list[Settings]:
+    """The files that exist, weakest first."""
+    defaults = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or f"{SYSTEM_FOLDER}/system-defaults.json"
+    system = env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{SYSTEM_FOLDER}/settings.json"
+    return existing([defaults, CLIENT.settings_file(None, env), CLIENT.settings_file(project, env), system])
+
+
+def obstacles(product: str, project: str | None, env: Environment) -> list[str]:
+    for source in reversed(all_settings(project, env)):
+        if (is_on := member(source.values, "hooksConfig", "enabled")) is not None:
+            return [] if is_on else [f"hooks are turned off in {source.file}. Remove `hooksConfig.enabled`."]
+    return []
+
+
+def other_hooks(cwd: str, tool: Tool, env: Environment) -> list[OtherHook]:
+    extensions = glob.glob(f"{glob.escape(CLIENT.user_folder(env))}/extensions/*/hooks/hooks.json")
+    settings = all_settings(env.get(CLIENT.project_variable) or cwd, env)
+    return foreign_hooks([*settings, *existing(extensions)], "AfterTool", SHELL_TOOL)

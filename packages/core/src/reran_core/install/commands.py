@@ -1,0 +1,92 @@
+"""What `init`, `uninstall` and `doctor` take, do and print alike in both products."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, NamedTuple
+
+import typer
+
+from reran_core.clients.events import Payload
+from reran_core.clients.facts import Client, Environment
+from reran_core.clients.registry import CLIENTS, NAMES_IN_WORDS, client_named
+from reran_core.errors import UserError
+from reran_core.install.changes import Change, apply, plan_uninstall
+from reran_core.install.hooks import Wiring
+
+InProject = Annotated[
+    bool, typer.Option("--project", help="Use this project's settings, which can be committed, not your own.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change, and write nothing.")]
+
+_PATIENCE_S = 60
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "warn", "FAIL"]
+    text: str
+
+
+def client_argument(without_one: str) -> Any:
+    described = f"{NAMES_IN_WORDS}. Without one: {without_one}."
+    return typer.Argument(help=described, show_default=False, autocompletion=lambda: list(CLIENTS))
+
+
+def carry_out(client: Client, change: Change, dry_run: bool, *, done: str, needless: str) -> None:
+    if not change.is_needed:
+        print(f"{client.title}: {needless} {change.file}")
+    elif dry_run:
+        print(f"{client.title}: would change {change.file}\n{change.diff()}")
+    else:
+        apply(change)
+        print(f"{client.title}: {done} {change.file}")
+
+
+def unwire(
+    name: str | None,
+    wiring_of: Callable[[Client], Wiring],
+    project: str | None,
+    env: Environment,
+    dry_run: bool,
+) -> None:
+    """Take a product out of one client, or of all. One file that can't be changed doesn't stop the others."""
+    problems, is_changed = [], False
+    for client in [client_named(name)] if name else CLIENTS.values():
+        wiring = wiring_of(client)
+        product = wiring.product
+        try:
+            change = plan_uninstall(client, wiring, project, env)
+            if change.is_needed or name:
+                carry_out(
+                    client, change, dry_run, done=f"removed {product} from", needless=f"{product} is not in"
+                )
+            is_changed |= change.is_needed
+        except UserError as problem:
+            problems.append(str(problem))
+    if problems:
+        raise UserError("\n".join(problems))
+    if not is_changed and not name:
+        print(f"{product} is in no client's settings" + (" here." if project else "; try --project."))
+
+
+def send(line: str, payload: Payload, project: str, env: Environment) -> subprocess.CompletedProcess[str]:
+    """Run a hook line on a payload, as a client would. Raises if it can't start or doesn't end."""
+    return subprocess.run(
+        ["/bin/sh", "-c", line],
+        input=json.dumps(payload),
+        cwd=project,
+        env=env,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_PATIENCE_S,
+    )
+
+
+def report(findings: Iterable[Finding]) -> int:
+    """Print each finding as it comes. Returns the exit status."""
+    has_failed = False
+    for finding in findings:
+        print(f"{finding.level:<5} {finding.text}", flush=True)
+        has_failed |= finding.level == "FAIL"
+    return int(has_failed)
