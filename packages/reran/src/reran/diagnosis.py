@@ -47,7 +47,7 @@ def diagnose(name: str | None, project: ProjectData, cwd: str, env: Environment)
         if not findings and not name and client in installed_clients(env):
             yield Finding("note", f"{client.title} has no hooks of reran. Run `reran init {client.name}`.")
     if not is_wired:
-        command = f"reran init {name}" if name else "reran init"
+        command = f"reran init {clients[0].name}" if name else "reran init"
         yield Finding("FAIL", f"reran's hooks are not installed. Run `{command}`.")
 
 

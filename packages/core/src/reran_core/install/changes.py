@@ -14,7 +14,7 @@ from reran_core.clients.registry import CLIENTS
 from reran_core.documents import Document, parse_document
 from reran_core.documents.edit import encode_like, with_value
 from reran_core.errors import UserError
-from reran_core.files import decode_text, read_bytes, write_atomically
+from reran_core.files import read_bytes, write_atomically
 from reran_core.install.hooks import (
     Hook,
     Wiring,
@@ -24,6 +24,7 @@ from reran_core.install.hooks import (
     unwired,
     wired,
 )
+from reran_core.text import decode_text
 
 
 class Change(NamedTuple):

@@ -12,24 +12,8 @@ from reran_core.clients.facts import Environment
 from reran_core.clients.rewriting import Rewriter, ShellCall
 from reran_core.state.roots import project_root
 
-# The client looks through programs that only start another. Their own options vary, so every later word
-# is tried as the start of the command.
-_WRAPPERS = frozenset(
-    {
-        "builtin",
-        "command",
-        "env",
-        "exec",
-        "nice",
-        "noglob",
-        "nohup",
-        "stdbuf",
-        "sudo",
-        "time",
-        "timeout",
-        "xargs",
-    }
-)
+# The client looks through programs that only start another. Their own options vary, so each of this many
+# later words is tried as the start of the command.
 _DEEPEST_WRAPPED_WORD = 32
 
 
@@ -91,6 +75,7 @@ def restriction(command: str, project: str, env: Environment = os.environ) -> Re
 def _forms(command: str) -> set[str] | None:
     """Each text that a rule may be held against; None if the line isn't understood."""
     from reran_core.shell import parse
+    from reran_core.shell.wrappers import WRAPPERS
 
     script = parse(command)
     if script is None:
@@ -100,7 +85,7 @@ def _forms(command: str) -> set[str] | None:
         forms.add(command[simple.span.start : simple.span.end])
         argv = simple.argv
         typed = [command[word.span.start : word.span.end] for word in simple.words]
-        is_wrapped = argv and os.path.basename(argv[0]) in _WRAPPERS
+        is_wrapped = argv and os.path.basename(argv[0]) in WRAPPERS
         for start in range(min(len(argv), _DEEPEST_WRAPPED_WORD if is_wrapped else 1)):
             forms |= {" ".join(typed[start:]), " ".join(argv[start:])}
             forms.add(" ".join([os.path.basename(argv[start]), *argv[start + 1 :]]))

@@ -12,9 +12,15 @@ from reran_core.clients.registry import ADAPTER_NAMES, CLIENTS, adapter_for, cli
 from reran_core.errors import UserError
 from reran_core.install import changes as install
 from reran_core.install.hooks import wiring_for
+from tests.support.clients.commands import run_here
 from tests.support.reran import history
 
 OTHERS = [name for name in CLIENTS if name != "claude-code"]
+LOG = (
+    "=== test session starts ===\n"
+    + "test_a.py::test_ok PASSED [ 50%]\n" * 90
+    + "=== 90 passed in 0.10s ===\n"
+)
 GROUP = {"matcher": "x", "hooks": [{"type": "command", "command": "echo theirs"}]}
 THEIRS = {
     "codex": json.dumps({"description": "é", "hooks": {"PreToolUse": [GROUP | {"matcher": None}]}}, indent=2),
@@ -106,8 +112,8 @@ def test_clients_are_found_by_their_folder_or_their_program(home, stub):
 @pytest.mark.parametrize("product", ["reran", "cached-run"])
 @pytest.mark.parametrize("name", OTHERS)
 def test_doctor_proves_the_wiring(project, product, name):
-    assert project.run(product, "init", name, "--project").returncode == 0
-    lines = project.run(product, "doctor", name).stdout.splitlines()
+    assert run_here(project, product, "init", name, "--project").returncode == 0
+    lines = run_here(project, product, "doctor", name).stdout.splitlines()
     assert any(line.startswith("ok") and "the hook in" in line for line in lines)
     assert ["not trusted yet" in line for line in lines if "FAIL" in line] == [True] * (name == "codex")
     assert any(needs(CLIENTS[name], product).notes[0] in line for line in lines)
@@ -134,11 +140,13 @@ def test_a_projects_hooks_name_no_path_of_this_machine(name):
 
 @pytest.mark.parametrize("sender", CLIENTS)
 def test_another_clients_payload_passes_untouched(project, sender):
-    sample = sample_call(sender, str(project.path), "1", "pytest -v", project.run("pytest", "-v").stdout)
+    sample = sample_call(sender, str(project.path), "1", "pytest -v", LOG)
     for name in set(ADAPTER_NAMES) - {sender}:
         for payload in (sample.before, sample.after):
             assert respond(name, json.dumps(payload).encode(), os.environ) == b""
     assert history() == []
+    is_digested = respond(sender, json.dumps(sample.after).encode(), os.environ) != b""
+    assert is_digested == CLIENTS[sender].abilities.replaces
 
 
 @pytest.mark.parametrize("name", OTHERS)
@@ -148,3 +156,12 @@ def test_a_payload_with_any_field_of_another_shape_passes_untouched(project, nam
         for key in payload:
             for value in (None, 7, [], {"future": 1}):
                 assert respond(name, json.dumps(payload | {key: value}).encode(), os.environ) == b""
+
+
+@pytest.mark.parametrize("product", ["reran", "cached-run"])
+@pytest.mark.parametrize("typed", ["claude", "Claude-Code", "gemini-cli"])
+def test_every_command_takes_the_same_names(project, product, typed):
+    title = client_named(typed).title
+    assert run_here(project, product, "init", typed).stdout.startswith(f"{title}: added")
+    assert run_here(project, product, "uninstall", typed).stdout.startswith(f"{title}: removed")
+    assert f"init {client_named(typed).name}`" in run_here(project, product, "doctor", typed).stdout

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from demo.client import hook_process, installed_line
+from tests.support.clients.commands import run_here
 from tests.support.repo import CHECKOUT
 from tests.support.reran import UNCHANGED, configure
 
@@ -19,7 +20,7 @@ def settings(home):
 
 
 def test_init_wires_a_working_hook_and_says_what_it_allows(project, settings, new_session):
-    done = project.run("reran", "init", "claude-code", check=True)
+    done = run_here(project, "reran", "init", "claude-code", check=True)
     assert "Bash(reran show:*)" in done.stdout
     assert json.loads(settings.read_text())["permissions"] == {"allow": ["Bash(reran show:*)"]}
     agent = new_session(hook_process(installed_line(settings)))
@@ -30,25 +31,25 @@ def test_init_wires_a_working_hook_and_says_what_it_allows(project, settings, ne
 def test_settings_that_do_not_parse_stay_and_other_hooks_survive(project, settings):
     broken = '{"permissions":{"deny":["Bash(curl:*)"],}}'
     settings.write_text(broken)
-    done = project.run("reran", "init", "claude-code", "--skip", "always")
+    done = run_here(project, "reran", "init", "claude-code", "--skip", "always")
     assert done.returncode == 2
     assert f"{settings}:1:" in done.stderr
     assert settings.read_text() == broken
 
     mended = json.dumps({"permissions": {"deny": ["Bash(curl:*)"]}, **OTHERS}, indent=4)
     settings.write_text(mended)
-    project.run("reran", "init", "claude-code", check=True)
+    run_here(project, "reran", "init", "claude-code", check=True)
     once = settings.read_text()
-    project.run("reran", "init", "claude-code", check=True)
+    run_here(project, "reran", "init", "claude-code", check=True)
     assert settings.read_text() == once
     assert len(json.loads(once)["hooks"]["SessionStart"]) == 2
     assert "other-tool start" in once
-    project.run("reran", "uninstall", check=True)
+    run_here(project, "reran", "uninstall", check=True)
     assert settings.read_text() == mended
 
 
 def test_a_dry_run_writes_nothing(project, home):
-    done = project.run("reran", "init", "claude-code", "--dry-run", "--skip", "never", check=True)
+    done = run_here(project, "reran", "init", "claude-code", "--dry-run", "--skip", "never", check=True)
     assert "PostToolBatch" in done.stdout
     assert not list(home.iterdir())
 
@@ -60,14 +61,14 @@ def test_with_no_name_it_finds_the_installed_clients(project, settings, home):
 
 
 def test_skip_goes_into_the_settings(project, settings, new_session):
-    project.run("reran", "init", "claude-code", "--skip", "always", check=True)
+    run_here(project, "reran", "init", "claude-code", "--skip", "always", check=True)
     agent = new_session()
     agent.bash("git status")
     assert agent.bash("git status").is_skipped
 
 
 def test_a_projects_line_can_be_committed(project, new_session):
-    project.run("reran", "init", "claude-code", "--project", check=True)
+    run_here(project, "reran", "init", "claude-code", "--project", check=True)
     file = project.path / ".claude" / "settings.json"
     assert sys.prefix not in file.read_text()
     teammate = project.run("/bin/sh", "-c", installed_line(file), env={"PATH": "/usr/bin:/bin"}, stdin="{}")
@@ -75,28 +76,28 @@ def test_a_projects_line_can_be_committed(project, new_session):
     agent = new_session(hook_process(installed_line(file)))
     agent.bash("git status")
     assert UNCHANGED in agent.bash("git status").text
-    project.run("reran", "uninstall", "--project", check=True)
+    run_here(project, "reran", "uninstall", "--project", check=True)
     assert not file.exists()
 
 
 @pytest.mark.parametrize("gone", [sys.executable, "thin.py"])
 def test_a_hook_whose_program_is_gone_is_silent(project, settings, gone):
-    project.run("reran", "init", "claude-code", check=True)
+    run_here(project, "reran", "init", "claude-code", check=True)
     done = project.run("sh", "-c", installed_line(settings).replace(gone, f"{gone}-gone"), stdin="{}")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_doctor_proves_the_wiring_or_names_the_remedy(project, settings):
     def doctor():
-        done = project.run("reran", "doctor")
+        done = run_here(project, "reran", "doctor")
         return done.returncode, done.stdout
 
     status, text = doctor()
     assert (status, "Run `reran init`" in text) == (1, True)
-    project.run("reran", "init", "claude-code", check=True)
+    run_here(project, "reran", "init", "claude-code", check=True)
     status, text = doctor()
     assert (status, "round trip" in text) == (0, True)
-    assert json.loads(project.run("reran", "gain", "--json").stdout)["total_commands"] == 0
+    assert json.loads(run_here(project, "reran", "gain", "--json").stdout)["total_commands"] == 0
 
     wired = settings.read_text()
     settings.write_text(wired.replace("thin.py", "gone.py"))
@@ -116,11 +117,11 @@ def test_doctor_proves_the_wiring_or_names_the_remedy(project, settings):
 def test_doctor_names_a_hook_that_keeps_reran_away(project, settings):
     rival = {"matcher": "Bash", "hooks": [{"type": "command", "command": "mask"}]}
     settings.write_text(json.dumps({"hooks": {"PostToolUse": [rival]}}))
-    project.run("reran", "init", "claude-code", check=True)
-    assert "beside_other_hooks" in project.run("reran", "doctor").stdout
+    run_here(project, "reran", "init", "claude-code", check=True)
+    assert "beside_other_hooks" in run_here(project, "reran", "doctor").stdout
 
 
 def test_the_plugin_has_the_hooks_of_a_project(project):
-    project.run("reran", "init", "claude-code", "--project", check=True)
+    run_here(project, "reran", "init", "claude-code", "--project", check=True)
     wired = json.loads((project.path / ".claude" / "settings.json").read_text())
     assert json.loads((CHECKOUT / "plugins/reran/hooks/hooks.json").read_text()) == {"hooks": wired["hooks"]}

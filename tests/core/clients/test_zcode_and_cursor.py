@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.clients.commands import run_here
 from tests.support.clients.played import Cursor, ZCode, new_id
 from tests.support.reran import UNCHANGED, history, settle, source, suite
 
@@ -118,7 +119,7 @@ def test_cursor_without_a_folder_or_with_a_long_output_is_left_alone(cursor):
 @pytest.mark.parametrize("product", ["reran", "cached-run"])
 @pytest.mark.parametrize("scope", [[], ["--project"]])
 def test_claude_codes_hooks_ignore_cursor_and_take_its_payload_as_data(project, home, product, scope):
-    assert project.run(product, "init", "claude-code", *scope).returncode == 0
+    assert run_here(project, product, "init", "claude-code", *scope).returncode == 0
     settings = json.loads(((project.path if scope else home) / ".claude/settings.json").read_text())
     cursor = Cursor(project, home)
     call = {"tool_name": "Shell", "tool_input": {"command": "echo $(touch ran)"}, "cwd": str(project.path)}
