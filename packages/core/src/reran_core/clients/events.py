@@ -32,6 +32,14 @@ class Call(Struct, frozen=True, kw_only=True):
     command: str
     """The command line; for another tool, a short description such as `Read src/app.py`."""
     background: bool = False
+    path: str = ""
+    """The file or folder of a tool that reads, edits or searches."""
+    pattern: str = ""
+    """What a search looks for."""
+    is_excerpt: bool = False
+    """A read of some lines only, or a search that asks for the lines around each hit."""
+    is_numbered: bool = True
+    """False for a read or a search whose output has no line numbers."""
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -100,7 +108,13 @@ class Delivered(Struct, frozen=True):
     text: str
 
 
-Event = Emptied | Prompted | Retained | Shared | Starting | Finished | Delivered
+class Received(Struct, frozen=True):
+    """Every finished call of the reader has reached the model as the hook left it."""
+
+    origin: Origin
+
+
+Event = Emptied | Prompted | Retained | Shared | Starting | Finished | Delivered | Received
 
 
 class Skip(Struct, frozen=True, tag=True):

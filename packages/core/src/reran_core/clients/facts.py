@@ -116,6 +116,8 @@ class Client(NamedTuple):
     """Names, for the hook of `functions`, a file that the agent's shell runs before each command."""
     transcript_folder: str = ""
     """Where in the user's folder it keeps transcripts that can be replayed."""
+    sandbox_folders: Callable[[Environment], tuple[str, ...]] = lambda env: ()
+    """From a hook's environment, the temporary folders that a sandboxed command may be able to write to."""
     guard: Callable[[str, str], str] = fail_open
     """For an event, the line that lets the call go ahead whenever the given line has nothing to say."""
     after_install: str = ""

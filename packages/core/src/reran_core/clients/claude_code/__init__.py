@@ -1,11 +1,18 @@
 """Claude Code."""
 
+import os
 from collections.abc import Mapping
 
-from reran_core.clients.facts import Abilities, Client, Hooks, HookTable, in_home, unguarded
+from reran_core.clients.facts import Abilities, Client, Environment, Hooks, HookTable, in_home, unguarded
 
 # Other clients run the hooks in Claude Code's settings, or use its event names, with payloads of their own.
 _FOREIGN_KEYS = ("conversation_id", "cursor_version", "workspace_roots", "turn_id", "toolCallId", "sessionId")
+
+
+def _sandbox_folders(env: Environment) -> tuple[str, ...]:
+    bases = filter(None, (env.get("CLAUDE_CODE_TMPDIR"), env.get("TMPDIR"), "/tmp"))
+    return tuple(dict.fromkeys([*(f"{base}/claude-{os.getuid()}" for base in bases), "/tmp/claude"]))
+
 
 CLIENT = Client(
     name="claude-code",
@@ -28,6 +35,7 @@ CLIENT = Client(
     project_variable="CLAUDE_PROJECT_DIR",
     session_variable="CLAUDE_CODE_SESSION_ID",
     env_file_variable="CLAUDE_ENV_FILE",
+    sandbox_folders=_sandbox_folders,
     abilities=Abilities(
         skips=True,
         replaces=True,

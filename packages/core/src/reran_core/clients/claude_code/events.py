@@ -127,7 +127,14 @@ def describe_call(call_id: str, tool_name: str, arguments: dict[str, Any], cwd: 
     path = str(arguments.get("file_path") or arguments.get("path") or "").removeprefix(cwd + os.sep)
     words = (tool_name, str(arguments.get("pattern", "")), path) if tool != "other" else (tool_name,)
     start = f"from line {arguments['offset']}" if tool == "read" and arguments.get("offset", 1) != 1 else ""
-    return Call(id=call_id, tool=tool, command=" ".join(filter(None, (*words, start))))
+    return Call(
+        id=call_id,
+        tool=tool,
+        command=" ".join(filter(None, (*words, start))),
+        path=path,
+        pattern=str(arguments.get("pattern", "")),
+        is_excerpt=any(arguments.get(key) for key in ("offset", "limit", "-A", "-B", "-C", "context")),
+    )
 
 
 def _result(event: _Payload) -> Result:

@@ -86,7 +86,14 @@ def _call(message: Message) -> Call:
         return Call(id=message.id, tool="shell", command=msgspec.convert(args["command"], str))
     path = str(args.get("filePath") or args.get("path") or "").removeprefix(message.directory + os.sep)
     words = ("grep" if message.tool == "search" else message.tool, str(args.get("pattern", "")), path)
-    return Call(id=message.id, tool=message.tool, command=" ".join(filter(None, words)))
+    return Call(
+        id=message.id,
+        tool=message.tool,
+        command=" ".join(filter(None, words)),
+        path=path,
+        pattern=str(args.get("pattern", "")),
+        is_excerpt=bool(args.get("offset") or args.get("limit")),
+    )
 
 
 def _result(message: Message) -> Result:
