@@ -1,6 +1,8 @@
 # Each target sets up what it needs inside the checkout: hatch in .hatch, the project in .venv.
 PYTHON ?= python3
 HATCH := .hatch/bin/hatch
+# The tests start thousands of commands, which must not each compile their libraries.
+export UV_COMPILE_BYTECODE := 1
 
 .PHONY: demo test lint live bench soak replay
 

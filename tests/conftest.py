@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ from hypothesis import settings
 
 from reran.helper import control
 from reran.store.home import data_folder
-from tests.support.repo import BIN, Repo
+from tests.support.repo import BIN, CHECKOUT, Repo
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -24,6 +25,12 @@ FOREIGN_PREFIXES = (
     "ANTHROPIC_", "CACHED_RUN_", "CI_", "CLAUDE", "CODEX_", "CURSOR_", "GEMINI_", "GITHUB_", "GITLAB_",
     "OPENAI_", "OPENCODE", "RERAN_", "RERUNNER_", "XDG_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "FORCE_COLOR",
 )  # fmt: skip
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each command that a test starts would compile its source anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(CHECKOUT / "packages", quiet=2)
 
 
 @pytest.fixture(autouse=True)
