@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import NamedTuple
 
-from reran_core.shell.effects import CHECKS, READS, Effect, quoted
 from reran_core.shell.parser import MAX_LENGTH, MAX_NESTING, read_script
 from reran_core.shell.places import Place, locate, starting_place
-from reran_core.shell.programs import is_standard, look_up, program_name, steers_programs
-from reran_core.shell.runners import Inner
+from reran_core.shell.programs import Inner, is_standard, look_up, program_name, steers_programs
 from reran_core.shell.syntax import (
     Command,
     Compound,
@@ -22,7 +20,7 @@ from reran_core.shell.syntax import (
     Word,
     all_words,
 )
-from reran_core.shell.verdict import Kind, Verdict
+from reran_core.shell.verdict import CHECKS, READS, Effect, Kind, Verdict, quoted
 
 _SEVERITY = {kind: rank for rank, kind in enumerate(Kind)}
 _CHANGING_VARIABLE = re.compile(r"S?RANDOM|SECONDS|EPOCH\w+|BASHPID|PPID|LINENO|[$!]")
@@ -32,7 +30,7 @@ _MAY_END_LINE = frozenset({"exit", "exec", "return", "logout", "trap", "eval"})
 
 def classify(command: str, *, cwd: str, root: str) -> Verdict:
     """Say what a shell would do with this line in `cwd`. It reads no file and never raises."""
-    line = _Line(root, starting_place(cwd, root))
+    line = _LineWalker(root, starting_place(cwd, root))
     try:
         line.script(read_script(command), _Context())
     except NotUnderstoodError as error:
@@ -41,8 +39,8 @@ def classify(command: str, *, cwd: str, root: str) -> Verdict:
 
 
 def classify_argv(argv: Sequence[str], *, cwd: str, root: str) -> Verdict:
-    """The same for a program and its arguments, which no shell will expand."""
-    line = _Line(root, starting_place(cwd, root))
+    """Like `classify`, for a program and its arguments that no shell will expand."""
+    line = _LineWalker(root, starting_place(cwd, root))
     try:
         if sum(len(text) + 1 for text in argv) > MAX_LENGTH:
             raise NotUnderstoodError(f"it is longer than {MAX_LENGTH:,} characters")
@@ -86,7 +84,7 @@ class _Step(NamedTuple):
 
 
 @dataclass
-class _Line:
+class _LineWalker:
     """Walks a line in order, following its changes of folder, and collects what each part does."""
 
     root: str

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reran_core.shell.effects import CLOCK, NETWORK, READS, Effect, UnprovenError, quoted
 from reran_core.shell.options import Arguments, literal, scan
 from reran_core.shell.syntax import Word
+from reran_core.shell.verdict import CLOCK, NETWORK, READS, Effect, UnprovenError, quoted
 
 _GLOBAL = "-P -C= --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
 _DIFF = """-pusbwzRaW -UMCB? -SG= --patch --no-patch --stat? --numstat --shortstat --dirstat? --summary --raw

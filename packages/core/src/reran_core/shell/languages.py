@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from reran_core.shell.effects import CLOCK, HERE, RANDOM, READS, Effect, Rule, UnprovenError, quoted
 from reran_core.shell.options import literal, scan
 from reran_core.shell.syntax import Word
+from reran_core.shell.verdict import CLOCK, HERE, RANDOM, READS, Effect, Rule, UnprovenError, quoted
 
 _SED_OPTIONS = "-nErsuz -e= --quiet --silent --regexp-extended --separate --null-data --expression= --posix"
 _SED_LINE = r"[0-9]++(?:~[0-9]++)?|\$"

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from reran_core.shell.effects import UnprovenError, quoted
 from reran_core.shell.syntax import Word
+from reran_core.shell.verdict import UnprovenError, quoted
 
 _NO_VALUE = Word.of("")
 _NUMBER = re.compile(r"-[0-9]+")

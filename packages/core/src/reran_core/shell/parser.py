@@ -1,4 +1,4 @@
-"""From text to the typed tree, through tree-sitter-bash.
+"""Parses a command line into the tree of `syntax`, with tree-sitter-bash.
 
 The grammar is made for editors, and some of its trees differ from what a shell does: it hangs a redirect
 on a whole list, takes the words after a redirect for more targets, and now and then reads across a line

@@ -1,4 +1,4 @@
-"""Where a path leads, judged by its text alone."""
+"""Resolving a path in a command line from its text alone, to tell whether it leaves the project."""
 
 import posixpath
 import re

@@ -1,17 +1,20 @@
-"""Which program a name stands for, and what that program does with its arguments."""
+"""What a program does with its arguments, or which other program or project script it starts."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from reran_core.shell.effects import UNKNOWN, Effect, Rule, UnprovenError
 from reran_core.shell.git import git
 from reran_core.shell.languages import LANGUAGES
+from reran_core.shell.options import Arguments, literal, scan
 from reran_core.shell.readers import READERS
-from reran_core.shell.runners import Inner, see_through
-from reran_core.shell.syntax import Assignment, Word
-from reran_core.shell.tools import tool_effect
-from reran_core.shell.verdict import Kind
+from reran_core.shell.syntax import Assignment, Span, Word
+from reran_core.shell.tools import TOOLS, Tool, script_effect, tool_effect
+from reran_core.shell.verdict import BUILDS, CLOCK, HERE, INSTALLS, UNKNOWN, Effect, Kind, Rule, UnprovenError
+from reran_core.shell.wrappers import FOLDER_OPTIONS, LAUNCHERS, NPX_OPTIONS, WRAPPERS, split_wrapper
 
+_FROM_INPUT = Word("", Span(0, 0), "", expands=True, splits=True)
+_RUNNERS = {name: row for name, row in (WRAPPERS | LAUNCHERS).items() if row.is_harmless}
 _RULES: dict[str, Rule] = {**READERS, **LANGUAGES, "git": git}
 _VERSIONED = re.compile(r"(python|pip)[0-9.]+")
 
@@ -26,6 +29,49 @@ _PLAIN_VALUE = re.compile(r"[\w.,:/ -]*")
 _HARMLESS_SETTINGS = frozenset({("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_OPTIONAL_LOCKS", "0")})
 
 
+class Inner(NamedTuple):
+    """The command that a runner starts."""
+
+    words: Sequence[Word]
+    env: Sequence[Assignment] = ()
+    folders: Sequence[Word] = ()
+    paths: Sequence[Word] = ()
+    # The runner finds programs in its own way, so `cat` might be any program.
+    own_path: bool = False
+    # It is the project's installed npm package of that name, and no script or download.
+    from_package: bool = False
+    hides_status: bool = False
+    # What the runner itself adds.
+    effect: Effect | None = None
+
+
+# For each package manager, the options that may come before a script's name.
+_PACKAGE_MANAGERS = {
+    "bun": "--silent --bun --cwd= -F= --filter=",
+    "npm": f"{NPX_OPTIONS} -s -w= --workspace= --workspaces --prefix= --if-present --loglevel=",
+    "pnpm": "-rsw -FC= --filter= --dir= --recursive --silent --parallel --stream --if-present",
+    "yarn": "-s --silent --cwd=",
+}
+_TASK_RUNNERS = {
+    "deno task": "-q --cwd=",
+    "hatch run": "",
+    "just": "-q --quiet",
+    "make": "-#skBw -j? -C= -f@ --silent --keep-going --jobs? --no-print-directory --directory= --file@",
+    "mise": "-q -C= --cd=",
+    "mise r": "-qf -jC= --cd= --force",
+    "mise run": "-qf -jC= --cd= --force",
+    "nx": "",
+    "rake": "",
+    "task": "-s --silent",
+    "turbo": "-F= --filter= --force --continue? --concurrency= --output-logs= --affected",
+    "turbo run": "-F= --filter= --force --continue? --concurrency= --output-logs= --affected",
+}
+# These take one script and pass it the remaining arguments; the others take several.
+_ONE_SCRIPT = frozenset({"deno task", "hatch run", "mise", "mise r", "mise run", "nx"})
+# `pnpm vitest` starts the program if no script has that name.
+_BARE_TOOLS = "biome eslint jest mocha mypy playwright prettier pytest python ruff tsc tsgo turbo vitest"
+
+
 def program_name(word: Word) -> str:
     """`.venv/bin/pytest` is pytest, and so is `pytest@8`."""
     return word.text.rpartition("/")[2].partition("@")[0] or word.text
@@ -37,6 +83,7 @@ def is_standard(word: Word) -> bool:
 
 
 def steers_programs(assignment: Assignment) -> bool:
+    """Whether this variable could make a harmless program load or start other code."""
     harmless = (assignment.name, assignment.value.text) in _HARMLESS_SETTINGS
     # Shells evaluate what is assigned to their numeric variables, subscripts and substitutions included.
     plain = not assignment.value.is_literal or _PLAIN_VALUE.fullmatch(assignment.value.text)
@@ -48,7 +95,113 @@ def look_up(program: str, arguments: Sequence[Word]) -> Inner | Effect:
     if versioned := _VERSIONED.fullmatch(program):
         program = versioned[1]
     try:
-        found = see_through(program, arguments) or tool_effect(program, arguments)
+        found = _see_through(program, arguments) or tool_effect(program, arguments)
         return found or (_RULES[program](arguments) if program in _RULES else UNKNOWN)
     except UnprovenError as error:
         return Effect(Kind.WRITE, str(error))
+
+
+def _see_through(program: str, words: Sequence[Word]) -> Inner | Effect | None:
+    """The command that a runner starts, the effect of a script that it runs, or None for other programs."""
+    if program == "python":
+        return _python(words)
+    if program in _PACKAGE_MANAGERS:
+        return _package_manager(program, words)
+    if program == "command" and words and words[0].text in ("-v", "-V"):
+        return Effect(Kind.READ_ONLY, "only looks a program up", outside=True)
+    name = f"{program} {words[0].text}" if words else program
+    if name in ("mise exec", "mise x"):
+        texts = [word.text for word in words]
+        return Inner(words[texts.index("--") + 1 :], own_path=True) if "--" in texts[:-1] else None
+    if name in _RUNNERS or program in _RUNNERS:
+        return _run(name, words[1:]) if name in _RUNNERS else _run(program, words)
+    if name in _TASK_RUNNERS:
+        return _tasks(name, words[1:])
+    if program in _TASK_RUNNERS and name not in TOOLS and name != f"{program} --version":
+        return _tasks(program, words)
+    return None
+
+
+def _run(name: str, words: Sequence[Word]) -> Inner | None:
+    row = _RUNNERS[name]
+    found, env = split_wrapper(name, words, row.options)
+    command = found.operands
+    if not command:
+        return None
+    return Inner(
+        [*command, _FROM_INPUT] if name == "xargs" else command,
+        env,
+        found.values(FOLDER_OPTIONS),
+        found.paths,
+        own_path=name in LAUNCHERS or (name == "env" and found.has("-i")),
+        from_package=row.options is NPX_OPTIONS and not found.has("-p --package -y --yes"),
+        hides_status=name == "xargs",
+        effect=CLOCK if name == "time" else None,
+    )
+
+
+def _python(words: Sequence[Word]) -> Inner | None:
+    for index, word in enumerate(words):
+        if word.text == "-m" and words[index + 1 :]:
+            return Inner(words[index + 1 :], own_path=True)
+        if not re.fullmatch(r"-[BbEIOsSu]+|-[WX].+", word.text):
+            break
+    return None
+
+
+def _package_manager(program: str, words: Sequence[Word]) -> Inner | Effect | None:
+    if [word.text for word in words] == ["--version"]:
+        return None
+    allowed = _PACKAGE_MANAGERS[program]
+    found = scan(words, allowed, ordered=True)
+    if program == "yarn" and found.operands and found.operands[0].text == "workspace":
+        found.operands[:2] = []
+    if not found.operands:
+        return INSTALLS if program == "yarn" else None
+    verb, rest = literal(found.operands[0]), found.operands[1:]
+    if f"{program} {verb}" in TOOLS:
+        return TOOLS[f"{program} {verb}"](rest)._replace(folders=found.values(FOLDER_OPTIONS))
+    if verb in ("run", "run-script", "exec", "dlx", "x"):
+        after = scan(rest, f"{allowed} {NPX_OPTIONS}", ordered=True)
+        found = Arguments(found.options + after.options, after.operands)
+        if not found.operands:
+            return None
+        if not verb.startswith("run"):
+            # With a filter, the program runs in folders that only the workspace's files name.
+            elsewhere = verb == "dlx" or any(n not in FOLDER_OPTIONS.split() for n, _ in found.options)
+            folders = found.values(FOLDER_OPTIONS)
+            return Inner(found.operands, folders=folders, own_path=True, from_package=not elsewhere)
+    elif program == "npm":
+        return _scripts(["test"], rest, found) if verb in ("test", "t") else None
+    return _one_script(found, runs_programs=program != "npm")
+
+
+def _one_script(found: Arguments, *, runs_programs: bool) -> Inner | Effect:
+    name = literal(found.operands[0])
+    if runs_programs and name in _BARE_TOOLS.split():
+        return Inner(found.operands, folders=found.values(FOLDER_OPTIONS), own_path=True)
+    if re.search(r"/|\.[cm]?[jt]sx?$", name):
+        raise UnprovenError("runs a file, which may do anything")
+    return _scripts([name], found.operands[1:], found)
+
+
+def _tasks(name: str, words: Sequence[Word]) -> Inner | Effect | None:
+    found = scan(words, _TASK_RUNNERS[name], ordered=name in _ONE_SCRIPT)
+    if name in _ONE_SCRIPT:
+        if any(word.text == ":::" for word in words):
+            raise UnprovenError("runs several tasks")
+        return _one_script(found, runs_programs=name == "hatch run") if found.operands else None
+    targets = [literal(word) for word in found.operands if not ("=" in word.prefix or word.text.isdigit())]
+    if name == "make" and targets in ([], ["all"]):
+        return BUILDS
+    return _scripts(targets, [], found) if targets else None
+
+
+def _scripts(names: list[str], arguments: Sequence[Word], found: Arguments) -> Effect:
+    effects = [Tool(script_effect(name), fixing="-u")(arguments) for name in names]
+    return max(effects, key=lambda effect: list(Kind).index(effect.kind))._replace(
+        reads=[HERE, *found.paths],
+        folders=found.values(FOLDER_OPTIONS),
+        is_check=any(effect.is_check for effect in effects),
+        runs_tests=any(effect.runs_tests for effect in effects),
+    )

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from reran_core.shell.effects import (
+from reran_core.shell.options import Arguments, literal, scan
+from reran_core.shell.syntax import Word
+from reran_core.shell.verdict import (
     CLOCK,
     HERE,
     PROCESSES,
@@ -16,8 +18,6 @@ from reran_core.shell.effects import (
     UnprovenError,
     quoted,
 )
-from reran_core.shell.options import Arguments, literal, scan
-from reran_core.shell.syntax import Word
 
 ALWAYS = "always"
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from reran_core.shell.effects import (
+from reran_core.shell.options import scan
+from reran_core.shell.syntax import Word
+from reran_core.shell.verdict import (
     BUILDS,
     CHANGES_SHELL,
     CHECKS,
@@ -21,13 +23,11 @@ from reran_core.shell.effects import (
     WATCHES,
     WRITES,
     Effect,
+    Kind,
     Rule,
     UnprovenError,
     quoted,
 )
-from reran_core.shell.options import scan
-from reran_core.shell.syntax import Word
-from reran_core.shell.verdict import Kind
 
 _FIXING = """--fix --fix-only --unsafe-fixes --write --apply --apply-unsafe --update --updateSnapshot --bless
     --update-snapshots --snapshot-update --test-update-snapshots --add-noqa --install-types --autocorrect"""
@@ -80,7 +80,7 @@ _SCRIPT_WORDS: tuple[tuple[str, Effect], ...] = (
 
 
 def script_effect(name: str) -> Effect:
-    """What a package script, make target or task is taken to do."""
+    """Guess from its name what a package script, make target or task does."""
     parts = set(re.split(r"[:_#-]", name.lower()))
     matches = [effect for names, effect in _SCRIPT_WORDS if parts.intersection(names.split())]
     if not matches:
@@ -201,7 +201,7 @@ _PROGRAMS = frozenset(key.split()[0] for key in TOOLS) | {"git", "python", "make
 
 
 def tool_effect(program: str, words: Sequence[Word]) -> Effect | None:
-    """None if the table has no row for this program and subcommand."""
+    """Look a program and its subcommand up in TOOLS. Returns None if there is no row."""
     if program in _PROGRAMS and [word.text for word in words] == ["--version"]:
         return _ABOUT
     key, rule, rest = program, TOOLS.get(program), iter(words)

@@ -1,10 +1,17 @@
-"""What the classifier says about a command line."""
+"""What the classifier says: an `Effect` for one program, and a `Verdict` for a whole command line."""
 
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from reran_core.shell.syntax import Word
+
+HERE = Word.of(".")
+
 
 class Kind(StrEnum):
+    """From the most repeatable to the least."""
+
     READ_ONLY = "read-only"
     CHECK = "check"
     BUILD = "build"
@@ -25,8 +32,8 @@ class Verdict(NamedTuple):
     # The shell is in another folder afterwards.
     changes_directory: bool = False
     runs_tests: bool = False
-    # A 0 from the line proves that its checks and builds gave 0, and every unknown program after the first.
-    # In a line with neither, that every command did.
+    # If the line exits 0, so did its checks and builds, and every unknown program that follows one.
+    # In a line without a check or a build: so did every command.
     status_is_own: bool = False
     backgrounds: bool = False
     has_check: bool = False
@@ -53,3 +60,50 @@ class Verdict(NamedTuple):
     def calls(self, *start: str) -> bool:
         """Whether any command in the line begins like this, as in `calls("reran", "show")`."""
         return any(argv[: len(start)] == start for argv in self.invocations)
+
+
+class UnprovenError(Exception):
+    """The arguments are not known to be harmless. The message follows the program's name."""
+
+
+class Effect(NamedTuple):
+    """What one program does with its arguments. `reason` follows the program's name, as in "only reads"."""
+
+    kind: Kind
+    reason: str
+    reads: Sequence[Word] = ()
+    # Arguments that may or may not be paths.
+    may_read: Sequence[Word] = ()
+    # Folders that it enters first, as with `git -C`.
+    folders: Sequence[Word] = ()
+    outside: bool = False
+    metadata: bool = False
+    walks_hidden: bool = False
+    is_check: bool = False
+    runs_tests: bool = False
+    # For a volatile program, which may change something as well.
+    may_write: bool = False
+
+
+Rule = Callable[[Sequence[Word]], Effect]
+
+READS = Effect(Kind.READ_ONLY, "only reads")
+CLOCK = Effect(Kind.VOLATILE, "depends on the clock")
+RANDOM = Effect(Kind.VOLATILE, "depends on chance")
+NETWORK = Effect(Kind.VOLATILE, "uses the network")
+PROCESSES = Effect(Kind.VOLATILE, "depends on other processes or the machine")
+CONTROLS = Effect(Kind.VOLATILE, "acts on other processes or machines", may_write=True)
+WATCHES = Effect(Kind.VOLATILE, "keeps running or waits for input", may_write=True)
+TESTS = Effect(Kind.CHECK, "runs tests", is_check=True, runs_tests=True)
+CHECKS = Effect(Kind.CHECK, "checks types or style", is_check=True)
+BUILDS = Effect(Kind.BUILD, "builds")
+INSTALLS = Effect(Kind.BUILD, "installs packages")
+WRITES = Effect(Kind.WRITE, "changes files")
+CHANGES_SHELL = Effect(Kind.WRITE, "changes the shell's state")
+UNKNOWN = Effect(Kind.WRITE, "is not known to be harmless")
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and on one line, for use in a reason."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:40])
+    return f"`{shown}…`" if len(text) > 40 else f"`{shown}`"

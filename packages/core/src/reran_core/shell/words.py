@@ -1,4 +1,4 @@
-"""From tree-sitter's nodes for one word to its value, refusing what a shell would read another way."""
+"""Reads one shell word from tree-sitter's nodes, and refuses one that a shell might read differently."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from reran_core.shell.effects import UnprovenError
 from reran_core.shell.options import Arguments, literal, scan
 from reran_core.shell.syntax import Assignment, Word
+from reran_core.shell.verdict import UnprovenError
 
 
 class Wrapper(NamedTuple):

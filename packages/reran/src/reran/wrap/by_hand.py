@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from reran.bootstrap import is_disabled
-from reran.wrap.running import run_wrapped
+from reran.wrap.layer import run_wrapped
 from reran_core.process import become, write_all
 
 _SHELLS = ("ash", "bash", "dash", "fish", "ksh", "sh", "zsh")

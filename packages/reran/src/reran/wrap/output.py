@@ -1,24 +1,68 @@
-"""Output that can't be taken back, as in a pipe, waits in a process of its own.
-
-That process is outside our process group and family. If we are killed, or the run takes long, it writes
-what it holds and passes the rest on.
-"""
+"""Capturing a wrapped command's output, so that a digest can replace it and a kill loses none of it."""
 
 import contextlib
+import fcntl
 import os
 import select
+import stat
+import sys
 import time
+from collections.abc import Callable
 
-from reran.wrap.in_place import LARGEST_LOG, Settle, Shorten
 from reran_core.process import write_all
 
+LARGEST_LOG = 32 * 1024 * 1024
 # Under the two minutes after which clients stop waiting and show what there is.
 LONGEST_HOLD_S = 100.0
 _GRACE_S = 0.1
 _CHUNK = 1 << 16
 
+Shorten = Callable[[bytes, int], bytes | None]
+"""Takes the output and the exit status, and returns the text that replaces the output, or None."""
+Settle = Callable[[int | None], None]
+"""Call it after the run with the exit status, or with None if the run did not finish."""
 
-def hold_output(shorten: Shorten) -> Settle:
+
+def capture_output(shorten: Shorten) -> Settle:
+    return _capture_in_file(shorten) or _capture_in_process(shorten)
+
+
+def _capture_in_file(shorten: Shorten) -> Settle | None:
+    """Let the command write to the client's file and rewrite that later. None if there is no such file."""
+    before = os.fstat(1)
+    if not stat.S_ISREG(before.st_mode) or not os.path.samestat(before, os.fstat(2)):
+        return None
+    try:
+        file = os.open(_path_of_output(), os.O_RDWR)
+    except OSError:
+        return None
+    if not os.path.samestat(before, os.fstat(file)):
+        return None
+    start = before.st_size
+
+    def settle(exit_status: int | None) -> None:
+        end = os.fstat(1).st_size
+        if exit_status is None or not start < end <= start + LARGEST_LOG:
+            return
+        text = shorten(os.pread(file, end - start, start), exit_status)
+        # A process that the command left behind may have written on.
+        if text is not None and os.fstat(1).st_size == end:
+            os.lseek(file, start, os.SEEK_SET)
+            write_all(file, text)
+            os.ftruncate(file, start + len(text))
+            os.lseek(1, 0, os.SEEK_END)
+
+    return settle
+
+
+def _path_of_output() -> bytes:
+    if sys.platform == "darwin":
+        return fcntl.fcntl(1, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0")
+    return b"/proc/self/fd/1"
+
+
+def _capture_in_process(shorten: Shorten) -> Settle:
+    """Hold output for a pipe in a detached process, which lets it through if we die or the run is long."""
     targets = (1,) if os.path.samestat(os.fstat(1), os.fstat(2)) else (1, 2)
     pipes = {target: os.pipe() for target in targets}
     status_in, status_out = os.pipe()
