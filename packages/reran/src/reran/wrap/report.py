@@ -15,8 +15,8 @@ from reran.machine import open_session
 from reran.store import history, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData, handle_of
-from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
 from reran_core.clients.events import Call, Environment, Origin
+from reran_core.clients.registry import CLIENTS, adapter_for
 from reran_core.dispatch.protocol import CACHED_SUMMARY
 from reran_core.shell import Verdict, classify_argv
 from reran_core.state.roots import project_root
@@ -90,10 +90,10 @@ def _calling_session(
     cwd: str, env: Environment, settings: Settings
 ) -> Iterator[tuple[Session, Origin] | None]:
     """The session whose agent started this process, inside a transaction."""
-    for adapter in map(adapter_for, ADAPTER_NAMES if settings.enabled else ()):
-        name = env.get(adapter.session_variable, "")
-        if name and os.path.exists(sessions.session_file(data_folder(env), adapter.name, name)):
-            origin = Origin(client=adapter.name, session=name, cwd=cwd)
+    for client in CLIENTS.values() if settings.enabled else ():
+        name = env.get(client.session_variable, "")
+        if name and os.path.exists(sessions.session_file(data_folder(env), client.name, name)):
+            adapter, origin = adapter_for(client.name), Origin(client=client.name, session=name, cwd=cwd)
             with open_session(adapter, origin, settings, env) as session, sessions.transaction(session.db):
                 yield session, origin
             return
