@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.setups import REAL, real_setup
+from tests.support.setups import REAL, real_setup, run_rerunner
 
 TRUE_FAULTS = {
     "23prime__web-app-template": [],
@@ -23,12 +23,10 @@ def test_what_loads_at_start_and_what_blocks(tmp_path, name):
     repo = real_setup(name, tmp_path)
     observed = json.loads((REAL / "claude-code-loads-at-start.json").read_text())[name]
     for source in ([], ["--ref", "HEAD"]):
-        loaded = json.loads(
-            repo.run("rerunner", "context", "--agent", "claude-code", "--json", *source).stdout
-        )
+        loaded = json.loads(run_rerunner(repo, "context", "--agent", "claude-code", "--json", *source).stdout)
         assert sorted(file["path"] for file in loaded["files"] if file["when"] == "start") == observed
 
-    findings = json.loads(repo.run("rerunner", "check", "--json").stdout)["findings"]
+    findings = json.loads(run_rerunner(repo, "check", "--json").stdout)["findings"]
     blocking = [
         (each["id"], each["file"], each["line"], each["lost_bytes"]) for each in findings if each["blocks"]
     ]

@@ -1,15 +1,22 @@
 """Agent set-ups for tests: written from a table, or unpacked from the real ones beside the checkout."""
 
+import contextlib
+import io
 import json
+import os
 import random
 import string
+import subprocess
+import sys
 import tarfile
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 
+from rerunner.__main__ import main
 from rerunner.git import open_tree
-from rerunner.review.result import review_change, review_tree
+from rerunner.review.review import review_change, review_tree
 from rerunner.setup.load import load_context
 from rerunner.setup.records import Agent
 from tests.support.repo import CHECKOUT, Repo
@@ -44,6 +51,29 @@ def real_setup(name, folder):
     repo.git("add", "--force", ".")
     repo.commit()
     return repo
+
+
+def run_rerunner(repo, *arguments, cwd=".", env=None):
+    """The command, run in this process, which is several times quicker."""
+    argv, stdout, stderr = ["rerunner", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        contextlib.chdir(repo.path / cwd),
+        contextlib.redirect_stdout(stdout),
+        contextlib.redirect_stderr(stderr),
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch.object(sys, "argv", argv),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(argv, ended.value.code, stdout.getvalue(), stderr.getvalue())
+
+
+def rerunner(repo, *arguments, status=0, **options):
+    """Run the command, check its exit status, and return its JSON or its text."""
+    done = run_rerunner(repo, *arguments, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return json.loads(done.stdout) if "--json" in arguments else done.stdout + done.stderr
 
 
 def context_of(repo, files, agent="claude-code", cwd=""):

@@ -1,8 +1,8 @@
 """Texts that make a careless parser take quadratic time or worse, and the parsers to give them to."""
 
 from rerunner.report.escape import printable
-from rerunner.report.markup import inline
-from rerunner.review.checks.content import content_findings
+from rerunner.report.markdown import inline
+from rerunner.review.content import content_findings
 from rerunner.setup.frontmatter import read_frontmatter
 from rerunner.setup.globs import Gitignore, expand_braces, path_matcher, split_commas
 from rerunner.setup.imports import read_as_claude_code, read_as_gemini

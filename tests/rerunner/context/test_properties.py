@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from rerunner.git import open_tree
 from rerunner.report.build import build_report
 from rerunner.report.markdown import markdown
-from rerunner.review.checks.secrets import find_secrets, mask
-from rerunner.review.result import review_tree
+from rerunner.review.review import review_tree
+from rerunner.secrets import find_secrets, mask
 from rerunner.setup.frontmatter import read_frontmatter
 from rerunner.setup.globs import Gitignore, expand_braces, path_matcher, split_commas
 from rerunner.setup.imports import looks_like_path, may_import, read_as_claude_code, read_as_gemini

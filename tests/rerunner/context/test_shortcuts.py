@@ -1,11 +1,8 @@
 """`diff` answers simple input without a slow import. Each such answer must be the library's own."""
 
-import subprocess
-import sys
 from typing import Any, Literal
 
 import msgspec
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +10,6 @@ from rerunner.setup.frontmatter import fields_by_line, is_simple
 from rerunner.setup.script_uses import parsed_uses, uses_in_line
 from rerunner.setup.shapes import Above, Strings, StringTable, Table, msgspec_type, plainly_fits
 from rerunner.setup.yaml_values import parse_yaml
-from tests.support.setups import build
 
 
 def joined(pieces, most, between=""):
@@ -72,34 +68,3 @@ def test_msgspec_accepts_what_plainly_fits(value):
     for kind in KINDS:
         if plainly_fits(value, kind):
             assert msgspec.convert(value, msgspec_type(kind)) is not None
-
-
-SOUND_SETUP = {
-    "CLAUDE.md": "<!-- a note -->\n@AGENTS.md\n",
-    "AGENTS.md": "Be brief.\n",
-    ".claude/rules/a.md": '---\npaths:\n  - "**/*.md"\n---\nWrap lines.\n',
-    ".claude/skills/a/SKILL.md": "---\nname: a\ndescription: Use it (often),\n  and well.\n---\nSteps.\n",
-    ".claude/settings.json": {
-        "permissions": {"allow": ["Read"], "defaultMode": "plan"},
-        "hooks": {
-            "Stop": [
-                {"hooks": [{"type": "command", "command": 'sh "$CLAUDE_PROJECT_DIR"/a.sh', "timeout": 5}]}
-            ]
-        },
-    },
-    ".mcp.json": {"mcpServers": {"a": {"command": "npx", "args": ["a"]}}},
-    "a.sh": "true\n",
-}
-
-
-@pytest.mark.parametrize("options", [[], ["--json"]])
-def test_a_diff_of_a_usual_setup_imports_no_slow_library(repo, options):
-    build(repo, SOUND_SETUP)
-    repo.commit()
-    repo.write("AGENTS.md", "Be briefer.\n")
-    command = [sys.executable, "-X", "importtime", "-m", "rerunner", "diff", *options]
-    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
-    assert (done.returncode, "Be briefer." in done.stdout) == (0, True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pyromark" in imported
-    assert not imported & {"detect_secrets", "markdown_it", "msgspec", "rich", "tree_sitter", "typer", "yaml"}

@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 import yaml
 
-from rerunner.runs.workflows import template
+from rerunner.ci.starter import CodeHost, workflow_text
 from tests.support.code_hosts import NUMBER, GitHub, GitLab
 from tests.support.suites import FOLLOWER
 
 COUNTED = f'echo >> "$OUTBOX/calls"; {FOLLOWER}'
-WORKFLOWS = {name: yaml.safe_load(template(name)) for name in ("github", "gitlab")}
+WORKFLOWS = {host: yaml.safe_load(workflow_text(host, None, runs=True)) for host in CodeHost}
 
 
 def serving(kind):

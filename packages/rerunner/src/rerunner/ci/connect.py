@@ -1,21 +1,50 @@
 """Which host to talk to: the one that runs this job, else the one that `origin` is on."""
 
 import os
+import re
 from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from reran_core.git import GitError, git
 from rerunner.ci.api import Api, HostError
 from rerunner.ci.github import GitHub
 from rerunner.ci.gitlab import GitLab, Pipeline
 from rerunner.ci.host import Host
-from rerunner.ci.remote import find_token, origin
 
 _GITHUB_API = "https://api.github.com"
 _GITLAB_API = "https://gitlab.com/api/v4"
+TOKEN_VARIABLES = {"github": ("GITHUB_TOKEN", "GH_TOKEN"), "gitlab": ("GITLAB_TOKEN",)}
+
+_ADDRESS = re.compile(
+    r"(?:(?:https?|ssh|git)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|[\w.-]+@([\w.-]+):/?)([\w./~-]+?)(?:\.git)?/?"
+)
+
+
+class Remote(NamedTuple):
+    server: str
+    path: str  # owner/name
+
+
+def origin(root: str) -> Remote | None:
+    """Where the remote `origin` is; None if there is no such remote, or it is a folder."""
+    try:
+        address = os.fsdecode(git(root, "config", "--get", "remote.origin.url")).strip()
+    except GitError:
+        return None
+    match = _ADDRESS.fullmatch(address)
+    return Remote((match[1] or match[2]).lower(), match[3]) if match else None
+
+
+def find_token(host: str, environ: Mapping[str, str] = os.environ) -> str | None:
+    return next(filter(None, (environ.get(name, "").strip() for name in TOKEN_VARIABLES[host])), None)
 
 
 def open_host(root: str, environ: Mapping[str, str] = os.environ) -> Host | None:
-    """None without a token. A token goes only to its host's public address, or the one set for it."""
+    """The repository's host, or None without a token.
+
+    A token goes only to its host's public address, or the one set for it.
+    """
     if environ.get("GITHUB_ACTIONS") == "true":
         return job_host("github", environ)
     if environ.get("GITLAB_CI") == "true":
@@ -32,6 +61,7 @@ def open_host(root: str, environ: Mapping[str, str] = os.environ) -> Host | None
 
 
 def job_host(host: str, environ: Mapping[str, str] = os.environ) -> Host | None:
+    """The host that runs this job, or None without a token."""
     token = find_token(host, environ)
     if token is None:
         return None

@@ -8,7 +8,7 @@ from rerunner.ci.host import STATUS_NAME, Host, PullRequest
 from rerunner.report.document import Report
 from rerunner.report.escape import one_line
 from rerunner.report.markdown import markdown
-from rerunner.review.checks.findings import Finding, Severity
+from rerunner.review.findings import Finding, Severity
 
 _ANNOTATIONS_PER_REQUEST = 50
 _MAX_ANNOTATIONS = 250

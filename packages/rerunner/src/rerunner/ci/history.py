@@ -2,13 +2,12 @@
 
 import base64
 import os
-import subprocess
 
 from reran_core.errors import UserError
 from reran_core.git import GitError, git, git_environment
+from rerunner.ci.connect import find_token
 from rerunner.ci.events import CiEvent
-from rerunner.ci.remote import find_token
-from rerunner.refs import is_shallow, sure_merge_base
+from rerunner.git.refs import is_shallow, sure_merge_base
 
 _DEPTHS = ("--depth=64", "--depth=1024", "--unshallow")
 _FETCH_TIMEOUT_S = 300
@@ -19,7 +18,7 @@ _SETTINGS = {
 
 
 def fetch_history(root: str, event: CiEvent) -> None:
-    """Afterwards the base, the head and their merge base are here; else a UserError names the setting."""
+    """Fetch the base, the head and their merge base, or raise a UserError that names the setting."""
     commits = [commit for commit in (event.base, event.head) if commit]
 
     def enough() -> bool:
@@ -47,29 +46,21 @@ def has_commit(root: str, commit: str) -> bool:
 
 
 def _fetch(root: str, event: CiEvent, options: list[str], commits: list[str]) -> str:
-    """Why it failed, or nothing."""
-    command = ["git", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", "--"]
+    """Fetch these commits. Returns why that failed, or nothing."""
+    command = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", "--", *commits]
     failure = ""
     for credentials in _credentials(event):
         try:
-            done = subprocess.run(
-                [*command, *commits],
-                cwd=root,
-                env=git_environment() | credentials,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_FETCH_TIMEOUT_S,
-            )
-        except subprocess.TimeoutExpired:
-            return f"no end after {_FETCH_TIMEOUT_S} s"
-        if done.returncode == 0:
+            git(root, *command, env=git_environment() | credentials, timeout_s=_FETCH_TIMEOUT_S)
+        except GitError as error:
+            failure = error.detail.partition("\n")[0] or "failed"
+        else:
             return ""
-        failure = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "failed"
     return failure
 
 
 def _credentials(event: CiEvent) -> list[dict[str, str]]:
-    """First the clone's own. A checkout that kept none gets the job's token, which is written nowhere."""
+    """The variables for each try: the clone's own credentials, then the job's token, written nowhere."""
     token, server = find_token("github"), os.environ.get("GITHUB_SERVER_URL")
     if event.host != "github" or not token or not server:
         return [{}]

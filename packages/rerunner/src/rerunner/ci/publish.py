@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from reran_core.errors import UserError
 from rerunner import __version__
 from rerunner.ci.api import HostError
-from rerunner.ci.connect import job_host
+from rerunner.ci.connect import TOKEN_VARIABLES, job_host
 from rerunner.ci.events import CiEvent
 from rerunner.ci.github import annotation_commands
 from rerunner.ci.host import Host
-from rerunner.ci.remote import TOKEN_VARIABLES
 from rerunner.report.document import Report
 from rerunner.report.escape import one_line
 from rerunner.report.markdown import markdown

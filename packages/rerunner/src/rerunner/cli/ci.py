@@ -1,10 +1,37 @@
+"""The commands for CI: `init` writes the workflow, and `ci` is what that runs."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from reran_core.errors import UserError
-from rerunner.cli.options import Json, Output
-from rerunner.git import repository_root
+from reran_core.files import write_atomically
+from rerunner.ci import starter
+from rerunner.ci.events import CiEvent, detect_event
+from rerunner.ci.history import fetch_history
+from rerunner.ci.publish import publish, publishing_failure
+from rerunner.ci.starter import GITLAB_PIPELINE, PLACEHOLDER, CodeHost
+from rerunner.cli.options import Format, Json, Output
+from rerunner.cli.review import print_review
+from rerunner.file_names import SUITE_FILE
+from rerunner.git import open_tree, repository_root
+from rerunner.git.refs import find_base
 from rerunner.report.build import build_report
-from rerunner.report.output import Format, print_review
+from rerunner.review.review import Review, review_change, review_tree
+
+Host = Annotated[CodeHost | None, typer.Option("--host", help="Default: the one that `origin` is on.")]
+Source = Annotated[
+    str | None,
+    typer.Option(
+        "--source",
+        metavar="URL[@REF]",
+        help="The git address that CI installs rerunner from. Default: where this copy came from.",
+    ),
+]
+Runs = Annotated[bool, typer.Option("--runs", help="Write the workflow that also runs the suite's tasks.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an existing workflow. The suite always stays.")]
 
 
 def ci(output: Output = Format.TEXT, as_json: Json = False) -> None:
@@ -12,17 +39,60 @@ def ci(output: Output = Format.TEXT, as_json: Json = False) -> None:
 
     Exit status: 0 clean, 1 blocked, 2 could not run.
     """
-    # Imported here, so that `--help` doesn't wait for an HTTP client.
-    from rerunner.ci.events import detect_event
-    from rerunner.ci.job import review_job
-    from rerunner.ci.publish import publish, publishing_failure
-
     event = detect_event()
     if event is None:
         problem = "this is neither GitHub Actions nor GitLab CI"
         raise UserError(problem, remedy="Anywhere else, run `rerunner diff --base REF`.")
     with publishing_failure(event):
-        review = review_job(repository_root(), event)
-    status = print_review(review, Format.JSON if as_json else output)
+        review = _review_job(repository_root(), event)
+    print_review(review, Format.JSON if as_json else output)
     publish(build_report(review), event)
-    raise typer.Exit(status)
+    raise typer.Exit(int(review.blocked))
+
+
+def _review_job(root: str, event: CiEvent) -> Review:
+    """An event with nothing to compare with, such as a schedule, has its whole tree judged."""
+    fetch_history(root, event)
+    if event.base is None:
+        with open_tree(root, event.head) as tree:
+            return review_tree(tree)
+    return review_change(root, find_base(root, event.base, event.head), event.head)
+
+
+def init(host: Host = None, source: Source = None, runs: Runs = False, force: Force = False) -> None:
+    """Write the CI workflow and a starter rerunner.toml."""
+    root = Path(repository_root())
+    source = source or starter.installed_source()
+    with open_tree(root) as tree:
+        host = host or starter.likely_host(tree)
+        files = {
+            host.workflow: starter.workflow_text(host, source, runs=runs),
+            SUITE_FILE: starter.suite_text(tree),
+        }
+        is_included = host.workflow.encode() in (tree.read(GITLAB_PIPELINE) or b"")
+    include = f"include:\n  - local: {host.workflow}\n"
+    if host is CodeHost.GITLAB and not os.path.lexists(root / GITLAB_PIPELINE):
+        files[GITLAB_PIPELINE], is_included = include, True
+    for name in files:
+        if not Path(os.path.realpath(root / name)).is_relative_to(os.path.realpath(root)):
+            raise UserError("a link leads this out of the repository", remedy="Remove the link.", file=name)
+    for name, text in files.items():
+        _write(root, name, text, replace=force and name == host.workflow)
+    if PLACEHOLDER.encode() in (root / host.workflow).read_bytes():
+        print(f"\nIn {host.workflow}, replace {PLACEHOLDER} with rerunner's git address, or give --source.")
+    if host is CodeHost.GITLAB:
+        if not is_included:
+            print(f"\nAdd this to {GITLAB_PIPELINE}:\n\n{include}", end="")
+        print("\nFor the comment, add a masked CI/CD variable GITLAB_TOKEN with the `api` scope.")
+    print(f"\nCommit these files, make the job a required check, and list {SUITE_FILE} in CODEOWNERS.")
+
+
+def _write(root: Path, name: str, text: str, *, replace: bool) -> None:
+    file = root / name
+    if os.path.lexists(file) and not replace:
+        differs = name != SUITE_FILE and file.read_bytes() != text.encode()
+        print(f"Kept {name}" + (", which differs; --force replaces it." if differs else "."))
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, text.encode())
+    print(f"Wrote {name}.")

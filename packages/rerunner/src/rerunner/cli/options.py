@@ -1,11 +1,19 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from rerunner.report.output import Format
 from rerunner.setup.records import Agent
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+    SARIF = "sarif"
+
 
 Agents = Annotated[
     list[Agent] | None,

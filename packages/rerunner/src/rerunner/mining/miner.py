@@ -7,10 +7,10 @@ from typing import NamedTuple
 from rerunner.ci.api import HostError
 from rerunner.ci.connect import open_host
 from rerunner.ci.host import Host
+from rerunner.git.refs import is_shallow
 from rerunner.mining.history import Merge, changed_files, merges
 from rerunner.mining.proposing import RejectedError, propose, require_fit
 from rerunner.mining.validation import validate
-from rerunner.refs import is_shallow
 from rerunner.runs.progress import say
 from rerunner.runs.rig import open_rig
 from rerunner.suite import Suite, Task

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from markdown_it import MarkdownIt
 
-from rerunner.review.checks.secrets import mask
+from rerunner.secrets import mask
 
 _LONGEST_READ = 20_000
 _LONGEST_DESCRIPTION = 2000

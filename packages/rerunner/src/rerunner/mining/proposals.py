@@ -9,9 +9,9 @@ import tomlkit
 from rerunner.file_names import SUITE_FILE
 from rerunner.mining.history import Merge
 from rerunner.mining.miner import Mined
-from rerunner.report.document import count
 from rerunner.report.escape import one_line, printable
 from rerunner.suite import Task
+from rerunner.wording import count
 
 _OPENING = f"""\
 # Proposed by `rerunner mine`; nothing reads this file. Each check fails before its merge and passes after.

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from rerunner import __version__
-from rerunner.refs import EMPTY_TREES
-from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim, count, quoted
+from rerunner.git.refs import EMPTY_TREES
+from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
 from rerunner.review.changes.records import Change, StartTokens
-from rerunner.review.checks.findings import Finding, Severity
-from rerunner.review.result import Review
+from rerunner.review.findings import Finding, Severity
+from rerunner.review.review import Review
 from rerunner.setup.records import Agent
+from rerunner.wording import count, quoted
 
 _KINDS = {"instructions": "", "mcp-server": "MCP server"}
 
 
 def build_report(review: Review, sections: Sequence[Section] = (), blockers: Sequence[str] = ()) -> Report:
-    """`sections` and `blockers` are what a regression run adds."""
+    """The report of a review, with its secrets masked. Regression runs add `sections` and `blockers`."""
     open_findings = [finding for finding in review.findings if finding.waiver is None]
     blocking = [finding for finding in open_findings if finding.blocks]
     warnings = [finding for finding in open_findings if finding.new and not finding.blocks]
@@ -48,7 +49,7 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         f"{count(len(blockers) - 1, 'more reason')} below" if blockers[1:] else "",
         ", ".join(filter(None, tally)),
     ]
-    return Report(
+    report = Report(
         blocked=bool(blocking or blockers),
         summary=" ".join(f"{each[0].upper()}{each[1:]}." for each in sentences if each),
         sections=tuple(section for section in parts if section.blocks),
@@ -56,6 +57,7 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         findings=(*blocking, *warnings),
         relevant=review.relevant or bool(sections or blockers),
     )
+    return review.secrets.mask_all(report)
 
 
 def _scope(review: Review, found: bool) -> str:

@@ -5,15 +5,14 @@ from urllib.parse import quote
 
 from rerunner import __version__
 from rerunner.report.escape import one_line
-from rerunner.review.checks.findings import CHECKS, Finding, digest
-from rerunner.review.checks.secrets import mask
-from rerunner.review.result import Review
+from rerunner.review.findings import CHECKS, Finding, digest
+from rerunner.review.review import Review
 
 JSON_VERSION = 1
 
 
 def review_data(review: Review) -> dict[str, object]:
-    """Print it with `json_text`, which masks secrets."""
+    """The review as plain values. Print them with `json_text` and the review's secrets."""
     return {
         "version": JSON_VERSION,
         "blocked": review.blocked,
@@ -47,7 +46,7 @@ def sarif_data(review: Review) -> dict[str, object]:
         # Even a hash of a secret would let someone test guesses at it.
         identity = f"{finding.id} {finding.file} {'' if finding.id == 'secret' else finding.subject}"
         seen[identity] += 1
-        result = _result(finding) | {
+        result = _result(review.secrets.mask_all(finding)) | {
             "partialFingerprints": {"rerunner/v1": f"{digest(identity)}:{seen[identity]}"}
         }
         if review.base is not None:
@@ -63,7 +62,7 @@ def sarif_data(review: Review) -> dict[str, object]:
 
 def _result(finding: Finding) -> dict[str, object]:
     region = {"startLine": finding.line} | ({"startColumn": finding.column} if finding.column else {})
-    artifact = {"uri": quote(mask(finding.file), errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
+    artifact = {"uri": quote(finding.file, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
     text = " ".join(map(one_line, (finding.message, finding.effect, finding.remedy)))
     # In SARIF's plain text, brackets can make a link and braces a placeholder.
     escapes = {"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}

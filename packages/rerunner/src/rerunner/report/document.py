@@ -1,10 +1,8 @@
 """A report before it has a format. All text is plain, with `backticks` for code; renderers escape it."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from rerunner.review.checks.findings import Finding
-from rerunner.review.checks.secrets import mask
+from rerunner.review.findings import Finding
 
 
 class Table(NamedTuple):
@@ -47,13 +45,3 @@ class Report(NamedTuple):
     @property
     def verdict(self) -> str:
         return "BLOCKED" if self.blocked else "PASSED"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def quoted(values: Iterable[str]) -> str:
-    """A repository's words as code, to stand in a sentence."""
-    spans = (mask(value).replace("`", "'").strip() for value in values)
-    return ", ".join(f"`{span}`" if span else "empty" for span in spans) or "none"

@@ -1,13 +1,13 @@
 """Making a repository's text safe to show: in a terminal, a CI log and JSON.
 
-Every function here masks secrets first, before anything can cut one in two.
+Every function here masks what looks like a secret first, before anything can cut one in two.
 """
 
 import json
 import re
 
-from rerunner.review.checks.secrets import mask
-from rerunner.review.checks.unicode import hidden_places
+from rerunner.review.hidden_text import hidden_places
+from rerunner.secrets import NO_SECRETS, KnownSecrets, mask
 
 MAX_LINE = 1000
 
@@ -30,9 +30,9 @@ def shorten(line: str, limit: int = MAX_LINE) -> str:
     return line if len(line) <= limit else f"{line[:limit]} [+{len(line) - limit:,} characters]"
 
 
-def json_text(value: object) -> str:
+def json_text(value: object, secrets: KnownSecrets = NO_SECRETS) -> str:
     """JSON of plain values, in ASCII, that is also safe to print in a CI log."""
-    text = json.dumps(_masked(value), indent=2)
+    text = json.dumps(_valid_unicode(secrets.mask_all(value)), indent=2)
     return re.sub(r"##(?=\[|vso\[)", r"#\\u0023", text)
 
 
@@ -49,9 +49,9 @@ def _code_point(character: str) -> str:
     return f"<U+{ord(character):04X}>"
 
 
-def _masked(value: object) -> object:
+def _valid_unicode(value: object) -> object:
     if isinstance(value, str):
-        return mask(value).encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()
     if isinstance(value, dict):
-        return {_masked(key): _masked(item) for key, item in value.items()}
-    return [_masked(item) for item in value] if isinstance(value, list | tuple) else value
+        return {_valid_unicode(key): _valid_unicode(item) for key, item in value.items()}
+    return [_valid_unicode(item) for item in value] if isinstance(value, list | tuple) else value

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from rerunner.report.data import JSON_VERSION
-from rerunner.report.document import Block, Section, Table, count
-from rerunner.review.checks.secrets import mask_words
+from rerunner.report.document import Block, Section, Table
+from rerunner.secrets import KnownSecrets
 from rerunner.setup.loading import folder_name
 from rerunner.setup.records import Context, Hook, Shown
+from rerunner.wording import count
 
 _SHOWN = {Shown.CUT: "; description cut", Shown.NAME_ONLY: "; listed by name only"}
 _FIELDS = {
@@ -20,15 +21,17 @@ _FIELDS = {
 }
 
 
-def inventory_data(contexts: Sequence[Context], commit: str | None, cwd: str) -> dict[str, object]:
-    """One list of each kind for all agents. A server's `env` and `headers` are left out."""
+def inventory_data(
+    contexts: Sequence[Context], commit: str | None, cwd: str, secrets: KnownSecrets
+) -> dict[str, object]:
+    """Plain values for JSON: one list of each kind for all agents, without servers' `env` and `headers`."""
     agents = [
         {"agent": each.agent, "model": each.model and each.model.name, "start_tokens": each.start_tokens}
         for each in contexts
     ]
     lists = {
         name: [
-            {"agent": context.agent} | {field: _field(item, field) for field in fields.split()}
+            {"agent": context.agent} | {field: _field(item, field, secrets) for field in fields.split()}
             for context in contexts
             for item in getattr(context, name)
         ]
@@ -37,9 +40,9 @@ def inventory_data(contexts: Sequence[Context], commit: str | None, cwd: str) ->
     return {"version": JSON_VERSION, "commit": commit, "cwd": cwd, "agents": agents, **lists}
 
 
-def _field(item: object, name: str) -> object:
+def _field(item: object, name: str, secrets: KnownSecrets) -> object:
     value = getattr(item, name)
-    return mask_words(value) if name in ("command", "args") and isinstance(value, tuple) else value
+    return secrets.mask_words(value) if name in ("command", "args") and isinstance(value, tuple) else value
 
 
 def inventory(contexts: Sequence[Context]) -> list[Section]:

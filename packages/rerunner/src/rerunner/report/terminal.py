@@ -1,4 +1,4 @@
-"""The report for a terminal or a CI log. Written without rich, whose import would slow every `diff`."""
+"""The report for a terminal or a CI log. Lines are never wrapped, so they can be searched and pasted."""
 
 import os
 import sys

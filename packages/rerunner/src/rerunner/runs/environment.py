@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
-from rerunner.review.checks.secrets import mask
 from rerunner.runs.drivers import driver_for
+from rerunner.secrets import mask
 from rerunner.suite import Suite
 
 _BASICS = (
@@ -48,7 +48,7 @@ class Environment:
     def masked(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[masked]")
-        return mask.__wrapped__(text)  # its cache would keep whole transcripts alive
+        return mask(text)
 
     def _taken(self, names: Iterable[str]) -> dict[str, str]:
         # A CI secret that doesn't exist arrives as an empty variable.

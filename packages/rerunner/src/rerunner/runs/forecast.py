@@ -4,12 +4,12 @@ import math
 
 from msgspec import Struct
 
-from rerunner.report.document import count
 from rerunner.runs.budget import dollars
 from rerunner.runs.drivers import driver_for
 from rerunner.runs.job import Options, prepared, unpriced_models
 from rerunner.runs.pieces import Pieces
 from rerunner.runs.policy import Change
+from rerunner.wording import count
 
 
 class Forecast(Struct, frozen=True, kw_only=True):

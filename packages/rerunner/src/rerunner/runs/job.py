@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from reran_core.errors import UserError
 from rerunner.file_names import SUITE_FILE
-from rerunner.report.document import count, quoted
 from rerunner.runs.budget import Budget, dollars
 from rerunner.runs.cause import Search
 from rerunner.runs.client import Client, find_client, local_programs, require_key
@@ -26,6 +25,7 @@ from rerunner.runs.shards import save_job
 from rerunner.runs.statistics import task_verdict
 from rerunner.runs.verdicts import counts, errors_in
 from rerunner.suite import Task, matcher
+from rerunner.wording import count, quoted
 
 
 class Options(NamedTuple):

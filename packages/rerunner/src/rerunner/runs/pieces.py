@@ -10,12 +10,12 @@ import tomlkit
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES
-from rerunner.report.document import quoted
 from rerunner.runs.planning import Variant
 from rerunner.runs.records import Side
 from rerunner.runs.sections import aligned, with_section_restored
 from rerunner.runs.setups import Setups
 from rerunner.runs.snapshots import Blob
+from rerunner.wording import quoted
 
 _SERVER_TABLES = ("mcpServers", "mcp_servers", "mcp")
 _DIVISIBLE_TABLES = (*_SERVER_TABLES, "permissions", "permission", "hooks", "env")

@@ -11,9 +11,9 @@ from rerunner.ci.events import CiEvent, detect_event
 from rerunner.ci.history import fetch_history
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import open_tree, repository_root, resolve_commit
-from rerunner.refs import find_base
-from rerunner.review.checks.gate import Gate
-from rerunner.review.result import Review, review_change
+from rerunner.git.refs import find_base
+from rerunner.review.gate import Gate
+from rerunner.review.review import Review, review_change
 from rerunner.suite import Suite
 
 # These reach outside the sandbox or spend the key, so a fork doesn't get to choose them.

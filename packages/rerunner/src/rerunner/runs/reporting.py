@@ -7,7 +7,7 @@ import msgspec
 
 from rerunner.report.build import build_report
 from rerunner.report.data import review_data
-from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim, count, quoted
+from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
 from rerunner.runs.budget import dollars
 from rerunner.runs.policy import Change
 from rerunner.runs.records import Record
@@ -15,6 +15,7 @@ from rerunner.runs.results import Count, Verdict
 from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
 from rerunner.runs.wording import cause_lines, cost_text, failing_check, p_phrase, p_text, remarks
 from rerunner.suite import Suite
+from rerunner.wording import count, quoted
 
 _TITLE = "Regression runs"
 _WORST_FIRST = (Verdict.REGRESSED, Verdict.INCONCLUSIVE, Verdict.IMPROVED, Verdict.PASS)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from rerunner.report.document import quoted
 from rerunner.runs.records import Outcome, Record
 from rerunner.runs.results import Cause, Count, Evidence, TaskRuns, Verdict
 from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
 from rerunner.suite import Suite, Task, matcher
+from rerunner.wording import quoted
 
 
 class Cost(Struct, frozen=True):

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rerunner.report.document import count, quoted
 from rerunner.runs.budget import dollars
 from rerunner.runs.records import Outcome, Record
 from rerunner.runs.results import Cause, Culprit, Verdict
 from rerunner.runs.verdicts import Cost, TaskResult, errors_in
 from rerunner.suite import MAX_RUNS
+from rerunner.wording import count, quoted
 
 _MOST_NAMED = 3
 _NO_CULPRIT = {

@@ -6,7 +6,6 @@ from types import ModuleType
 
 from reran_core.errors import UserError
 from rerunner.git import Entry, Tree
-from rerunner.review.checks.content import note_secrets
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Agent, Context
 from rerunner.setup.scripts import check_scripts
@@ -46,9 +45,7 @@ def load_context(tree: Tree, agent: Agent, cwd: str = "", *, earlier: Context | 
         loading.once_imported = {file.found_as for file in earlier.files if file.imported_by}
     _loader(agent).load(loading)
     check_scripts(loading)
-    context = loading.result()
-    note_secrets(tree, context)
-    return context
+    return loading.result()
 
 
 def _loader(agent: Agent) -> ModuleType:

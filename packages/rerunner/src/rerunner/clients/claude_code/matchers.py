@@ -4,9 +4,9 @@ import re
 import warnings
 
 from reran_core.documents import KeyPath
-from rerunner.report.document import quoted
 from rerunner.setup.config import Config
 from rerunner.setup.records import ProblemKind
+from rerunner.wording import quoted
 
 _TOOL_EVENTS = ("PermissionDenied", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "PreToolUse")
 _MAX_LENGTH = 500

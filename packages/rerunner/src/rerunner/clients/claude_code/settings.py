@@ -8,11 +8,11 @@ from reran_core.errors import UserError
 from rerunner.clients.claude_code import schema
 from rerunner.clients.claude_code.matchers import check_matcher
 from rerunner.git import ancestors, join
-from rerunner.report.document import quoted
 from rerunner.setup.config import Config
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import ProblemKind
 from rerunner.setup.shapes import Table
+from rerunner.wording import quoted
 
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
 _NO_HOOKS = "Claude Code runs none of this file's hooks, and says nothing."

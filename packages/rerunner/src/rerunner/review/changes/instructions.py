@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from rerunner.report.document import count, quoted
 from rerunner.review.changes.records import Action, Change, paired
 from rerunner.setup.records import Context, ContextFile, Listing, Shown, When
+from rerunner.wording import count, quoted
 
 _WHEN = {When.START: "at start", When.ON_DEMAND: "on demand"}
 _SHOWN = {

@@ -1,13 +1,21 @@
-"""The parts of a context diff."""
+"""The records that describe how two set-ups differ."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
-from rerunner.setup.records import Agent
+from rerunner.git import Tree
+from rerunner.setup.records import Agent, Context
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+
+class Side(NamedTuple):
+    """The base or the head of a change, with what each agent loads from it."""
+
+    tree: Tree
+    contexts: tuple[Context, ...]  # for the same agents on both sides
 
 
 class Action(StrEnum):

@@ -1,17 +1,66 @@
 """A file's changed lines, as the agent gets them."""
 
 import difflib
+from collections import defaultdict
 from collections.abc import Iterator
 
-from rerunner.review.changes.records import TextChange
-from rerunner.review.checks.secrets import mask
+from rerunner.git import Tree
+from rerunner.review.changes.records import Side, TextChange
+from rerunner.review.content import readable
+from rerunner.secrets import KnownSecrets
+from rerunner.setup.imports import is_prose
+from rerunner.setup.records import Agent, Context
 
 _CONTEXT = 2
 _MAX_COMPARED_LINES = 4000  # difflib can take quadratic time; a longer stretch shows as replaced whole
 _MAX_SHOWN_LINES = 2000
 
 
-def text_change(path: str, base: str, head: str, *, script: bool = False) -> TextChange | None:
+def texts_between(base: Side, head: Side, secrets: KnownSecrets) -> list[TextChange]:
+    """A diff for each file whose text differs as an agent gets it. A file that only moved has none."""
+    agents: defaultdict[tuple[str, str, str], list[Agent]] = defaultdict(list)
+    for old, new in zip(base.contexts, head.contexts, strict=True):
+        for pair in _texts(base.tree, old, head.tree, new):
+            agents[pair].append(new.agent)
+    moved = {old for _, old, new in agents if not new} & {new for _, old, new in agents if not old}
+    companions = {path for context in (*base.contexts, *head.contexts) for path in context.companions}
+    merged: dict[TextChange, list[Agent]] = {}
+    for (path, before, after), those in agents.items():
+        is_move = not (before and after) and before + after in moved
+        script = path in companions and not is_prose(path)
+        if not is_move and (change := _text_change(path, before, after, secrets, script=script)):
+            merged.setdefault(change, []).extend(those)
+    return [change._replace(agents=tuple(those)) for change, those in merged.items()]
+
+
+def _texts(base: Tree, old: Context, head: Tree, new: Context) -> Iterator[tuple[str, str, str]]:
+    """Path, old text and new text. A file that merely starts or stops loading has no changed text."""
+    before, after = _as_loaded(old), _as_loaded(new)
+    for path in dict.fromkeys([*new.texts, *old.texts]):
+        if path in before and path in after:
+            texts = before[path], after[path]
+        elif (stored := (base.read(path), head.read(path)))[0] == stored[1]:
+            continue
+        elif None in stored and (path in before or path in after):
+            texts = before.get(path, ""), after.get(path, "")
+        else:
+            texts = _shown(stored[0]), _shown(stored[1])
+        if texts[0] != texts[1]:
+            yield path, *texts
+
+
+def _as_loaded(context: Context) -> dict[str, str]:
+    texts = {listing.path: listing.text for listing in context.listings}
+    return texts | {file.path: file.text for file in (*context.deeper, *context.files)}
+
+
+def _shown(data: bytes | None) -> str:
+    return readable(data) or f"[binary, {len(data):,} bytes]" if data else ""
+
+
+def _text_change(
+    path: str, base: str, head: str, secrets: KnownSecrets, *, script: bool
+) -> TextChange | None:
     """Hunks have no line numbers, since a client may have removed frontmatter and comments.
 
     In a script, a carriage return counts and is shown.
@@ -21,7 +70,7 @@ def text_change(path: str, base: str, head: str, *, script: bool = False) -> Tex
     if before == after:
         return None
     # Masked whole: a hunk may hold a private key's middle without the line that gives it away.
-    shown_before, shown_after = _lines(mask(base), line_end), _lines(mask(head), line_end)
+    shown_before, shown_after = (_lines(secrets.mask(text), line_end) for text in (base, head))
     lines: list[str] = []
     added = removed = 0
     for hunk in _hunks(before, after):

@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from rerunner.report.document import quoted
 from rerunner.review.changes.records import Action, Change, paired
 from rerunner.setup.loading import words
 from rerunner.setup.records import Context, Hook, McpServer, Permission
+from rerunner.wording import quoted
 
 _GRANTS = ("allow", "directory")
 # The events, of any client, whose hooks can refuse what the agent is about to do.

@@ -1,0 +1,94 @@
+"""The files that `rerunner init` starts a repository with."""
+
+import json
+import re
+from enum import StrEnum
+from importlib import metadata, resources
+from urllib.parse import urlsplit
+
+from reran_core.errors import UserError
+from rerunner.ci.connect import origin
+from rerunner.git import Tree
+from rerunner.setup.load import agents_in, load_context
+from rerunner.setup.records import Agent, FileKind, When
+
+PLACEHOLDER = "<repository-url>"
+GITLAB_PIPELINE = ".gitlab-ci.yml"
+
+# It stands in double quotes in a shell line in a YAML file, so nothing that any of them reads may be in it.
+_SOURCE = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+")
+_SUITE = """\
+# Waivers for `rerunner diff` and `rerunner check`, and tasks for `rerunner run`.
+# Whoever can edit this file can loosen the gate: list it in CODEOWNERS.
+
+agent = "{agent}"
+{model}
+runs = 3
+max_budget_usd = 0.50
+
+# Replace this with work that your team really gives the agent.
+[[task]]
+id = "knows-the-tests"
+prompt = "Write the command that runs this project's tests to a new file, TEST_COMMAND.txt."
+check = "test -s TEST_COMMAND.txt"
+expect_loaded = {loaded}
+
+# [[waiver]]
+# id = "hidden-unicode"
+# file = "docs/unicode.md"
+# reason = "The page is about these characters."
+"""
+
+
+class CodeHost(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+
+    @property
+    def workflow(self) -> str:
+        return ".github/workflows/rerunner.yml" if self is CodeHost.GITHUB else ".gitlab/rerunner.yml"
+
+
+def likely_host(tree: Tree) -> CodeHost:
+    server = remote.server if (remote := origin(tree.root)) else ""
+    on_gitlab = "gitlab" in server or ("github" not in server and tree.is_file(GITLAB_PIPELINE))
+    return CodeHost.GITLAB if on_gitlab else CodeHost.GITHUB
+
+
+def installed_source() -> str | None:
+    """The git address and commit that this copy was installed from, without credentials."""
+    for name in ("rerunner-ci", "reran-tools"):
+        try:
+            record = json.loads(metadata.distribution(name).read_text("direct_url.json") or "{}")
+        except metadata.PackageNotFoundError:
+            continue
+        address = urlsplit(record.get("url", ""))
+        if "vcs_info" in record and address.scheme == "https":
+            server = address.netloc.rpartition("@")[2]
+            return f"https://{server}{address.path}@{record['vcs_info']['commit_id']}"
+    return None
+
+
+def workflow_text(host: CodeHost, source: str | None, *, runs: bool) -> str:
+    """The workflow, set to install rerunner from `source`. With `runs`, it also runs the suite's tasks."""
+    text = (resources.files("rerunner.ci") / "templates" / f"{host}{'-runs' * runs}.yml").read_text("utf-8")
+    if source is None:
+        return text
+    address = source.removeprefix("git+")
+    if not _SOURCE.fullmatch(address) or re.match(r"https?://[^/]*@", address):
+        remedy = "Write it like https://HOST/OWNER/NAME.git@REF, without a user name or token."
+        raise UserError("--source is not a plain git address", remedy=remedy)
+    return text.replace(PLACEHOLDER, address)
+
+
+def suite_text(tree: Tree) -> str:
+    agent = next(iter(agents_in(tree)), Agent.CLAUDE_CODE)
+    context = load_context(tree, agent)
+    at_start = (
+        file for file in context.files if file.when is When.START and file.kind is FileKind.INSTRUCTIONS
+    )
+    loaded = [file.path for file in at_start if re.fullmatch(r"[\w./ -]+", file.path)]
+    model = '# model = "..."  # `rerunner run` needs one, pinned to an exact version'
+    if context.model and re.fullmatch(r"[\w./:@\[\]-]+", context.model.name):
+        model = f'model = "{context.model.name}"'
+    return _SUITE.format(agent=agent, model=model, loaded=json.dumps(loaded, ensure_ascii=False))

@@ -1,1 +1,0 @@
-"""What can be wrong with a set-up, and whether it blocks."""

@@ -1,0 +1,121 @@
+"""Checks on a file's own text: hidden characters and secrets."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from reran_core.text import decode_lossy
+from rerunner.git import Tree
+from rerunner.review.changes.records import Side
+from rerunner.review.findings import Finding, digest
+from rerunner.review.hidden_text import HiddenLine, describe, hidden_lines
+from rerunner.secrets import KnownSecrets, find_secrets
+from rerunner.secrets.values import may_be_generated
+from rerunner.setup.imports import is_prose
+from rerunner.setup.records import Context
+
+_MAX_PER_FILE = 50
+_MAX_NAMED = 4
+_ONE_WORD = re.compile(r"[\w+=-]{16,}")
+
+
+def readable(data: bytes) -> str:
+    """A file's text, or nothing for a binary file. Bytes that aren't valid text don't hide the rest."""
+    # A NUL at the start must not pass a file off as UTF-16: clients read it as UTF-8 all the same.
+    text = data.decode(errors="replace") if b"\0" in data[:2] else decode_lossy(data)
+    return "" if "\0" in text and "\ufffd" in text else text
+
+
+def command_lines(context: Context) -> Iterator[tuple[str, str]]:
+    """Each command that a file spells as a list, with the file."""
+    yield from ((server.path, shlex.join(server.command)) for server in context.mcp_servers)
+    yield from ((hook.path, shlex.join([hook.command, *hook.args])) for hook in context.hooks if hook.args)
+
+
+def unloaded_prose(tree: Tree, contexts: Sequence[Context]) -> Iterator[tuple[str, str]]:
+    """The path and text of each instruction file that all of these clients leave out."""
+    read = {path for context in contexts for path in context.texts}
+    left_out = (tree.resolve(each.path) for context in contexts for each in context.not_loaded)
+    for path in filter(is_prose, sorted({found.path for found in left_out if found.is_file} - read)):
+        yield path, readable(tree.stored(path)[0])
+
+
+def secrets_in(*sides: Side) -> KnownSecrets:
+    """The secrets in these set-ups, and any random value that their MCP servers are handed."""
+    contexts = [context for side in sides for context in side.contexts]
+    # Each file is read on every side: one that joins the set-up has an old text which no loader has read.
+    paths = {path for context in contexts for path in context.texts}
+    texts = [
+        *(readable(side.tree.read(path) or b"") for side in sides for path in paths),
+        *(text for side in sides for _, text in unloaded_prose(*side)),
+        *(line for context in contexts for _, line in command_lines(context)),
+    ]
+    values = [
+        value
+        for context in contexts
+        for server in context.mcp_servers
+        for key in ("env", "environment", "headers", "http_headers")
+        if isinstance(table := server.config.get(key), dict)
+        for value in table.values()
+        if isinstance(value, str) and _ONE_WORD.fullmatch(value) and may_be_generated(value)
+    ]
+    return KnownSecrets(texts, values)
+
+
+# Most files are the same on both sides of a change.
+@lru_cache(maxsize=4096)
+def content_findings(path: str, text: str, commands: tuple[str, ...] = ()) -> tuple[Finding, ...]:
+    """The hidden characters and secrets in a file.
+
+    `commands` are command lines that the file spells as lists, where a flag and its value stand apart.
+    """
+    return (*_hidden_findings(path, text), *_secret_findings(path, text, commands))
+
+
+def _hidden_findings(path: str, text: str) -> Iterator[Finding]:
+    lines = hidden_lines(text)
+    for hidden in islice(lines, _MAX_PER_FILE):
+        kinds = list(dict.fromkeys(hidden.characters))
+        names = ", ".join(map(describe, kinds[:_MAX_NAMED])) + (" and others" if kinds[_MAX_NAMED:] else "")
+        many = len(hidden.characters) > 1
+        what = f"{len(hidden.characters):,} hidden characters" if many else "Hidden character"
+        yield _hidden(path, hidden, hidden.words, f"{what}: {names}.")
+    if rest := list(lines):
+        words = "\n".join(hidden.words for hidden in rest)
+        yield _hidden(path, rest[0], words, f"Hidden characters on {len(rest):,} more lines from here on.")
+
+
+def _hidden(path: str, hidden: HiddenLine, words: str, message: str) -> Finding:
+    return Finding(
+        id="hidden-unicode",
+        file=path,
+        line=hidden.line,
+        column=hidden.column,
+        subject=digest(words),
+        message=message,
+        effect="The agent gets text that a reviewer can't see.",
+        remedy="Delete the character, or write it as an escape where it is meant.",
+    )
+
+
+def _secret_findings(path: str, text: str, commands: Sequence[str]) -> Iterator[Finding]:
+    found = {secret.start: (text[secret.start : secret.end], secret.kind) for secret in find_secrets(text)}
+    for command in commands:
+        for secret in find_secrets(command):
+            value = command[secret.start : secret.end]
+            found.setdefault(max(text.find(value), 0), (value, secret.kind))
+    line, counted = 1, 0
+    for start, (value, kind) in sorted(found.items()):
+        line, counted = line + text.count("\n", counted, start), start
+        yield Finding(
+            id="secret",
+            file=path,
+            line=line,
+            column=start - text.rfind("\n", 0, start),
+            subject=digest(value),
+            message=f"A likely secret: {kind}" + (f", starting `{value[:4]}`." if len(value) >= 20 else "."),
+            effect="Everyone who can read the repository has it, and the agent may send it to its model.",
+            remedy="Revoke it, since git keeps it, and read the new one from an environment variable.",
+        )

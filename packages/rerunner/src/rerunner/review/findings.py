@@ -1,0 +1,77 @@
+"""A finding, and the table of checks with the severity of each."""
+
+import hashlib
+from enum import StrEnum
+from typing import NamedTuple
+
+from rerunner.setup.records import Agent
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Check(NamedTuple):
+    severity: Severity
+    title: str
+
+
+CHECKS = {
+    "broken-import": Check(Severity.ERROR, "An import names a file that the agent can't load"),
+    "missing-file": Check(Severity.ERROR, "A hook script or another file that the set-up names is missing"),
+    "broken-link": Check(Severity.ERROR, "A symbolic link in the set-up leads nowhere"),
+    "hidden-unicode": Check(Severity.ERROR, "Text that the model reads and a reviewer can't see"),
+    "secret": Check(Severity.ERROR, "A likely secret"),
+    "invalid-settings": Check(Severity.ERROR, "The client drops a settings file, or an entry in it"),
+    "invalid-mcp": Check(Severity.ERROR, "The client drops an MCP file, or a server in it"),
+    "rule-frontmatter": Check(Severity.ERROR, "The client doesn't read a rule's frontmatter as meant"),
+    "over-limit": Check(Severity.ERROR, "Instructions past the client's limit are lost"),
+    "long-file": Check(Severity.WARNING, "A file is longer than its client's makers recommend"),
+    "rule-matches-nothing": Check(Severity.WARNING, "A rule's patterns match no file"),
+    "description-cut": Check(Severity.WARNING, "The model gets only part of a description"),
+    "not-executable": Check(Severity.WARNING, "A script that is run directly can't start"),
+    "crlf-script": Check(Severity.WARNING, "A script's CRLF line ends keep it from running"),
+    "import-not-loaded": Check(Severity.WARNING, "An import names something that the client skips"),
+    "import-cycle": Check(Severity.WARNING, "Files import each other"),
+    "outside-link": Check(Severity.WARNING, "A symbolic link leads out of the repository"),
+    "not-text": Check(Severity.WARNING, "A file is binary, or not UTF-8"),
+    "frontmatter": Check(Severity.WARNING, "Frontmatter that a client has to repair or ignore"),
+    "dropped-definition": Check(Severity.WARNING, "The client skips a skill, command or sub-agent"),
+    "ignored-setting": Check(Severity.WARNING, "A setting has no effect"),
+    "unknown-key": Check(Severity.WARNING, "A key that the client is not known to read"),
+    "unknown-event": Check(Severity.WARNING, "A hook event that the client is not known to fire"),
+    "unused-waiver": Check(Severity.WARNING, "A waiver matches no finding"),
+}
+
+
+class Finding(NamedTuple):
+    id: str  # a key of CHECKS
+    file: str
+    line: int
+    subject: str  # tells it from others of its id in its file; never shown, since it may be a secret
+    message: str
+    effect: str
+    remedy: str
+    column: int | None = None
+    agents: tuple[Agent, ...] = ()
+    lost_bytes: int = 0
+    new: bool = True  # the change brings it; always so when one tree is judged
+    waiver: str | None = None  # the reason given
+
+    @property
+    def severity(self) -> Severity:
+        return CHECKS[self.id].severity
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity is Severity.ERROR and self.new and self.waiver is None
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+
+
+def digest(text: str) -> str:
+    """A short hash, to tell findings apart without keeping what they found."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,101 @@
+"""Waivers, and the ways in which a change loosens the gate that judges it."""
+
+from collections.abc import Iterator, Sequence
+
+from reran_core.documents import did_you_mean, parse_document
+from reran_core.errors import UserError
+from reran_core.files import MAX_CONFIG_BYTES
+from reran_core.text import decode_text
+from rerunner.file_names import SUITE_FILE
+from rerunner.git import Fault, Tree
+from rerunner.review.findings import CHECKS, Finding
+from rerunner.setup.globs import path_matcher
+from rerunner.suite import Suite, Task, parse_suite
+from rerunner.wording import quoted
+
+
+class Gate:
+    """A tree's `rerunner.toml`. Without the file there are no waivers and no tasks."""
+
+    def __init__(self, tree: Tree) -> None:
+        found = tree.resolve(SUITE_FILE)
+        if not found.is_file and found.fault is not Fault.MISSING:
+            raise UserError(
+                "this leads to no file in the repository", remedy="Make it a file.", file=SUITE_FILE
+            )
+        self.suite: Suite | None = None
+        if not (data := tree.read(SUITE_FILE)):
+            return
+        if len(data) > MAX_CONFIG_BYTES:
+            problem = f"larger than the limit of {MAX_CONFIG_BYTES:,} bytes"
+            raise UserError(problem, remedy="Make it smaller.", file=SUITE_FILE)
+        text = decode_text(data, SUITE_FILE)
+        self.suite = parse_suite(text)
+        self._document = parse_document(text, SUITE_FILE, "toml")
+        for index, waiver in enumerate(self.suite.waivers):
+            if waiver.id not in CHECKS:
+                guess = did_you_mean(waiver.id, CHECKS)
+                remedy = f"Did you mean `{guess}`?" if guess else f"The checks are: {', '.join(CHECKS)}."
+                raise self._document.error(
+                    ("waiver", index, "id"), f"there is no check `{waiver.id}`", remedy
+                )
+
+    def waive(self, findings: Sequence[Finding], *, all_agents: bool) -> list[Finding]:
+        """The findings with their waivers' reasons. If no agent was left out, an idle waiver is reported."""
+        judged = list(findings)
+        for index, waiver in enumerate(self.suite.waivers if self.suite else ()):
+            matches = path_matcher([waiver.file or "**"])
+            places = [
+                at
+                for at, finding in enumerate(findings)
+                if finding.id == waiver.id and (waiver.file in (None, finding.file) or matches(finding.file))
+            ]
+            for at in places:
+                judged[at] = findings[at]._replace(waiver=waiver.reason)
+            if all_agents and not places:
+                unused = Finding(
+                    id="unused-waiver",
+                    file=SUITE_FILE,
+                    line=self._document.line_of(("waiver", index)) or 1,
+                    subject=f"{waiver.id} {waiver.file}",
+                    message=f"The waiver of `{waiver.id}` {_scope(waiver.file)} matches no finding.",
+                    effect="Nothing today, but it would let a later fault of this kind through.",
+                    remedy="Remove it, or correct its `file`: a path or glob from the repository's root.",
+                )
+                judged.append(unused)
+        return judged
+
+
+def loosenings(base: Suite | None, head: Suite | None) -> Iterator[str]:
+    """A sentence for each way in which the head's `rerunner.toml` asks less than the base's."""
+    base, head = base or Suite(), head or Suite()
+    granted = {(waiver.id, waiver.file) for waiver in base.waivers}
+    for waiver in head.waivers:
+        if (waiver.id, waiver.file) not in granted and (waiver.id, None) not in granted:
+            yield f"New waiver of `{waiver.id}` {_scope(waiver.file)}: {quoted([waiver.reason])}"
+    kept = {task.id: task for task in head.tasks}
+    for task in base.tasks:
+        if task.id in kept:
+            yield from _task_loosenings(task, kept[task.id], base.runs, head.runs)
+        else:
+            yield f"Task `{task.id}` is dropped."
+    if base.tasks and head.tasks:
+        for key in ("agent", "program", "command", "sandbox"):
+            if getattr(base, key) != getattr(head, key):
+                yield f"The suite's `{key}` is changed."
+        if added := sorted({*head.env, *head.agent_env} - {*base.env, *base.agent_env}):
+            yield f"Runs get more of the job's variables: {quoted(added)}."
+
+
+def _task_loosenings(old: Task, new: Task, old_runs: int, new_runs: int) -> Iterator[str]:
+    for key in ("expect_loaded", "must_not_load", "restore"):
+        if dropped := [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]:
+            yield f"Task `{old.id}` drops {quoted(dropped)} from `{key}`."
+    if old.check != new.check:
+        yield f"Task `{old.id}` has another `check`: {quoted([new.check])} instead of {quoted([old.check])}."
+    if (new.runs or new_runs) < (old.runs or old_runs):
+        yield f"Task `{old.id}` has fewer runs: {new.runs or new_runs} instead of {old.runs or old_runs}."
+
+
+def _scope(file: str | None) -> str:
+    return f"in {quoted([file])}" if file else "in every file"

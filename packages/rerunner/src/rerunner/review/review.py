@@ -1,0 +1,139 @@
+"""A review: what a change does to the agent's set-up, or what is wrong with one tree's."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from reran_core.errors import UserError
+from rerunner.file_names import SUITE_FILE
+from rerunner.git import CommitTree, Tree, open_tree
+from rerunner.git.refs import empty_tree
+from rerunner.review.changes.compare import changes_between, tokens_between
+from rerunner.review.changes.records import Change, Side, StartTokens, TextChange
+from rerunner.review.changes.text import texts_between
+from rerunner.review.changes.tools import model_change
+from rerunner.review.checks import check_setup, in_order
+from rerunner.review.content import secrets_in
+from rerunner.review.findings import Finding
+from rerunner.review.gate import Gate, loosenings
+from rerunner.review.workflows import workflow_loosenings
+from rerunner.secrets import NO_SECRETS, KnownSecrets
+from rerunner.setup.load import agents_in, load_context
+from rerunner.setup.records import Agent
+
+
+class Review(NamedTuple):
+    base: str | None  # a commit; None when one tree is judged whole
+    head: str | None  # a commit; None for the working tree
+    agents: tuple[Agent, ...]
+    findings: tuple[Finding, ...]
+    staged: bool = False  # the head is the index's tree
+    relevant: bool = True  # the change touches the set-up or the suite, or alters what loads
+    loosened: tuple[str, ...] = ()
+    fixed: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()
+    texts: tuple[TextChange, ...] = ()
+    tokens: tuple[StartTokens, ...] = ()
+    secrets: KnownSecrets = NO_SECRETS  # of both sides, for every output to mask
+
+    @property
+    def blocked(self) -> bool:
+        return any(finding.blocks for finding in self.findings)
+
+
+def review_change(root: str, base: str | None, head: str | None, agents: Sequence[Agent] = ()) -> Review:
+    """Review the change from one commit to another, for `agents` or else for all that have files here.
+
+    `base` is None before the first commit, and `head` is None for the working tree.
+    """
+    with CommitTree(root, base or empty_tree(root)) as before, open_tree(root, head) as after:
+        return _review_trees(before, after, agents)
+
+
+def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
+    """Review one tree's whole set-up. Every finding counts as new."""
+    gate = Gate(tree)
+    chosen = tuple(dict.fromkeys(agents)) or _agents(gate, tree)
+    side = _side(tree, chosen)
+    findings = tuple(in_order(gate.waive(check_setup(*side), all_agents=not agents)))
+    return Review(base=None, head=tree.commit, agents=chosen, findings=findings, secrets=secrets_in(side))
+
+
+def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
+    gate, old_gate = Gate(after), _lenient_gate(before)
+    old_suite = old_gate.suite if old_gate else None
+    chosen = tuple(dict.fromkeys(agents)) or _agents(gate, before, after)
+    added = after.descend_from(before)
+    base = _side(before, chosen)
+    head = Side(after, tuple(load_context(after, old.agent, earlier=old) for old in base.contexts))
+    old_findings = (
+        old_gate.waive(check_setup(*base), all_agents=not agents) if old_gate else check_setup(*base)
+    )
+    findings, fixed = _mark_new(
+        old_findings,
+        gate.waive(check_setup(*head), all_agents=not agents),
+        lambda path: (before.entry(path) is None) != (after.entry(path) is None),
+    )
+    old_model, model = (suite.model if suite else None for suite in (old_suite, gate.suite))
+    changes = [
+        *changes_between(base, head, added),
+        *model_change(old_model, model, SUITE_FILE),
+    ]
+    secrets = secrets_in(base, head)
+    texts = texts_between(base, head, secrets)
+    loosened = (*loosenings(old_suite, gate.suite), *workflow_loosenings(before, after))
+    read = {SUITE_FILE, *(path for context in (*base.contexts, *head.contexts) for path in context.texts)}
+    news = changes or texts or loosened or fixed or any(finding.new for finding in findings)
+    return Review(
+        base=before.commit,
+        head=after.commit,
+        agents=chosen,
+        findings=tuple(in_order(findings)),
+        relevant=bool(news) or any(before.read(path) != after.read(path) for path in read),
+        loosened=loosened,
+        fixed=tuple(fixed),
+        changes=tuple(changes),
+        texts=tuple(texts),
+        tokens=tuple(tokens_between(base, head)),
+        secrets=secrets,
+    )
+
+
+def _mark_new(
+    base: Sequence[Finding], head: Sequence[Finding], on_one_side: Callable[[str], bool]
+) -> tuple[list[Finding], list[Finding]]:
+    """Return the head's findings with `new` set, and the base's findings that are gone.
+
+    Findings are paired by id, file and subject, since lines move. A file that only one side has may have been
+    renamed, so it pairs with any other such file. A loss that has grown is new.
+    """
+
+    def key(finding: Finding) -> tuple[str, str, str]:
+        return finding.id, "" if on_one_side(finding.file) else finding.file, finding.subject
+
+    unmatched: defaultdict[tuple[str, str, str], list[Finding]] = defaultdict(list)
+    for finding in reversed(base):
+        unmatched[key(finding)].append(finding)
+    marked = []
+    for finding in head:
+        earlier = unmatched[key(finding)]
+        marked.append(finding._replace(new=not earlier or earlier.pop().lost_bytes < finding.lost_bytes))
+    return marked, [finding for left in unmatched.values() for finding in left]
+
+
+def _agents(gate: Gate, *trees: Tree) -> tuple[Agent, ...]:
+    present = agents_in(*trees)
+    tested = gate.suite.agent if gate.suite and gate.suite.tasks else None
+    return tuple(agent for agent in Agent if agent in present or agent is tested)
+
+
+def _side(tree: Tree, agents: Sequence[Agent]) -> Side:
+    return Side(tree, tuple(load_context(tree, agent) for agent in agents))
+
+
+def _lenient_gate(tree: Tree) -> Gate | None:
+    """A broken suite on the base must not stop the change that mends it."""
+    try:
+        return Gate(tree)
+    except UserError:
+        return None

@@ -1,0 +1,122 @@
+"""Finding the secrets in a text, and hiding them in output.
+
+Masking is bolder than finding: a value too weak to block a change is still not printed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from functools import lru_cache
+from itertools import islice
+from typing import TypeVar, cast
+
+from rerunner.secrets.credentials import credentials
+from rerunner.secrets.key_formats import formatted_keys
+from rerunner.secrets.values import Secret, is_name, looks_chosen
+
+T = TypeVar("T")
+
+_PIECE = 8  # masking a shorter value everywhere would garble ordinary words
+_TELLING_PART = 16  # this much of a longer value is masked too, since a limit may have cut the rest
+_MAX_PIECES = 1_000_000
+_WORD = re.compile(rf"\S{{{_PIECE},}}")
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The likely secrets in a text, in order and not overlapping."""
+    return _merged([secret for secret in _scan_file(text) if secret.likely])
+
+
+def mask(text: str) -> str:
+    """Hide whatever looks like a secret by its form or by the words beside it. Lines keep their numbers."""
+    return NO_SECRETS.mask(text)
+
+
+class KnownSecrets:
+    """The secret values of a set-up, to be masked wherever else they turn up.
+
+    A value can be printed far from what gave it away: as one item of a list, in another file, in a run's log.
+    """
+
+    def __init__(self, texts: Iterable[str] = (), values: Iterable[str] = ()) -> None:
+        """Collect the secrets in `texts`, and take each of `values` for one."""
+        found = {*values, *(value for text in texts for value in _secret_values(text))}
+        self._short_values = {value for value in found if _PIECE <= len(value) < _TELLING_PART}
+        # Looking up pieces takes the same time however many values there are.
+        pieces = (value[at : at + _PIECE] for value in sorted(found) for at in range(len(value) - _PIECE + 1))
+        self._pieces = frozenset(islice(pieces, _MAX_PIECES))
+
+    def mask(self, text: str) -> str:
+        """Like `mask`, and the known values are hidden too. At most four characters of each stay."""
+        parts, done = [], 0
+        for secret in _merged([*_scan(text), *self._known_in(text)]):
+            value = text[secret.start : secret.end]
+            kept = value[:4] if len(value) >= 20 else ""
+            parts += [text[done : secret.start], kept, "[masked]", "\n" * value.count("\n")]
+            done = secret.end
+        return "".join(parts) + text[done:]
+
+    def mask_words(self, words: Sequence[str]) -> list[str]:
+        """Mask the words of a command, where a flag gives away the word after it."""
+        lines = iter(self.mask("\n".join(words)).split("\n"))
+        return ["\n".join(islice(lines, word.count("\n") + 1)) for word in words]
+
+    def mask_all(self, value: T) -> T:
+        """A copy of nested dicts, lists and named tuples, with every plain string masked."""
+        if isinstance(value, str) and not isinstance(value, Enum):
+            return cast(T, self.mask(value))
+        if isinstance(value, dict):
+            return cast(T, {self.mask_all(key): self.mask_all(item) for key, item in value.items()})
+        if isinstance(value, list | tuple):
+            return cast(T, getattr(value, "_make", type(value))(map(self.mask_all, value)))
+        return value
+
+    def _known_in(self, text: str) -> Iterator[Secret]:
+        for start, end in self._spans_of_pieces(text) if self._pieces else ():
+            parts = (text[at:stop] for at in range(start, end) for stop in range(at + _PIECE, end + 1))
+            if end - start >= _TELLING_PART or any(part in self._short_values for part in parts):
+                yield Secret(start, end, "known", False)
+
+    def _spans_of_pieces(self, text: str) -> Iterator[tuple[int, int]]:
+        for word in _WORD.finditer(text):
+            start = end = word.start()
+            for at in range(word.start(), word.end() - _PIECE + 1):
+                if text[at : at + _PIECE] in self._pieces:
+                    if at > end or start == end:
+                        yield start, end
+                        start = at
+                    end = at + _PIECE
+            yield start, end
+
+
+def _secret_values(text: str) -> Iterator[str]:
+    for secret in _scan_file(text):
+        value = text[secret.start : secret.end]
+        # The `postgres` of `postgres:postgres@db` is masked there, but is only a word elsewhere.
+        if secret.likely or (looks_chosen(value) and not is_name(value)):
+            yield value
+
+
+def _merged(secrets: list[Secret]) -> list[Secret]:
+    """Of overlapping matches, the earlier rule gives the name and all give the extent."""
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if merged and secret.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
+        else:
+            merged.append(secret)
+    return merged
+
+
+# Most files are the same on both sides of a change, and for several agents.
+@lru_cache(maxsize=4096)
+def _scan_file(text: str) -> tuple[Secret, ...]:
+    return tuple(_scan(text))
+
+
+def _scan(text: str) -> Iterator[Secret]:
+    yield from formatted_keys(text)
+    yield from credentials(text)
+
+
+NO_SECRETS = KnownSecrets()

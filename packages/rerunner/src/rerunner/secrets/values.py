@@ -1,0 +1,76 @@
+"""Telling a value that someone generated from a word, a name or a placeholder."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+_PLACEHOLDER = re.compile(
+    r"(?i)example|sample|placeholder|redacted|change-?me|dummy|fake|your[_-]|[_-]here|x{5}|0{8}|\*{3}|\.{3}|…"
+)
+_REFERENCE = re.compile(r"^[$%<{@~]|\$\{|\{\{|://|^\.{0,2}/[a-z.]+/|^[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_NAME_PART = re.compile(r"(?:[A-Z]?[a-z]*|[A-Z]+)\d{0,8}[a-z]?")
+_STOCK_WORDS = re.compile(r"pass|secret|strong|admin|qwerty|letmein|abcd")
+_LOOK_ALIKES = str.maketrans("@4310$5", "aaeioss")
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    likely: bool  # else it is only masked
+
+
+def entropy(value: str) -> float:
+    return -sum(n / len(value) * math.log2(n / len(value)) for n in Counter(value).values())
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value))
+
+
+def is_uuid(value: str) -> bool:
+    return bool(_UUID.fullmatch(value))
+
+
+def is_name(value: str) -> bool:
+    """Whether it is a name such as `claude-sonnet-4`, `src/auth2.ts` or `base64-encoded`."""
+    parts = re.split(r"[-_./:=]", value)
+    return len(parts) > 1 and not is_uuid(value) and all(map(_NAME_PART.fullmatch, parts))
+
+
+def is_stock_password(value: str) -> bool:
+    """Whether it is a manual's password, such as `Str0ngP@ssw0rd` or `a1b2c3d4`."""
+    return bool(_STOCK_WORDS.search(value.lower().translate(_LOOK_ALIKES))) or "a1b2c3" in value.lower()
+
+
+def looks_chosen(value: str) -> bool:
+    """Whether it is worth masking when it is plainly named as a credential."""
+    mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    # One in twenty random values of 16 characters has no digit.
+    capitals = 0 if value.isupper() else sum(map(str.isupper, value))
+    mixed = mixed or 12 <= len(value) <= capitals * 4
+    return (mixed or _is_jumble(value)) and not is_placeholder(value) and not _REFERENCE.search(value)
+
+
+def may_be_generated(value: str) -> bool:
+    """Whether it is worth masking when its name or place only hints at a credential."""
+    return len(value) >= 12 and looks_chosen(value) and not is_name(value)
+
+
+def is_generated(value: str) -> bool:
+    """Whether it is random enough to block a change, where its name leaves no doubt."""
+    if not may_be_generated(value) or not _is_jumble(value):
+        return False
+    words = re.findall(r"[A-Z]?[a-z]{3,}", value)
+    spoken = sum(len(word) for word in words if sum(map(word.lower().count, "aeiou")) * 4 >= len(word))
+    return spoken * 2 < len(value) and (len(value) >= 32 or not is_stock_password(value))
+
+
+def _is_jumble(value: str) -> bool:
+    """Random text changes between digits, capitals and small letters far more often than a name does."""
+    changes = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", value))
+    return (
+        len(value) >= 12 and changes * (3.5 if len(value) >= 16 else 2.5) > len(value) and entropy(value) > 3
+    )

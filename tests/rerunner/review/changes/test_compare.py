@@ -1,0 +1,165 @@
+"""How each difference between two set-ups is told."""
+
+import pytest
+
+from tests.support.setups import Link, hooks, review_of, rule, skill
+
+SETTINGS = ".claude/settings.json"
+RULE = ".claude/rules/r.md"
+SKILL = ".claude/skills/deploy/SKILL.md"
+
+
+def permissions(**lists):
+    return {SETTINGS: {"permissions": lists}}
+
+
+def server(*args, **more):
+    return {".mcp.json": {"mcpServers": {"db": {"command": "db", "args": args, **more}}}}
+
+
+def told(review):
+    return [f"{'widens ' * each.widens}{each.kind} {each.name}: {each.detail}" for each in review.changes]
+
+
+CHANGES = {
+    "a moved folder strands a rule": (
+        {RULE: rule("src/api/**"), "src/api/a.py": "a"},
+        {"src/api/a.py": None, "services/api/a.py": "a"},
+        f"rule {RULE}: never loads now: no file matches `src/api/**` (it matched 1 file)",
+    ),
+    "a file moves out of a rule": (
+        {RULE: rule("src/**"), "src/a.py": "a", "src/b.py": "b"},
+        {"src/a.py": None, "lib/a.py": "a"},
+        f"rule {RULE}: no longer matches 1 moved file, such as `lib/a.py`",
+    ),
+    "a rule loses its scope": (
+        {RULE: rule("src/**"), "src/a.py": ""},
+        {RULE: rule("\n  - **/*.py")},
+        f"rule {RULE}: now loads always, at start instead of on demand",
+    ),
+    "an import goes": (
+        {"CLAUDE.md": "x @a.md\n", "a.md": "a"},
+        {"CLAUDE.md": "x `@a.md`\n"},
+        "import a.md: stops loading: `CLAUDE.md` no longer imports it",
+    ),
+    "an exclusion": (
+        {RULE: "x"},
+        {SETTINGS: {"claudeMdExcludes": ["**/r.md"]}},
+        f"rule {RULE}: stops loading: `claudeMdExcludes` names it",
+    ),
+    "a description": (
+        {SKILL: skill("a")},
+        {SKILL: skill("b")},
+        "skill deploy: description was `a`, is now `b`",
+    ),
+    "a hidden skill": (
+        {SKILL: skill("a")},
+        {SKILL: skill("a", "disable-model-invocation: true\n")},
+        "skill deploy: now hidden from the model",
+    ),
+    "a new server": ({}, server("-v"), "widens mcp-server db: added: `db -v` (stdio)"),
+    "a server's variables": (server(), server(env={"MODE": "rw"}), "mcp-server db: changed `env.MODE`"),
+    "a wider hook": (
+        {SETTINGS: hooks("lint")},
+        {SETTINGS: hooks("lint", matcher="Bash|Edit")},
+        "widens hook PreToolUse: `lint` was for `Bash`, is now for `Bash|Edit`",
+    ),
+    "a guard goes": ({SETTINGS: hooks("guard")}, {SETTINGS: {}}, "widens hook PreToolUse: removed"),
+    "a guard sees less": (
+        {SETTINGS: hooks("guard", matcher="Bash|Edit")},
+        {SETTINGS: hooks("guard")},
+        "widens hook PreToolUse: `guard` was for `Bash|Edit`, is now for `Bash`",
+    ),
+    "another client's guard goes": (
+        {".gemini/settings.json": hooks("guard", "BeforeTool")},
+        {".gemini/settings.json": {}},
+        "widens hook BeforeTool: removed",
+    ),
+    "a hook that guards nothing goes": ({SETTINGS: hooks("a", "Stop")}, {SETTINGS: {}}, "hook Stop: removed"),
+    "all hooks are switched off": (
+        {},
+        {SETTINGS: {"disableAllHooks": True}},
+        "widens permission disableAllHooks=true",
+    ),
+    "Gemini's hooks are switched off": (
+        {},
+        {".gemini/settings.json": {"hooksConfig": {"enabled": False}}},
+        "widens permission hooksConfig.enabled=false",
+    ),
+    "a root file uses up the limit": (
+        {"AGENTS.md": "a", "svc/AGENTS.md": "b"},
+        {"AGENTS.md": "a" * 32_768},
+        "instructions svc/AGENTS.md: stops loading: the files above it use up Codex's limit of 32,768 bytes",
+    ),
+    "a deeper file is emptied": (
+        {"AGENTS.md": "a", "svc/AGENTS.md": "b"},
+        {"svc/AGENTS.md": ""},
+        "instructions svc/AGENTS.md: stops loading: it is empty",
+    ),
+    "a wider rule": (
+        permissions(allow=["Bash(git diff:*)"]),
+        permissions(allow=["Bash(git:*)"]),
+        "widens permission Bash(git:*): replaces `Bash(git diff:*)` in `allow`",
+    ),
+    "a narrower rule": (
+        permissions(allow=["Bash"]),
+        permissions(allow=["Bash(ls)"]),
+        "permission Bash(ls): replaces `Bash` in `allow`",
+    ),
+    "a comma that drops a deny rule": (
+        permissions(deny=["Read(.env)"]),
+        {SETTINGS: '{"permissions": {"deny": ["Read(.env)"]},}'},
+        "widens permission Read(.env): removed from `deny`",
+    ),
+    "a looser mode": (
+        permissions(defaultMode="plan"),
+        permissions(defaultMode="bypassPermissions"),
+        "widens permission defaultMode=bypassPermissions",
+    ),
+    "no more sandbox": (
+        {SETTINGS: {"sandbox": {"enabled": True}}},
+        {SETTINGS: {}},
+        "widens permission sandbox.enabled=true: removed",
+    ),
+    "the model": ({SETTINGS: {"model": "a"}}, {SETTINGS: {"model": "b"}}, "model b: was `a`, is now `b`"),
+    "the suite's model": ({}, {"rerunner.toml": 'model = "b"'}, "model b: was not set, is now `b`"),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_is_told(repo, name):
+    before, after, expected = CHANGES[name]
+    review = review_of(repo, before, after)
+    assert [line[: len(expected)] for line in told(review)] == [expected]
+    assert review.relevant
+
+
+def test_a_new_claude_md_switches_agents_md_off(repo):
+    review = review_of(repo, {"AGENTS.md": "word " * 80}, {"CLAUDE.md": "Hi.\n"})
+    [stopped] = [each for each in review.changes if each.action == "removed"]
+    assert (stopped.path, stopped.agents) == ("AGENTS.md", ("claude-code",))
+    assert "CLAUDE.md turns AGENTS.md off" in stopped.detail
+    assert [(each.agent, each.base, each.head) for each in review.tokens] == [
+        ("claude-code", 100, 1),
+        ("codex", 100, 100),
+    ]
+
+
+def test_changed_text_is_what_the_agent_gets(repo):
+    before = {"CLAUDE.md": "<!-- one -->\n@a.md\n", "a.md": "Use tabs.\n"}
+    review = review_of(repo, before, {"CLAUDE.md": "<!-- two -->\n@a.md\n", "a.md": "Use spaces.\n"})
+    assert [(each.path, each.diff) for each in review.texts] == [("a.md", "-Use tabs.\n+Use spaces.")]
+
+
+@pytest.mark.parametrize("path", ["tools/guard.sh", ".claude/skills/deploy/steps.md"])
+def test_hook_scripts_and_a_skills_other_files_count(repo, path):
+    review = review_of(
+        repo, {SETTINGS: hooks("sh tools/guard.sh"), SKILL: skill("a"), path: "a\n"}, {path: "b\n"}
+    )
+    assert [each.path for each in review.texts] == [path]
+
+
+def test_a_link_in_place_of_a_copy_changes_no_text(repo):
+    review = review_of(repo, {"AGENTS.md": "a\n", "CLAUDE.md": "a\n"}, {"CLAUDE.md": Link("AGENTS.md")})
+    assert review.relevant
+    assert all(each.base == each.head for each in review.tokens)

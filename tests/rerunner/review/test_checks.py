@@ -1,0 +1,270 @@
+"""What blocks, what only warns, and what is left alone."""
+
+import json
+import os
+import string
+
+import pytest
+
+from rerunner.review.findings import CHECKS
+from rerunner.secrets import find_secrets, mask
+from rerunner.setup.records import ProblemKind
+from tests.support.setups import Link, findings_in, hooks, made_up_key, rule, run_rerunner, skill
+
+SETTINGS = ".claude/settings.json"
+RULE = ".claude/rules/r.md"
+MDC = ".cursor/rules/r.mdc"
+SKILL = ".claude/skills/deploy/SKILL.md"
+BOMB = "a0: &a0 [x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
+SOURCES = {"src/a.ts": "", "app/[id]/page.tsx": ""}
+
+
+def servers(**entries):
+    return {"mcpServers": entries}
+
+
+# The files, then the one finding's id and place.
+FAULTS = [
+    ({RULE: "---\ndescription: API --- rules\npaths: src/**\n---\nx"}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: rule("|\n  src/**\n  app/**")}, f"rule-frontmatter {RULE}:2"),
+    ({SETTINGS: {"hooks": hooks("true")["hooks"]["PreToolUse"]}}, f"invalid-settings {SETTINGS}:2"),
+    ({SETTINGS: {"hooks": "x"}}, f"invalid-settings {SETTINGS}:2"),
+    ({".codex/config.toml": 'model_context_window = "big"'}, "invalid-settings .codex/config.toml:1"),
+    ({"CLAUDE.md": "---\nx: y\n---\nSee\n@docs/gone.md.\n"}, "broken-import CLAUDE.md:5"),
+    ({"CLAUDE.md": "@Docs.md\n", "docs.md": "x"}, "broken-import CLAUDE.md:1"),
+    ({"a/GEMINI.md": "x\n@./gone.md\n"}, "broken-import a/GEMINI.md:2"),
+    ({"GEMINI.md": "Read @a.md.\n", "a.md": "x"}, "broken-import GEMINI.md:1"),
+    ({SETTINGS: hooks('python3 "$CLAUDE_PROJECT_DIR"/tools/gone.py')}, f"missing-file {SETTINGS}:9"),
+    ({SETTINGS: hooks("cd $CLAUDE_PROJECT_DIR && ./gone.sh | tee")}, f"missing-file {SETTINGS}:9"),
+    ({SETTINGS: hooks("uv run --script gone.py")}, f"missing-file {SETTINGS}:9"),
+    ({SETTINGS: hooks("$CLAUDE_PROJECT_DIR/tools/gone")}, f"missing-file {SETTINGS}:9"),
+    ({SETTINGS: hooks("FOO=1 node 'my tools/gone.js' || exit 2")}, f"missing-file {SETTINGS}:9"),
+    (
+        {".codex/hooks.json": hooks('"$(git rev-parse --show-toplevel)/gone"')},
+        "missing-file .codex/hooks.json:9",
+    ),
+    ({".gemini/settings.json": hooks("sh gone.sh", "BeforeTool")}, "missing-file .gemini/settings.json:9"),
+    ({".mcp.json": servers(s={"command": "node", "args": ["tools/gone.js"]})}, "missing-file .mcp.json:3"),
+    ({"opencode.json": {"instructions": ["gone.md"]}}, "missing-file opencode.json:3"),
+    ({"CLAUDE.md": Link("gone.md")}, "broken-link CLAUDE.md:1"),
+    ({"CLAUDE.md": Link("CLAUDE.md")}, "broken-link CLAUDE.md:1"),
+    ({".claude/skills/s": Link("../../gone")}, "broken-link .claude/skills/s:1"),
+    ({".claude/rules/off.mdc": "a\u200bb"}, "hidden-unicode .claude/rules/off.mdc:1"),
+    ({"AGENTS.md": "x\ny\U000e0041\n"}, "hidden-unicode AGENTS.md:2"),
+    (
+        {SKILL: skill("x"), ".claude/skills/deploy/a.md": "\u202e"},
+        "hidden-unicode .claude/skills/deploy/a.md:1",
+    ),
+    ({SETTINGS: '{\n"model": "x",\n}'}, f"invalid-settings {SETTINGS}:2"),
+    ({SETTINGS: {"permissions": {"deny": "Bash"}}}, f"invalid-settings {SETTINGS}:3"),
+    ({SETTINGS: {"permissions": {"defaultMode": "yolo"}}}, f"invalid-settings {SETTINGS}:3"),
+    ({SETTINGS: {"hooks": {"Stop": [{"hooks": [{"type": "command"}]}]}}}, f"invalid-settings {SETTINGS}:6"),
+    ({SETTINGS: "[" * 100_000}, f"invalid-settings {SETTINGS}:1"),
+    ({SETTINGS: "[]"}, f"invalid-settings {SETTINGS}:1"),
+    ({".codex/config.toml": "\nmodel = 3\n"}, "invalid-settings .codex/config.toml:2"),
+    ({".gemini/settings.json": "\ufeff{}"}, "invalid-settings .gemini/settings.json:1"),
+    (
+        {".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{}]}}},
+        "invalid-settings .cursor/hooks.json:5",
+    ),
+    ({".mcp.json": {"s": {"command": "x"}}}, "invalid-mcp .mcp.json:1"),
+    ({".mcp.json": servers(s={"url": "https://example.com"})}, "invalid-mcp .mcp.json:3"),
+    ({".mcp.json": servers(s={"args": []})}, "invalid-mcp .mcp.json:3"),
+    ({".cursor/mcp.json": "{"}, "invalid-mcp .cursor/mcp.json:1"),
+    ({RULE: rule("\n  - **/*.ts")}, f"rule-frontmatter {RULE}:3"),
+    ({RULE: "---\nglobs: src/**\n---\nx"}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: "---\npaths: src/**\nx"}, f"rule-frontmatter {RULE}:1"),
+    ({RULE: "\n" + rule("src/**")}, f"rule-frontmatter {RULE}:1"),
+    ({RULE: rule("3")}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: rule('\n  - "*.ts"\n  - "./src/**"')}, f"rule-frontmatter {RULE}:4"),
+    ({RULE: rule('"app/[id]/*"')}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: rule("[**/*.ts]")}, f"rule-frontmatter {RULE}:2"),
+    ({RULE: f"---\n{BOMB}---\nx"}, f"rule-frontmatter {RULE}:9"),
+    ({MDC: "---\nglob: src/**\n---\nx"}, f"rule-frontmatter {MDC}:2"),
+    ({"CLAUDE.md": "x" * (4 * 1024 * 1024 + 1)}, "over-limit CLAUDE.md:1"),
+]
+DOUBTS = [
+    ({SKILL: skill("Deploy --- prod only", "disable-model-invocation: true\n")}, "frontmatter"),
+    ({SETTINGS: hooks("true", matcher="Bash(")}, "ignored-setting"),
+    ({SETTINGS: hooks("true", matcher="Bash(git:*)")}, "ignored-setting"),
+    ({"CLAUDE.md": "@文档/规范.md\n", "文档/规范.md": "x"}, "import-not-loaded"),
+    ({"CLAUDE.md": "x\n" * 201}, "long-file"),
+    ({RULE: rule("gone/**")}, "rule-matches-nothing"),
+    ({SKILL: skill("x" * 1600)}, "description-cut"),
+    ({SETTINGS: hooks("./a.sh"), "a.sh": "true\n"}, "not-executable"),
+    ({SETTINGS: hooks("sh a.sh"), "a.sh": b"true\r\n"}, "crlf-script"),
+    ({"CLAUDE.md": "@a.png\n", "a.png": b"\x89PNG"}, "import-not-loaded"),
+    ({"CLAUDE.md": "@~/mine.md\n"}, "import-not-loaded"),
+    ({"CLAUDE.md": "@a.md\n", "a.md": "@CLAUDE.md\n"}, "import-cycle"),
+    ({"CLAUDE.md": Link("../outside.md")}, "outside-link"),
+    ({"CLAUDE.md": "café\n".encode("latin-1")}, "not-text"),
+    ({"CLAUDE.md": "Be brief.\n".encode("utf-16")}, "not-text"),
+    ({"CLAUDE.md": bytes(range(256))}, "not-text"),
+    ({RULE: rule("src/**").replace("\n", "\r")}, "frontmatter"),
+    ({SKILL: f"---\n{BOMB}---\nx"}, "frontmatter"),
+    ({".claude/agents/a.md": "---\nname: a\n---\nx"}, "dropped-definition"),
+    ({SETTINGS: {"claudeMdExcludes": ["docs/CLAUDE.md"]}}, "ignored-setting"),
+    ({SETTINGS: '{"model": "a", "model": "b"}'}, "ignored-setting"),
+    ({SETTINGS: {"permisions": {}}}, "unknown-key"),
+    ({".codex/config.toml": "[mcpServers.x]\n"}, "unknown-key"),
+    ({SETTINGS: hooks("true", "AfterFutureThing")}, "unknown-event"),
+    ({"rerunner.toml": '[[waiver]]\nid = "secret"\nreason = "old"\n'}, "unused-waiver"),
+]
+SOUND = [
+    {SETTINGS: {"cleanupPeriodDays": 30.0, "hooks": []}},
+    {SETTINGS: hooks("true", matcher="mcp__(?<server>a|b)__.*|Bash(Output)?")},
+    {RULE: "---\npaths: src/**\n----\nOne.\n\n---\nTwo.\n"},
+    {"CLAUDE.md": "@./équipe.md, or ask @émile.\n", "équipe.md": "x"},
+    {".codex/config.toml": '[otel]\nenvironment = "dev"\n'},
+    {RULE: rule("**/*.ts")},
+    {MDC: "---\nglobs: *.ts\n---\nx"},
+    {SKILL: skill("Deploys. note: x")},
+    {RULE: "---\nglobs: src/**\nalwaysApply: true\n---\nx"},
+    {RULE: "---\n\nA rule that starts with a line.\n"},
+    {"CLAUDE.md": "\ufeff# Title\r\n@a.md\r\n", "a.md": "x"},
+    {"CLAUDE.md": "@CLAUDE.mine.md\n", ".gitignore": "*.mine.md\n"},
+    {"CLAUDE.md": "Use @types/node, @/components/button, @example.com and @pytest.mark.slow.\n"},
+    {SETTINGS: "\ufeff{}"},
+    {SETTINGS: hooks("[ -x ./mine.sh ] && ./mine.sh")},
+    {SETTINGS: hooks("cd web && ./check.sh")},
+    {SETTINGS: hooks("node_modules/.bin/eslint src/gone.ts; /usr/bin/true; ~/x.sh; $TOOLS/x.sh")},
+    {SETTINGS: hooks("python3 -m tools.check && bash -c 'echo a/b.sh' && npx @acme/tool.js")},
+    {SETTINGS: hooks("./a.sh"), "a.sh": "#!/bin/sh\nprintf '\x1b[31m'\n"},
+    {".mcp.json": servers(s={"command": "node", "args": ["dist/s.js"]}), ".gitignore": "dist/\n"},
+    {
+        ".mcp.json": servers(
+            s={"command": "npx", "args": ["-y", "@acme/s"], "env": {"TOKEN": "${GITHUB_TOKEN}"}}
+        )
+    },
+    {"CLAUDE.md": "API_KEY=sk-ant-your-key-here-xxxxxxxx\npostgres://me:secret1@localhost/db\n"},
+    {"AGENTS.md": "می\u200cخواهم \U0001f3f3\ufe0f\u200d\U0001f308 1\ufe0f\u20e3\n"},
+    {".codex/config.toml": 'model_verbosity = "low"\nmodel_provider = "x"\n'},
+]
+KEYS = [
+    made_up_key("ghp_", 36),
+    made_up_key("sk-ant-api03-", 80),
+    made_up_key("AKIA", 16, string.ascii_uppercase + "234567"),
+    made_up_key("glpat-", 20),
+    made_up_key("sk_live_", 24),
+]
+
+
+@pytest.mark.parametrize(("files", "expected"), FAULTS, ids=[expected for _, expected in FAULTS])
+def test_a_fault_blocks(repo, files, expected):
+    [finding] = [each for each in findings_in(repo, SOURCES | files) if each.blocks]
+    assert f"{finding.id} {finding.file}:{finding.line}" == expected
+    assert all(text.endswith((".", "?")) for text in (finding.message, finding.effect, finding.remedy))
+
+
+@pytest.mark.parametrize(("files", "expected"), DOUBTS, ids=[expected for _, expected in DOUBTS])
+def test_a_doubt_only_warns(repo, files, expected):
+    assert [(each.id, each.blocks) for each in findings_in(repo, SOURCES | files)] == [(expected, False)]
+
+
+@pytest.mark.parametrize("files", SOUND)
+def test_a_sound_set_up_has_no_finding(repo, files):
+    assert findings_in(repo, SOURCES | files) == ()
+
+
+def test_every_check_is_tested_here():
+    tested = {expected.split()[0] for _, expected in (*FAULTS, *DOUBTS)} | {"secret"}
+    assert tested == set(CHECKS) >= set(ProblemKind)
+
+
+def test_handles_addresses_and_annotations_are_no_imports(repo):
+    text = "Ping @maria or ops@example.com; use @acme/ui and @Override\n\n"
+    text += "```\n@app.route\n```\n\n@docs/gone.md\n"
+    [finding] = findings_in(repo, {"CLAUDE.md": text})
+    assert (finding.blocks, finding.line, "docs/gone.md" in finding.message) == (True, 7, True)
+
+
+def test_only_the_joiner_outside_an_emoji_is_hidden(repo):
+    [finding] = findings_in(repo, {"CLAUDE.md": "\U0001f469\u200d\U0001f52c\n\u26a0\ufe0f\nde\u200dploy\n"})
+    assert (finding.line, finding.column, "U+200D" in finding.message) == (3, 3, True)
+
+
+def test_a_misspelt_event_is_given_its_likely_spelling(repo):
+    [finding] = findings_in(repo, {SETTINGS: hooks("true", "PreToolUze")})
+    assert (finding.blocks, finding.remedy) == (False, "Did you mean `PreToolUse`?")
+
+
+def test_a_fault_that_two_agents_meet_is_one_finding(repo):
+    [finding] = findings_in(repo, {"AGENTS.md": "a\u200bb\n", "CLAUDE.md": Link("AGENTS.md")})
+    assert (finding.file, finding.agents) == ("AGENTS.md", ("claude-code", "codex"))
+
+
+@pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:4])
+def test_a_secret_blocks_and_is_never_printed(repo, key):
+    repo.commit({"CLAUDE.md": f"Old: {key[:-1]}A\n", "a.md": "x\n"})
+    files = {
+        "CLAUDE.md": f"Use {key} here.\n@{key}.md\n",
+        SKILL: skill(f"{'x' * 1515} {key}"),
+        SETTINGS: hooks(f"curl -H 'Authorization: Bearer {key}'")
+        | {"permissions": {"allow": [f"Bash({key})"]}},
+        ".claude/settings.local.json": {"permissions": {"defaultMode": f"{'x' * 45} {key}"}},
+        ".mcp.json": servers(s={"command": "x", "args": ["--token", key], "env": {"A": key}}),
+    }
+    blocking = {each.file for each in findings_in(repo, files) if each.id == "secret" and each.blocks}
+    assert blocking == set(files)
+    formats = [("diff", "--format", name) for name in ("text", "markdown", "json", "sarif")]
+    for arguments in (*formats, ("context",), ("context", "--json")):
+        done = run_rerunner(repo, *arguments)
+        assert done.returncode in (0, 1)
+        assert key[:-1] not in done.stdout + done.stderr, arguments
+
+
+@pytest.mark.parametrize(
+    ("prefix", "length"),
+    [
+        ("sk-or-v1-", 64), ("sk-proj-", 60), ("sk-", 48), ("AIza", 35), ("GOCSPX-", 28), ("hf_", 34),
+        ("gsk_", 52), ("xai-", 80), ("pplx-", 48), ("github_pat_", 82), ("pypi-AgE", 70), ("lin_api_", 40),
+        ("ntn_", 46), ("figd_", 40), ("sntryu_", 64), ("sbp_", 40), ("ATATT3", 90), ("sq0csp-", 43),
+        ("xoxb-123456789012-", 24), ("https://me:", 20), ("password = ", 32),
+        ("-----BEGIN RSA PRIVATE KEY-----\n", 64),
+    ],
+)  # fmt: skip
+def test_each_form_of_secret_is_found(prefix, length):
+    key = made_up_key(
+        prefix, length, "0123456789abcdef" if "-or-" in prefix else string.ascii_letters + string.digits
+    )
+    text = f"Some words.\n{key}{'@db.acme.io' * prefix.startswith('https')}\n"
+    assert len(find_secrets(text)) == 1
+    assert key[-12:] not in mask(text)
+
+
+def test_a_link_out_of_the_repository_is_never_read(repo, tmp_path):
+    (tmp_path / "outside.md").write_text("private words\n")
+    repo.commit()
+    links = {
+        "CLAUDE.md": Link(str(tmp_path / "outside.md")),
+        ".claude/rules": Link("../.."),
+        "l.md": Link(".."),
+    }
+    findings = findings_in(repo, links | {"GEMINI.md": "@../outside.md @l.md/outside.md\n"})
+    assert {each.id for each in findings} == {"outside-link", "import-not-loaded"}
+    assert "private words" not in run_rerunner(repo, "diff").stdout
+    listed = json.loads(run_rerunner(repo, "context", "--json").stdout)["files"]
+    assert [file["path"] for file in listed] == ["GEMINI.md"]
+
+
+def test_folder_links_in_a_circle_and_a_named_pipe_end_quickly(repo):
+    os.mkfifo(repo.path / "CLAUDE.md")
+    assert (
+        findings_in(repo, {RULE: "x", ".claude/rules/again": Link("."), ".claude/skills/up": Link("..")})
+        == ()
+    )
+    assert run_rerunner(repo, "context").returncode == 0
+
+
+def test_nothing_from_the_repository_is_run(repo):
+    repo.commit({".gitattributes": "* filter=x diff=x\n", "CLAUDE.md": "a\n"})
+    for key in ("filter.x.clean", "filter.x.smudge", "diff.x.textconv", "core.fsmonitor"):
+        repo.git("config", key, "touch ran")
+    findings_in(
+        repo,
+        {SETTINGS: hooks("$(touch ran)/a.sh"), ".mcp.json": servers(s={"command": "touch", "args": ["ran"]})},
+    )
+    repo.write("CLAUDE.md", "b\n")
+    repo.write("yaml.py", "open('ran', 'w')\n")
+    assert repo.run("rerunner", "diff").returncode == 0
+    assert not (repo.path / "ran").exists()
