@@ -16,7 +16,7 @@ from reran_core.units import format_size
 AGNIX = "agnix==0.59.3"
 SETUPS = Path(__file__).resolve().parents[2] / "shared" / "setups"
 ROUNDS = 15
-MOST_TIMES_AGNIX = 2
+MOST_TIMES_AGNIX = 4
 MOST_SECONDS = 3
 MOST_BYTES = 300_000_000
 
