@@ -7,14 +7,13 @@ import os
 import random
 import string
 import subprocess
-import sys
 import tarfile
 from typing import NamedTuple
 from unittest import mock
 
 import pytest
 
-from rerunner.__main__ import main
+from rerunner.__main__ import run
 from rerunner.git import open_tree
 from rerunner.review.review import review_change, review_tree
 from rerunner.setup.load import load_context
@@ -61,10 +60,9 @@ def run_rerunner(repo, *arguments, cwd=".", env=None):
         contextlib.redirect_stdout(stdout),
         contextlib.redirect_stderr(stderr),
         mock.patch.dict(os.environ, env or {}),
-        mock.patch.object(sys, "argv", argv),
         pytest.raises(SystemExit) as ended,
     ):
-        main()
+        run(argv[1:])
     return subprocess.CompletedProcess(argv, ended.value.code, stdout.getvalue(), stderr.getvalue())
 
 

@@ -11,12 +11,16 @@ from rerunner.report.escape import printable
 
 
 def main() -> None:
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
     # A file's name need not be valid text, nor the terminal's encoding UTF-8.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app(sys.argv[1:])(prog_name="rerunner")
+        build_app(arguments)(arguments, prog_name="rerunner")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
