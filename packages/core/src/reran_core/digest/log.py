@@ -18,11 +18,11 @@ _FEW_NAMES = 20
 
 
 class Report(NamedTuple):
-    """One run of one tool."""
+    """What a grammar found out about one run of one tool."""
 
     tool: str
     counts: Mapping[str, int] = {}
-    """By the words that follow the number: `{"passed": 3}`. "(s)" in them marks a plural."""
+    """Each number under the words that follow it, as in `{"passed": 3}`. "(s)" marks a plural."""
     duration: str = ""
     note: str = ""
     failed: Sequence[str] = ()

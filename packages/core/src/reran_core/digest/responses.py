@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from reran_core.digest.alarms import find_alarms
+from reran_core.digest.lines import find_alarms
 from reran_core.digest.log import PROTECTED, Report
 from reran_core.digest.model import Elided
 
@@ -41,7 +41,7 @@ def _collector_paused() -> Iterator[None]:
 def shorten_responses(
     lines: list[str], marks: bytearray, programs: Sequence[str]
 ) -> tuple[dict[int, Elided], list[Report]]:
-    """Shorter forms by their first line, whose lines are taken out of the grammars' hands."""
+    """The short form of each large JSON document, by its first line, and a report for each."""
     if "jq" in programs:
         return {}, []  # The command chose its fields.
     github = "gh" in programs
@@ -126,7 +126,7 @@ def _first_items(value: Any, complains: Callable[[Any], bool]) -> Any:
 
 
 def _may_complain(text: str) -> bool:
-    """One search of the text spares a walk through every item."""
+    """Whether any key or string could report a problem. One search spares a walk through every item."""
     return re.search(f'"(?i:{_COMPLAINT.pattern})', text) is not None
 
 

@@ -1,6 +1,6 @@
-"""The table of grammars. Each is a module here with `read(log) -> list[Report]`.
+"""The table of grammars. A grammar is a function `read_<tool>(log) -> list[Report]` in a module here.
 
-`read` marks nothing and returns nothing unless it finds a line that only its tool prints. A module is
+It marks nothing and returns nothing unless it finds a line that only its tool prints. Its module is
 imported, and so its patterns compiled, when one of its hints first occurs in an output.
 """
 
@@ -20,73 +20,82 @@ class Bounds(NamedTuple):
     last: str
 
 
-class Entry(NamedTuple):
-    module: str
+class Grammar(NamedTuple):
+    function: str
+    """As `module.function`."""
     hints: tuple[str, ...]
+    """The grammar is tried on an output that holds one of these."""
     bounds: Bounds | None = None
 
 
 # Test runners come first: what a failing test printed is hidden from the grammars after them.
 TABLE = (
-    Entry(
-        "pytest",
+    Grammar(
+        "pytest.read_pytest",
         (" passed", " failed", "%]", "session starts", " error", " skipped", " deselected", "no tests ran"),
         Bounds("pytest", r"=+ test session starts =+", r"=+ .* in [\d.]+s(?: \(.*\))? =+"),
     ),
-    Entry("unittest", ("-" * 70,)),
-    Entry("cargo_test", ("test result: ", " ... ok", " ... FAILED")),
-    Entry("nextest", ("    PASS [", " tests run: ")),
-    Entry("go_test", ("ok  \t", "FAIL\t", "=== RUN", "--- PASS", "--- FAIL")),
-    Entry("vitest", ("Test Files ", " RUN  v"), Bounds("vitest", r" RUN  v\d.*", r" +Duration .+")),
-    Entry("jest", ("Tests:  ", "PASS ", "FAIL ")),
-    Entry(
-        "bun_test", ("(pass) ", "(fail) ", " across "), Bounds("bun", r"bun test v\d.*", r"Ran \d+ tests? .+")
+    Grammar("unittest.read_unittest", ("-" * 70,)),
+    Grammar("rust.read_cargo_test", ("test result: ", " ... ok", " ... FAILED")),
+    Grammar("rust.read_nextest", ("    PASS [", " tests run: ")),
+    Grammar("go.read_go_test", ("ok  \t", "FAIL\t", "=== RUN", "--- PASS", "--- FAIL")),
+    Grammar(
+        "vitest.read_vitest", ("Test Files ", " RUN  v"), Bounds("vitest", r" RUN  v\d.*", r" +Duration .+")
     ),
-    Entry("node_test", ("ℹ tests ", "# tests ")),
-    Entry("tap", ("ok 1", "ok 2")),
-    Entry("mocha", (" passing (",)),
-    Entry("playwright", (" using ", " passed (", " › ")),
-    Entry("cmake", ("%] Building ", "] Building C", " Test  ", " Test #")),
-    Entry("maven", ("[INFO] BUILD ", "Downloaded from ")),
-    Entry("cargo", (" Compiling ", " Checking ", " Finished ", " Downloaded ", "could not compile")),
-    Entry("tsc", ("error TS",)),
-    Entry("eslint", (" problem",)),
-    Entry("biome", ("Checked ",)),
-    Entry("ruff", ("All checks passed!", "Found ")),
-    Entry("mypy", (" source file", "errors prevented")),
-    Entry("golangci", (" issues.", " issues:")),
-    Entry("prettier", ("ms (unchanged)",)),
-    Entry("bundlers", (" modules transformed", "Build success in", "generating static routes")),
-    Entry("npm", (" package", "up to date", "npm error", "npm ERR!")),
-    Entry("pnpm", ("Progress: resolved", "Lockfile is up to date")),
-    Entry("bun_install", ("bun install v", "bun add v")),
-    Entry("pip", ("Collecting ", "Requirement already", "Successfully installed")),
-    Entry("uv", ("Resolved ", "Audited ", "Installed ", "Checked ")),
-    Entry("go_modules", ("go: downloading",)),
-    Entry("apt", ("Reading package lists", "Preparing to unpack")),
-    Entry("pre_commit", ("..Passed", "..Failed", "Skipped")),
-    Entry("lint_staged", ("[STARTED] ",)),
-    Entry("git", (" objects: ", " * [new ")),
-    Entry("curl", ("% Total    % Received",)),
-    Entry("docker", (" DONE ", " CACHED", ": Pull complete")),
-    Entry("gh_watch", ("Refreshing run status", "Refreshing checks status")),
-    Entry("github_actions", ("##[", "[command]/")),
-    Entry("turbo", ("Packages in scope", " successful, ", "cache miss, ", "cache hit, ")),
-    Entry("make", (": Entering directory",)),
+    Grammar("jest.read_jest", ("Tests:  ", "PASS ", "FAIL ")),
+    Grammar(
+        "js_tests.read_bun_test",
+        ("(pass) ", "(fail) ", " across "),
+        Bounds("bun", r"bun test v\d.*", r"Ran \d+ tests? .+"),
+    ),
+    Grammar("node_test.read_node_test", ("ℹ tests ", "# tests ")),
+    Grammar("node_test.read_tap", ("ok 1", "ok 2")),
+    Grammar("js_tests.read_mocha", (" passing (",)),
+    Grammar("js_tests.read_playwright", (" using ", " passed (", " › ")),
+    Grammar("builds.read_cmake", ("%] Building ", "] Building C", " Test  ", " Test #")),
+    Grammar("maven.read_maven", ("[INFO] BUILD ", "Downloaded from ")),
+    Grammar(
+        "rust.read_cargo", (" Compiling ", " Checking ", " Finished ", " Downloaded ", "could not compile")
+    ),
+    Grammar("linters.read_tsc", ("error TS",)),
+    Grammar("linters.read_eslint", (" problem",)),
+    Grammar("linters.read_biome", ("Checked ",)),
+    Grammar("linters.read_ruff", ("All checks passed!", "Found ")),
+    Grammar("linters.read_mypy", (" source file", "errors prevented")),
+    Grammar("linters.read_golangci", (" issues.", " issues:")),
+    Grammar("linters.read_prettier", ("ms (unchanged)",)),
+    Grammar("builds.read_bundlers", (" modules transformed", "Build success in", "generating static routes")),
+    Grammar("installers.read_npm", (" package", "up to date", "npm error", "npm ERR!")),
+    Grammar("installers.read_pnpm", ("Progress: resolved", "Lockfile is up to date")),
+    Grammar("installers.read_bun_install", ("bun install v", "bun add v")),
+    Grammar("installers.read_pip", ("Collecting ", "Requirement already", "Successfully installed")),
+    Grammar("installers.read_uv", ("Resolved ", "Audited ", "Installed ", "Checked ")),
+    Grammar("go.read_go_modules", ("go: downloading",)),
+    Grammar("installers.read_apt", ("Reading package lists", "Preparing to unpack")),
+    Grammar("git.read_pre_commit", ("..Passed", "..Failed", "Skipped")),
+    Grammar("git.read_lint_staged", ("[STARTED] ",)),
+    Grammar("git.read_git", (" objects: ", " * [new ")),
+    Grammar("git.read_curl", ("% Total    % Received",)),
+    Grammar("builds.read_docker", (" DONE ", " CACHED", ": Pull complete")),
+    Grammar("git.read_gh_watch", ("Refreshing run status", "Refreshing checks status")),
+    Grammar("git.read_github_actions", ("##[", "[command]/")),
+    Grammar("builds.read_turbo", ("Packages in scope", " successful, ", "cache miss, ", "cache hit, ")),
+    Grammar("builds.read_make", (": Entering directory",)),
 )
 
 _WINDOW = 16_384
 _WINDOWS = 32
 
 
-def hinted(text: str, entries: Sequence[Entry] = TABLE) -> list[Entry]:
+def hinted(text: str, grammars: Sequence[Grammar] = TABLE) -> list[Grammar]:
     """The grammars worth trying. A huge text is sampled evenly, both ends included."""
     if len(text) > 2 * _WINDOW * _WINDOWS:
         starts = ((len(text) - _WINDOW) * step // (_WINDOWS - 1) for step in range(_WINDOWS))
         text = "".join(text[start : start + _WINDOW] for start in starts)
-    return [entry for entry in entries if any(map(text.__contains__, entry.hints))]
+    return [grammar for grammar in grammars if any(map(text.__contains__, grammar.hints))]
 
 
 @cache
-def load(entry: Entry) -> Callable[[Log], list[Report]]:
-    return cast("Callable[[Log], list[Report]]", import_module(f"{__name__}.{entry.module}").read)
+def load(grammar: Grammar) -> Callable[[Log], list[Report]]:
+    module, function = grammar.function.split(".")
+    return cast("Callable[[Log], list[Report]]", getattr(import_module(f"{__name__}.{module}"), function))

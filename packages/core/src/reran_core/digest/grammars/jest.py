@@ -20,7 +20,7 @@ _ENDING = re.compile(r"Ran all test suites\.")
 _OWN = any_of(_AFTER_DETAILS.pattern, _FAILURE.pattern, _PASSED.pattern, _NOISE.pattern)
 
 
-def read(log: Log) -> list[Report]:
+def read_jest(log: Log) -> list[Report]:
     reports = []
     for run, time in log.runs(None, _TIME):
         own = run.only(_OWN)

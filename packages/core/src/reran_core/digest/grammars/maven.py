@@ -18,7 +18,7 @@ _NOISE = any_of(
 _HEADING = re.compile(r"\[INFO\] (?:--- .+ ---|Running [\w.$]+)")
 
 
-def read(log: Log) -> list[Report]:
+def read_maven(log: Log) -> list[Report]:
     verdicts = log.names(_VERDICT)
     if not log.drop(_TRANSFER) and not verdicts:
         return []

@@ -1,9 +1,9 @@
-"""Node's test runner, with its spec and TAP reporters."""
+"""Node's test runner, and the Test Anything Protocol, which is one of its formats."""
 
 import re
 from collections import Counter
+from itertools import pairwise
 
-from reran_core.digest.grammars import tap
 from reran_core.digest.log import Log, Report, any_of
 
 _BANNER = re.compile(r"TAP version \d+")
@@ -18,7 +18,8 @@ _RECAP = re.compile("✖ failing tests:")
 _WORDS = {"pass": "passed", "fail": "failed", "cancelled": "cancelled", "skipped": "skipped", "todo": "todo"}
 
 
-def read(log: Log) -> list[Report]:
+def read_node_test(log: Log) -> list[Report]:
+    """Node's test runner, with its spec and TAP reporters."""
     reports = []
     # The recap follows the totals and, unlike the list above them, leaves suites out.
     recapped = {name for recap in log.spans(_RECAP, _BANNER) for name in recap.names(_FAILED)}
@@ -28,7 +29,7 @@ def read(log: Log) -> list[Report]:
         if not duration or "failed" not in counts:
             continue
         if duration[1] == "#":
-            tap.drop_passes(run)
+            _drop_tap_passes(run)
             failed = _failed_leaves(run)
         else:
             failed = [name for name in run.names(_FAILED) if name in recapped or not recapped]
@@ -52,3 +53,36 @@ def _failed_leaves(run: Log) -> list[str]:
         elif names and _CAUSE.fullmatch(line):
             names.pop()
     return names
+
+
+_TAP_PASSED = re.compile(r" *ok \d+ (?:[^#\\]|\\.)+")
+_TAP_FAILED = re.compile(r" *not ok \d+ (?:- )?((?!.*# TODO).+)")
+_TAP_PLAN = re.compile(r"TAP version \d+|1\.\.\d+")
+_TAP_TOTAL = re.compile(r"# [a-z_]+ [\d.]+")
+_TAP_AFTER_FAILURE = any_of(r" +\.\.\.", r"ok \d+(?: .*)?", _TAP_TOTAL.pattern)
+_TAP_SUBTEST = re.compile(r" *# Subtest: .+")
+_TAP_NOISE = any_of(
+    r"TAP version \d+", r" *1\.\.[1-9]\d*", r" +(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')"
+)
+_TAP_CONVINCING = 20
+
+
+def read_tap(log: Log) -> list[Report]:
+    """The Test Anything Protocol, as bats, prove and tape write it."""
+    # Any script can print "ok 1 something". A plan or a count that goes up by one makes it TAP.
+    numbers = [int(line.split()[1][:12]) for line in log.lines if _TAP_PASSED.fullmatch(line)]
+    counting = sum(after == before + 1 for before, after in pairwise(numbers))
+    if not numbers or not (log.shows(_TAP_PLAN) or counting >= _TAP_CONVINCING):
+        return []
+    passed, failed = _drop_tap_passes(log)
+    return [Report("TAP", {"passed": passed, "failed": len(failed)}, failed=failed)]
+
+
+def _drop_tap_passes(log: Log) -> tuple[int, list[str]]:
+    """Returns how many tests passed, and the names of those that failed."""
+    failed = log.names(_TAP_FAILED)
+    log.protect_spans(_TAP_FAILED, _TAP_AFTER_FAILURE)
+    passed = log.drop(_TAP_PASSED)
+    log.drop(_TAP_NOISE)
+    log.drop_headings(_TAP_SUBTEST, ignoring=_TAP_TOTAL)
+    return passed, failed

@@ -30,7 +30,7 @@ _FAILED = any_of(
 _PLURALS = {"error": "error(s)", "errors": "error(s)", "warning": "warning(s)", "warnings": "warning(s)"}
 
 
-def read(log: Log) -> list[Report]:
+def read_pytest(log: Log) -> list[Report]:
     return [_read_run(*run) for run in _runs(log)]
 
 

@@ -15,7 +15,7 @@ _WORDS = {"failures": "failed", "errors": "error(s)"}
 _BAD = ("failed", "error(s)", "unexpected successes")
 
 
-def read(log: Log) -> list[Report]:
+def read_unittest(log: Log) -> list[Report]:
     reports = []
     for run, verdict in log.runs(None, _VERDICT):
         ending = run.tail(4)

@@ -14,7 +14,7 @@ _PASSED = re.compile(r" +✓ (?:.+ \d+ ?ms|[^>]+ > .+)")
 _FAILED = re.compile(r" +FAIL  (.+)")
 
 
-def read(log: Log) -> list[Report]:
+def read_vitest(log: Log) -> list[Report]:
     reports = []
     for run, duration in log.runs(_RUN, _DURATION):
         totals = run.find(_TOTALS)

@@ -1,10 +1,24 @@
-"""Which lines report a failure or a warning. No such line is ever elided, whatever a grammar says."""
+"""Plain lines from a terminal's text, and which of them report a failure or a warning."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from reran_core.digest.text import strip_ansi
+# Colours and cursor movement; then window titles and hyperlinks.
+_ESCAPE = r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B)"
+
+
+def strip_ansi(text: str) -> str:
+    return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
+
+
+def split_lines(text: str) -> list[str]:
+    """Only a newline ends a line, so numbers agree with `sed -n` on the original."""
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
 
 # These go by shape, as a passing test may be called "throws an error" and a crate "thiserror".
 _FAILURE = r"""
@@ -40,7 +54,7 @@ def is_alarming(text: str) -> bool:
 
 
 def find_alarms(lines: Sequence[str], *, warnings: bool = True) -> Iterator[int]:
-    """The positions of the alarming ones among lines that have no colour codes."""
+    """The positions of the lines that report a failure or a warning. They must have no colour codes."""
     text = "\n".join(lines).lower()
     suspects = set()
     for stem in _STEMS:

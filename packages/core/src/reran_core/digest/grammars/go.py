@@ -1,4 +1,4 @@
-"""go test. Coverage, benchmarks, skips and whatever a test logged all stay."""
+"""go test, and the go command's downloads."""
 
 import re
 
@@ -18,7 +18,8 @@ _EVENT = re.compile(r"=== (?:RUN|PAUSE|CONT|NAME) +\S*|PASS")
 _OWN_STARTS = ("=== ", "--- ", "ok  \t", "PASS")
 
 
-def read(log: Log) -> list[Report]:
+def read_go_test(log: Log) -> list[Report]:
+    """go test. Coverage, benchmarks, skips and whatever a test logged all stay."""
     packages: dict[str | None, list[int]] = {kind: [] for kind in _PACKAGE.groupindex}
     found = log.find(_PACKAGE)
     for position, package in found.items():
@@ -52,3 +53,12 @@ def _drop_events(log: Log) -> None:
         for position, line, after in zip(log.positions, log.lines, following, strict=True)
         if (after.startswith(_OWN_STARTS) or line == "PASS") and _EVENT.fullmatch(line)
     )
+
+
+_DOWNLOAD = re.compile(r"go: downloading \S+ v\S+")
+
+
+def read_go_modules(log: Log) -> list[Report]:
+    """The go command's downloads."""
+    downloads = log.drop(_DOWNLOAD)
+    return [Report("go", {"module download(s)": downloads})] if downloads else []

@@ -1,4 +1,4 @@
-"""Runs the grammars over an output and assembles what they leave."""
+"""Makes a digest: runs the grammars over an output and assembles what they leave."""
 
 import re
 from collections import Counter
@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from itertools import compress
 
 from reran_core.digest import grammars
-from reran_core.digest.alarms import find_alarms
+from reran_core.digest.lines import find_alarms, split_lines, strip_ansi
 from reran_core.digest.log import BLANK, NOISE, PROTECTED, UNKNOWN, Log, Report
 from reran_core.digest.model import Digest, Elided, marker
-from reran_core.digest.prefixes import labelled_streams
-from reran_core.digest.printed import only_run, prints_files, protect_quotations
-from reran_core.digest.summary import summarise
-from reran_core.digest.text import split_lines, strip_ansi
+from reran_core.digest.streams import labelled_streams, only_run, prints_files, protect_quotations
 
 # No grammar sees a longer line, which bounds what any pattern can cost.
 _LONGEST_LINE = 600
@@ -82,10 +79,10 @@ def _last_drawn(line: str) -> str:
     return _UNSEEN
 
 
-def _read(log: Log, candidates: Sequence[grammars.Entry], marks: bytearray, depth: int) -> list[Report]:
+def _read(log: Log, candidates: Sequence[grammars.Grammar], marks: bytearray, depth: int) -> list[Report]:
     reports = []
-    for entry in candidates:
-        if found := grammars.load(entry)(log):
+    for grammar in candidates:
+        if found := grammars.load(grammar)(log):
             reports += found
             log = log.unclaimed()
     if depth:
@@ -122,7 +119,7 @@ def _assemble(
         marks[noisy[index]] = UNKNOWN
     body = _body(lines, marks, gists)
 
-    summary = "; ".join(filter(None, (summarise(tool, found) for tool, found in runs.items())))
+    summary = "; ".join(filter(None, (_summarise(tool, found) for tool, found in runs.items())))
     if not summary:
         if len(body) == len(lines) and all(isinstance(part, str) for part in body):
             return None
@@ -149,3 +146,25 @@ def _body(lines: list[str], marks: bytearray, gists: dict[int, Elided]) -> tuple
         body.append(omissions[start])
         done = start + omissions[start].count
     return (*body, *lines[done:])
+
+
+_LEADING = {"passed": 0, "failed": 1}
+
+
+def _summarise(tool: str, runs: Sequence[Report]) -> str:
+    counts: Counter[str] = Counter()
+    for run in runs:
+        counts.update(run.counts)
+    ordered = sorted(counts, key=lambda words: _LEADING.get(words, len(_LEADING)))
+    text = ", ".join(_counted(counts[words], words) for words in ordered if counts[words])
+    if text and len(runs) > 1:
+        text += f" in {len(runs)} runs"
+    elif text and runs[0].duration:
+        text += f" in {runs[0].duration}"
+    notes = dict.fromkeys(run.note for run in runs)
+    text = ", ".join(filter(None, (text, *notes)))
+    return f"{tool}: {text}" if text else ""
+
+
+def _counted(number: int, words: str) -> str:
+    return f"{number} {words.replace('(s)', '' if number == 1 else 's')}"

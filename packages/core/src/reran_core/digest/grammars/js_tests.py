@@ -1,0 +1,107 @@
+"""bun test, Mocha and Playwright. Jest, Vitest and Node's own runner have a module each."""
+
+import re
+from collections import Counter
+
+from reran_core.digest.log import Log, Report, any_of, unfinished
+
+_BUN_BANNER = re.compile(r" *bun test v\d\S* \(\w+\)")
+_BUN_RAN = re.compile(r" *Ran \d+ tests? across \d+ files?\. \[([\d.]+m?s)\]")
+_BUN_TOTAL = re.compile(r" *(\d{1,12}) (pass|fail|skip|todo|errors?|filtered out)")
+_BUN_PASSED = re.compile(r" *(?:\(pass\) .+|✓ .+ \[[\d.]+ms\])")
+_BUN_NAMED = re.compile(r" *\((?:pass|fail)\) .+")
+_BUN_FAILED = re.compile(r" *(?:\(fail\)|✗) (.+?)(?: \[[\d.]+ms\])?")
+_BUN_FILE = re.compile(r" *(?:::group::|##\[group\])?\S+[._](?:test|spec)\.[cm]?[jt]sx?:")
+_BUN_NOISE = any_of(_BUN_BANNER.pattern, r" *\d+ expect\(\) calls", "::endgroup::", r"##\[endgroup\]")
+_BUN_ENDING = any_of(_BUN_TOTAL.pattern, _BUN_RAN.pattern)
+# A multi-line value in an error can quote anything, and bun names the failed test only afterwards.
+_BUN_ERROR = re.compile(r" *(?:error|\w*Error): .*")
+_BUN_AFTER_ERROR = any_of(_BUN_FAILED.pattern, r" +at .+", _BUN_RAN.pattern)
+_BUN_WORDS = {
+    "pass": "passed",
+    "fail": "failed",
+    "skip": "skipped",
+    "error": "error(s)",
+    "errors": "error(s)",
+}
+
+
+def read_bun_test(log: Log) -> list[Report]:
+    """bun test."""
+    reports = []
+    for run, ran in log.runs(_BUN_BANNER, _BUN_RAN):
+        if not ran and not run.shows(_BUN_NAMED):
+            continue
+        failed = run.names(_BUN_FAILED)
+        if failed:
+            run.protect_spans(_BUN_ERROR, _BUN_AFTER_ERROR)
+        passed = run.drop(_BUN_PASSED)
+        rest = run.unclaimed()
+        rest.drop(_BUN_NOISE)
+        rest.drop_headings(_BUN_FILE, ignoring=_BUN_ENDING)
+        totals = run.tail(10).find(_BUN_TOTAL) if ran else {}
+        counts = Counter({_BUN_WORDS.get(total[2], total[2]): int(total[1]) for total in totals.values()})
+        if not ran or "passed" not in counts or "failed" not in counts:
+            reports.append(unfinished("bun test", failed, passed))
+            continue
+        errors = counts["failed"] + counts["error(s)"]
+        note = "" if counts.total() else "no tests ran"
+        lines = [*totals, run.positions[-1]]
+        reports.append(Report("bun test", counts, ran[1], note, failed if errors else (), errors, lines))
+    return reports
+
+
+_MOCHA_PASSING = re.compile(r"  (\d{1,12}) passing \((\d+m?s|\d+m)\)")
+_MOCHA_OTHERS = re.compile(r"  (\d{1,12}) (failing|pending)")
+_MOCHA_PASSED = re.compile(r" {2,}[✔✓] .+")
+_MOCHA_FAILED = re.compile(r" {4,}\d+\) (.+)")
+
+
+def read_mocha(log: Log) -> list[Report]:
+    """Mocha's spec reporter."""
+    reports: list[Report] = []
+    for run, passing in log.runs(None, _MOCHA_PASSING):
+        if passing:
+            end = run.positions[-1]
+            counts = Counter(passed=int(passing[1]))
+            for total in log.after(end, 2).find(_MOCHA_OTHERS).values():
+                counts[total[2].replace("failing", "failed")] = int(total[1])
+            # The details of failures follow the totals, and so open the next run's lines.
+            if not any(report.errors for report in reports[-1:]):
+                run.drop(_MOCHA_PASSED)
+            failed = run.names(_MOCHA_FAILED) if counts["failed"] else []
+            note = "" if counts.total() else "no tests ran"
+            reports.append(Report("mocha", counts, passing[2], note, failed, counts["failed"], [end]))
+    return reports
+
+
+_PW_RUNNING = re.compile(r"Running \d+ tests? using \d+ workers?.*")
+_PW_TEST = r"(?:\[[^]]+\] › )?[^\s:]+:\d+:\d+ › .+"
+_PW_PASSED = re.compile(rf"  (?:✓|ok) +\d+ {_PW_TEST}")
+_PW_PROGRESS = re.compile(rf"\[\d+/\d+\] {_PW_TEST}")
+_PW_DETAILS = re.compile(rf"  \d+\) ({_PW_TEST}?)(?: ─+)?")
+_PW_TOTAL = re.compile(
+    r"  (\d{1,12}) (passed|failed|flaky|skipped|interrupted|did not run)(?: \(([\d.]+[a-z]+)\))?"
+)
+_PW_NEXT = any_of(_PW_TOTAL.pattern, _PW_PROGRESS.pattern, _PW_PASSED.pattern)
+
+
+def read_playwright(log: Log) -> list[Report]:
+    """Playwright's list and line reporters."""
+    if not (log.shows(_PW_RUNNING) or log.shows(_PW_PASSED) or log.shows(_PW_DETAILS)):
+        return []
+    failed = log.names(_PW_DETAILS)
+    totals = log.find(_PW_TOTAL).values()
+    log.protect_spans(_PW_DETAILS, _PW_NEXT)
+    passed = log.drop(_PW_PASSED)
+    log.drop_headings(_PW_PROGRESS, ignoring=_PW_TOTAL)
+    if not totals:
+        return [unfinished("playwright", failed, passed)]
+    counts: Counter[str] = Counter()
+    for total in totals:
+        counts[total[2]] += int(total[1])
+    durations = [total[3] for total in totals if total[3]]
+    # A flaky test has details too, so names are certain only without one.
+    names = () if counts["flaky"] else failed
+    errors = counts["failed"] + counts["interrupted"]
+    return [Report("playwright", counts, durations[0] if len(durations) == 1 else "", "", names, errors)]
