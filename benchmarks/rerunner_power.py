@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from benchmarks.measure import print_table, verdict
-from rerunner.runs.results import Count, Verdict
+from rerunner.runs.records import Count, Verdict
 from rerunner.runs.statistics import ALPHA, suite_verdict, task_verdict
 
 SEED = 1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.runs.results import Count
+from rerunner.runs.records import Count
 from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
 
 counts = st.integers(1, 5).flatmap(lambda runs: st.builds(Count, st.integers(0, runs), st.just(runs)))

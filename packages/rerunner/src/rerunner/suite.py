@@ -46,7 +46,7 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
 
 class Task(_Table, frozen=True, kw_only=True):
-    """A setting left at None is the suite's."""
+    """One `[[task]]`. A setting that is None takes the suite's value."""
 
     id: str
     prompt: Text
@@ -118,7 +118,7 @@ class Suite(_Table, frozen=True, kw_only=True):
 
 
 def composed(text: str) -> str:
-    """macOS may spell an accent as a character of its own."""
+    """The text in Unicode's composed form: macOS may spell an accent as a character of its own."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -133,7 +133,7 @@ Fault = tuple[KeyPath, str, str]  # where, what, and the remedy
 
 
 def parse_suite(text: str, file: str = SUITE_FILE) -> Suite:
-    """A file of waivers alone is valid: what only a regression run needs is asked for when one starts."""
+    """Read a suite or raise a UserError. What only runs need, such as a model, is asked for later."""
     document = parse_document(text, file, "toml")
     suite = document.convert(Suite)
     for fault in _faults(suite):

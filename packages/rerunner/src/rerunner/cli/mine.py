@@ -5,12 +5,12 @@ import typer
 
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
+from rerunner.cli.interrupts import ended_by_signals
 from rerunner.cli.options import Json
 from rerunner.cli.run_options import NoSandbox
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
 from rerunner.git import repository_root, resolve_commit
 from rerunner.report.escape import json_text
-from rerunner.runs.interrupts import ended_by_signals
 
 
 def mine(
@@ -43,7 +43,8 @@ def mine(
     # Imported here, so that `--help` doesn't wait for them.
     from rerunner.mining.miner import mine_history
     from rerunner.mining.proposals import proposals_data, proposals_text, summary_lines
-    from rerunner.runs.policy import suite_at
+    from rerunner.report.progress import StderrProgress
+    from rerunner.runs.change import suite_at
 
     root = repository_root()
     file = output or Path(root, PROPOSALS_FILE)
@@ -59,7 +60,14 @@ def mine(
     file.parent.mkdir(parents=True, exist_ok=True)
     with ended_by_signals("interrupted; no proposals were written."):
         mined = mine_history(
-            root, suite, tip, wanted=limit, depth=depth, template=check, sandboxed=not no_sandbox
+            root,
+            suite,
+            tip,
+            wanted=limit,
+            depth=depth,
+            template=check,
+            sandboxed=not no_sandbox,
+            say=StderrProgress().say,
         )
     write_atomically(file, proposals_text(mined).encode())
     print(

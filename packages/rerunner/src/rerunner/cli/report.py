@@ -31,8 +31,8 @@ def report(
     # Imported here, so that `--help` doesn't wait for them.
     from rerunner.ci.events import detect_event
     from rerunner.ci.publish import publishing_failure
-    from rerunner.runs.output import prepare_file, recorded
-    from rerunner.runs.policy import open_change
+    from rerunner.ci.runs import open_change, publish_runs
+    from rerunner.cli.run_output import prepare_file, recorded
 
     # The event of a job that was started by hand names the maintainer's branch, which is not at fault.
     event = None if reviewed else detect_event()
@@ -40,5 +40,5 @@ def report(
         prepare_file(junit)
         delivery = recorded(open_change(base, head, reviewed), folders or ())
     delivery.show(RunFormat.JSON if as_json else output, junit)
-    delivery.publish(pull)
+    publish_runs(delivery.report, delivery.change.head_commit, pull)
     raise typer.Exit(delivery.exit_status)

@@ -6,10 +6,10 @@ import msgspec
 import typer
 
 from reran_core.errors import UserError
+from rerunner.cli.interrupts import ended_by_signals
 from rerunner.cli.options import Base, Head, Json
 from rerunner.cli.run_options import Junit, NoSandbox, Reviewed, RunFormat, RunOutput
 from rerunner.report.escape import json_text, one_line
-from rerunner.runs.interrupts import ended_by_signals
 
 
 def run(
@@ -53,12 +53,13 @@ def run(
     chosen = RunFormat.JSON if as_json else output
     with ended_by_signals("interrupted. Finished runs are kept; the same command resumes."):
         # Imported here, so that `--help` doesn't wait for them.
-        from rerunner.runs.forecast import Forecast, forecast, forecast_lines
-        from rerunner.runs.job import Options, run_job
-        from rerunner.runs.output import Delivery, prepare_file
+        from rerunner.ci.runs import open_change
+        from rerunner.cli.run_output import Delivery, prepare_file
+        from rerunner.report.progress import StderrProgress
+        from rerunner.report.runs_text import forecast_lines
+        from rerunner.runs.job import Forecast, Options, forecast, run_job
         from rerunner.runs.planning import parse_shard
-        from rerunner.runs.policy import open_change
-        from rerunner.runs.shards import record_folder
+        from rerunner.runs.record_folder import record_folder
         from rerunner.runs.verdicts import judge
 
         part = parse_shard(shard)
@@ -73,6 +74,7 @@ def run(
             reuse=not fresh,
             root_cause=not no_root_cause,
             sandboxed=not no_sandbox,
+            progress=StderrProgress(),
         )
         why_none = change.why_no_runs()
         if dry_run:

@@ -1,16 +1,37 @@
-"""What all drivers share. An event is a line of JSON from a program that we don't control."""
+"""The base of every driver, which starts one client headless and reads its events.
+
+An event is a line of JSON from a program that we don't control, so the readers at the end accept any shape.
+"""
 
 import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from rerunner.runs.records import Limit, Tokens
+from msgspec import Struct
 
 _LARGEST_NUMBER = 10**12
+
+
+class Limit(StrEnum):
+    TIME = "time"
+    TURNS = "turn"
+    BUDGET = "budget"
+
+
+class Tokens(Struct, frozen=True):
+    input: int = 0  # not counting those read from a cache
+    cached_input: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            self.input + other.input, self.cached_input + other.cached_input, self.output + other.output
+        )
 
 
 class Request(NamedTuple):
@@ -50,7 +71,7 @@ class Session:
 
 
 class Driver(ABC):
-    """An instance serves one attempt."""
+    """How to run one client. Each attempt at a run gets an instance of its own."""
 
     program: ClassVar[str]
     install: ClassVar[str]  # how to get the program
@@ -79,11 +100,11 @@ class Driver(ABC):
 
     @property
     def prompt_argument(self) -> str:
-        """A prompt that opens with a list's dash must not be read as an option."""
+        """The prompt as an argument. A space goes before an opening dash, which would make it an option."""
         return f" {self.request.prompt}" if self.request.prompt.startswith("-") else self.request.prompt
 
     def configure(self, name: str, content: str | Mapping[str, object]) -> Path:
-        """`setup` has been in HOME before us, so a link found there is removed and not followed."""
+        """Write a file in the run's HOME. A link that `setup` left there is removed, not followed."""
         file = self.request.home / name
         for part in (*reversed(file.parents), file):
             if part.is_relative_to(self.request.home) and part.is_symlink():

@@ -38,7 +38,7 @@ def is_source(path: str) -> bool:
 
 
 def check_for(before: Tree, after: Tree, tests: Sequence[str], template: str | None) -> str | None:
-    """None if no known runner takes these files."""
+    """The command that runs these changed tests, or None if no known runner takes them."""
     if template:
         return template.replace("{files}", _arguments(tests))
     commands = [

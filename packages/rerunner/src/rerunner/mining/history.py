@@ -30,7 +30,7 @@ class ChangedFile(NamedTuple):
 
 
 def merges(root: str, tip: str, most: int) -> Iterator[Merge]:
-    """Newest first. Nothing marks a squash commit for sure, so every commit of the branch itself counts."""
+    """The branch's own commits, newest first. All count, since nothing marks a squash commit for sure."""
     options = ("--first-parent", "--no-show-signature", "--encoding=UTF-8", "-z", f"--max-count={most}")
     log = git(root, "log", *options, "--format=%H %P%n%B", tip, "--").decode(errors="replace")
     for entry in filter(None, log.split("\0")):
@@ -43,7 +43,7 @@ def merges(root: str, tip: str, most: int) -> Iterator[Merge]:
 
 
 def _words(root: str, message: str, parents: list[str]) -> tuple[str, str]:
-    """A host's merge commit has the title in its body. Without more, the merged commits speak for it."""
+    """The title and description: from the commit's message, or else from those of the merged commits."""
     title, _, description = message.strip().partition("\n")
     if len(parents) > 1 and _MERGE_SUBJECT.match(title):
         body = re.sub(r"(?m)^(?:#|See merge request ).*", "", description)

@@ -32,7 +32,7 @@ _DEFINITION = re.compile(
 
 
 def prompt_for(title: str, description: str, solution: Sequence[str], names: Mapping[str, str]) -> str | None:
-    """`solution` is the added lines of source. None if too little is left to say what is wanted."""
+    """A prompt without the `solution` (the added lines of source), or None if too little is left."""
     giveaways = {
         bare for line in solution if len(bare := _bare(line)) >= _SHORTEST_GIVEAWAY and _is_code(line)
     }
@@ -92,7 +92,7 @@ def _bare(line: str) -> str:
 
 
 def _is_code(line: str) -> bool:
-    """A docstring or comment that the description repeats gives nothing away."""
+    """Whether a line is code. A comment that the description repeats gives nothing away."""
     return bool(re.search(r"[=(\[]|\breturn\b", line))
 
 

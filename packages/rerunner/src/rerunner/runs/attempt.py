@@ -6,21 +6,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reran_core.digest import digest, marker, render, strip_ansi
 from reran_core.errors import UserError
-from rerunner.clients.driver import Request, Session
-from rerunner.runs.checking import digest_of_failure, failure, last_line, run_check, set_up
-from rerunner.runs.drivers import driver_for
+from rerunner.clients.driver import Limit, Request, Session
+from rerunner.runs.agent import Watcher
+from rerunner.runs.environment import driver_for
 from rerunner.runs.planning import Planner, Run
-from rerunner.runs.records import Limit, Loaded, Outcome, Record
-from rerunner.runs.rig import Rig
-from rerunner.runs.steps import CancelledError, Ended
-from rerunner.runs.watching import Watcher
+from rerunner.runs.records import Loaded, Outcome, Record
+from rerunner.runs.runner import Runner
+from rerunner.runs.steps import CancelledError, Ended, last_line
 from rerunner.runs.workspace import Workspace
 from rerunner.setup.records import Context, ListingKind, When
 
 _LONGEST_DIFF = 200_000  # in a record; the log beside it has the whole
 _LONGEST_REASON = 400
 _MOST_DENIALS = 100
+_FIRST_LINES, _LAST_LINES, _LONGEST_LINE = 30, 30, 400
 _PAUSES_S = (0.0, 2.0, 10.0)  # before each retry; the last one repeats
 
 
@@ -29,20 +30,20 @@ class Finished(NamedTuple):
     logs: dict[str, str]
 
 
-def perform(rig: Rig, planner: Planner, run: Run) -> Finished:
-    """Try again after an agent error. The run's budget is for all of its attempts together."""
-    budget = rig.suite.max_budget_usd
+def perform(runner: Runner, planner: Planner, run: Run) -> Finished:
+    """Do one run, trying again after an agent error. The run's budget covers all of its attempts."""
+    budget = runner.suite.max_budget_usd
     errors: list[str] = []
     costs: list[float] = []
     logs: dict[str, str] = {}
     while True:
-        attempt = _Attempt(rig, planner, run, budget and round(budget - sum(costs), 9))
+        attempt = _Attempt(runner, planner, run, budget and round(budget - sum(costs), 9))
         record = attempt.perform()
         costs += [] if record.cost_usd is None else [record.cost_usd]
         spent = budget is not None and round(budget - sum(costs), 9) <= 0
-        if record.outcome is not Outcome.ERROR or len(errors) == rig.suite.retries or spent:
+        if record.outcome is not Outcome.ERROR or len(errors) == runner.suite.retries or spent:
             break
-        if rig.cancel.wait(_PAUSES_S[min(len(errors), len(_PAUSES_S) - 1)]):
+        if runner.cancel.wait(_PAUSES_S[min(len(errors), len(_PAUSES_S) - 1)]):
             raise CancelledError
         errors.append(record.reason)
         logs |= {f"attempt-{len(errors)}.{name}": text for name, text in attempt.logs.items()}
@@ -53,10 +54,10 @@ def perform(rig: Rig, planner: Planner, run: Run) -> Finished:
 
 
 class _Attempt:
-    def __init__(self, rig: Rig, planner: Planner, run: Run, budget: float | None) -> None:
-        self._rig, self._run, self._budget = rig, run, budget
-        self._program = planner.client.program
-        self._masked = rig.environment.masked
+    def __init__(self, runner: Runner, planner: Planner, run: Run, budget: float | None) -> None:
+        self._runner, self._run, self._budget = runner, run, budget
+        self._program = planner.program.path
+        self._masked = runner.environment.masked
         self.logs: dict[str, str] = {}
         self._record = Record(
             id=run.id,
@@ -64,19 +65,19 @@ class _Attempt:
             side=run.side,
             number=run.number,
             tree=run.start.tree,
-            agent="custom" if rig.suite.command else rig.suite.agent,
-            client_version=planner.client.version,
+            agent="custom" if runner.suite.command else runner.suite.agent,
+            client_version=planner.program.version,
             model=run.model,
             prompt=self._masked(run.task.prompt),
             check=self._masked(run.task.check),
-            sandbox=rig.sandbox.name,
+            sandbox=runner.sandbox.name,
             from_fork=planner.from_fork,
             finished_at="",
             outcome=Outcome.PASSED,
         )
 
     def perform(self) -> Record:
-        with self._rig.workspace(self._run.start.tree) as workspace:
+        with self._runner.workspace(self._run.start.tree) as workspace:
             for stage in (self._set_up, self._agent, self._check):
                 stage(workspace)
                 if self._record.outcome is not Outcome.PASSED:
@@ -92,30 +93,30 @@ class _Attempt:
         return self.logs[name]
 
     def _set_up(self, workspace: Workspace) -> None:
-        if ended := set_up(self._rig, workspace, self._run.task):
+        if ended := self._runner.set_up(workspace, self._run.task):
             said = last_line(self._log("setup.log", ended.stdout))
             if ended.status != 0:
                 self._record = replace(self._record, cost_usd=0.0)
-                self._end(Outcome.ERROR, f"{failure('setup', ended)}: {said}".removesuffix(": "))
+                self._end(Outcome.ERROR, f"{ended.describe('setup')}: {said}".removesuffix(": "))
 
     def _agent(self, workspace: Workspace) -> None:
-        rig, run = self._rig, self._run
+        runner, run = self._runner, self._run
         request = Request(
             program=self._program,
             model=run.model,
             prompt=run.task.prompt,
             project=workspace.project,
             home=workspace.home,
-            env=rig.environment.for_agent(run.model) | workspace.variables,
+            env=runner.environment.for_agent(run.model) | workspace.variables,
             max_turns=run.task.max_turns,
             max_budget_usd=self._budget,
-            allow_all=rig.suite.permissions == "all",
+            allow_all=runner.suite.permissions == "all",
             mcp_servers=[server.name for server in run.start.context.mcp_servers],
         )
-        driver = driver_for(rig.suite)(request)
-        launch, watcher = driver.launch(), Watcher(driver, rig.suite.prices.get(run.model or ""))
-        env, timeout_s = {**request.env, **launch.env}, run.task.timeout_s or rig.suite.timeout_s
-        ended = rig.step(workspace, launch.argv, env, timeout_s, stdin=launch.stdin, watch=watcher)
+        driver = driver_for(runner.suite)(request)
+        launch, watcher = driver.launch(), Watcher(driver, runner.suite.prices.get(run.model or ""))
+        env, timeout_s = {**request.env, **launch.env}, run.task.timeout_s or runner.suite.timeout_s
+        ended = runner.step(workspace, launch.argv, env, timeout_s, stdin=launch.stdin, watch=watcher)
         watcher.finish()
         self._note_session(driver.session, ended, watcher.cost_usd)
         self._note_diff(workspace)
@@ -158,19 +159,19 @@ class _Attempt:
 
     def _check(self, workspace: Workspace) -> None:
         try:
-            ended = run_check(self._rig, workspace, self._run.task, self._run.start)
+            ended = self._runner.check(workspace, self._run.task, self._run.start)
         except (UserError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
             self._end(Outcome.FAILED, f"the check could not start in what the agent left: {error}")
             return
         log = self._log("check.log", ended.stdout)
         self._record = replace(self._record, check_status=ended.status)
         if ended.status != 0:
-            self._record = replace(self._record, check_digest=digest_of_failure(log, ended.status))
-            self._end(Outcome.FAILED, failure("check", ended))
+            self._record = replace(self._record, check_digest=_digest_of_failure(log, ended.status))
+            self._end(Outcome.FAILED, ended.describe("check"))
 
 
 def _loaded(session: Session, context: Context) -> Loaded:
-    """A linked file goes by both of its names, since a suite may use either."""
+    """The files that reached the model. A linked file is listed by both names: a suite may use either."""
     names = [({file.path, file.found_as}, file.when) for file in context.files]
     if session.loaded is not None:
         aliases = {name for both, _ in names if both & session.loaded for name in both}
@@ -184,3 +185,13 @@ def _loaded(session: Session, context: Context) -> Loaded:
 def _in_order(paths: set[str]) -> tuple[str, ...]:
     # A file's name need not be UTF-8, but a record must be.
     return tuple(sorted(path.encode(errors="replace").decode() for path in paths))
+
+
+def _digest_of_failure(log: str, status: int) -> str:
+    """A short form of a failing check's log. Mask `log` first, since half a key could not be masked."""
+    found = digest(log, exit_status=status)
+    text = render(found, status, by="rerunner") if found else f"FAILED (exit {status})\n{strip_ansi(log)}"
+    lines = text.rstrip().split("\n")
+    if (excess := len(lines) - _FIRST_LINES - _LAST_LINES) > 1:
+        lines[_FIRST_LINES:-_LAST_LINES] = [marker(excess, "rerunner")]
+    return "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)

@@ -7,10 +7,24 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
-from rerunner.runs.drivers import driver_for
-from rerunner.secrets import mask
+from rerunner.clients.claude_code.driver import ClaudeCode
+from rerunner.clients.codex.driver import Codex
+from rerunner.clients.cursor.driver import Cursor
+from rerunner.clients.custom.driver import Custom
+from rerunner.clients.driver import Driver
+from rerunner.clients.gemini.driver import Gemini
+from rerunner.clients.opencode.driver import OpenCode
+from rerunner.review.checks.secrets import mask
+from rerunner.setup.records import Agent
 from rerunner.suite import Suite
 
+_DRIVERS: dict[Agent, type[Driver]] = {
+    Agent.CLAUDE_CODE: ClaudeCode,
+    Agent.CODEX: Codex,
+    Agent.CURSOR: Cursor,
+    Agent.GEMINI: Gemini,
+    Agent.OPENCODE: OpenCode,
+}
 _BASICS = (
     "PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "SHELL",
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
@@ -18,6 +32,10 @@ _BASICS = (
 )  # fmt: skip
 _SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|HEADERS")
 _SHORTEST_SECRET = 8  # masking a shorter value would garble ordinary words
+
+
+def driver_for(suite: Suite) -> type[Driver]:
+    return Custom if suite.command else _DRIVERS[suite.agent]
 
 
 class Environment:
@@ -37,7 +55,7 @@ class Environment:
         return self.shared | self._taken(names)
 
     def chosen(self) -> dict[str, str]:
-        """The suite's variables that may decide a run. A key can be replaced without changing one."""
+        """The variables that are part of a run's identity. Keys are not, so that they can be replaced."""
         names = (*self._suite.env, *self._suite.agent_env)
         return self._taken(name for name in names if not _SECRET_NAME.search(name))
 

@@ -1,28 +1,29 @@
-"""One `rerunner run`: check that it can work, run both sides, and look for the cause of each regression."""
+"""One `rerunner run`, top-down: check that it can work, run both sides, and look for each loss's cause."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reran_core.errors import UserError
 from rerunner.file_names import SUITE_FILE
-from rerunner.runs.budget import Budget, dollars
-from rerunner.runs.cause import Search
-from rerunner.runs.client import Client, find_client, local_programs, require_key
-from rerunner.runs.drivers import driver_for
+from rerunner.report.document import count, quoted
+from rerunner.runs.agent import Program, find_program, local_programs, require_key
+from rerunner.runs.change import Change
+from rerunner.runs.environment import driver_for
 from rerunner.runs.planning import Planner, Variant, digest_of, run_count, select_tasks, share_of
-from rerunner.runs.policy import Change
-from rerunner.runs.progress import say
-from rerunner.runs.records import Record, RecordFolder, Side
-from rerunner.runs.results import Evidence, Job, Shard, TaskRuns, Verdict
-from rerunner.runs.rig import Rig, open_rig
-from rerunner.runs.scheduler import Scheduler
-from rerunner.runs.shards import save_job
+from rerunner.runs.record_folder import RecordFolder, save_job
+from rerunner.runs.records import Evidence, Job, Record, Shard, Side, TaskRuns, Verdict, dollars
+from rerunner.runs.root_cause import CauseSearch
+from rerunner.runs.runner import Runner, open_runner
+from rerunner.runs.scheduler import Budget, Progress, Scheduler
 from rerunner.runs.statistics import task_verdict
+from rerunner.runs.suspects import Suspects
 from rerunner.runs.verdicts import counts, errors_in
 from rerunner.suite import Task, matcher
 from rerunner.wording import count, quoted
@@ -37,10 +38,11 @@ class Options(NamedTuple):
     reuse: bool
     root_cause: bool
     sandboxed: bool
+    progress: Progress
 
 
 class Prepared(NamedTuple):
-    rig: Rig
+    runner: Runner
     planner: Planner
     scheduler: Scheduler
     budget: Budget
@@ -51,7 +53,7 @@ class Prepared(NamedTuple):
 
 @contextlib.contextmanager
 def prepared(change: Change, options: Options, *, dry: bool = False) -> Iterator[Prepared]:
-    """Whatever would stop the runs is raised here, before the first. A dry run only notes it."""
+    """Set a job up, and raise whatever would stop its runs. A dry run gets that as a note instead."""
     change.require_tasks()
     root, suite = Path(change.root), change.suite
     selected = select_tasks(suite, options.tasks)
@@ -62,25 +64,29 @@ def prepared(change: Change, options: Options, *, dry: bool = False) -> Iterator
     )
     programs, hidden = local_programs(root, suite), [options.folder.path.resolve()]
     models = [change.base_model, suite.model]
-    with open_rig(
+    with open_runner(
         root, suite, models=models, programs=programs, hidden=hidden, sandboxed=options.sandboxed
-    ) as rig:
-        client, notes = Client("", "unknown"), []
+    ) as runner:
+        program, notes = Program("", "unknown"), []
         try:
-            client = find_client(rig, programs)
+            program = find_program(runner, programs)
             for model in models:
-                require_key(rig, model)
+                require_key(runner, model)
             notes += _budget_notes(change, budget) if tasks else []
         except UserError as error:
             if not dry:
                 raise
             notes.append(f"The runs could not start: {error}")
-        base = Variant(Side.BASE, rig.setups.tree_of(change.base), change.base_model)
-        head = Variant(Side.HEAD, rig.setups.tree_of(change.head), suite.model)
-        planner = Planner(suite, rig.setups, client, base, head, change.from_fork, rig.environment.chosen())
+        base = Variant(Side.BASE, runner.trees.tree_of(change.base), change.base_model)
+        head = Variant(Side.HEAD, runner.trees.tree_of(change.head), suite.model)
+        planner = Planner(
+            suite, runner.trees, program, base, head, change.from_fork, runner.environment.chosen()
+        )
         notes += _restore_notes(planner, tasks)
-        scheduler = Scheduler(rig, planner, options.folder, budget, jobs=options.jobs, reuse=options.reuse)
-        yield Prepared(rig, planner, scheduler, budget, selected, tasks, [*rig.warnings(), *notes])
+        scheduler = Scheduler(
+            runner, planner, options.folder, budget, options.progress, jobs=options.jobs, reuse=options.reuse
+        )
+        yield Prepared(runner, planner, scheduler, budget, selected, tasks, [*runner.warnings(), *notes])
 
 
 def run_job(change: Change, options: Options) -> Evidence:
@@ -102,14 +108,16 @@ def run_job(change: Change, options: Options) -> Evidence:
         options.folder.prune({run.id for run in runs})
         save_job(options.folder, job)
         for note in it.notes:
-            say(f"Warning: {note}")
-        say(f"Records and logs go to {options.folder.path}")
-        say(f"{count(len(waiting), 'run')} to do, {len(runs) - len(waiting)} reused")
+            options.progress.say(f"Warning: {note}")
+        options.progress.say(f"Records and logs go to {options.folder.path}")
+        options.progress.say(f"{count(len(waiting), 'run')} to do, {len(runs) - len(waiting)} reused")
         it.scheduler.complete(runs)
-        tasks = [_controlled(it, task, planned) for task, planned in zip(it.tasks, job.tasks, strict=True)]
+        tasks = [
+            _with_outage_check(it, task, planned) for task, planned in zip(it.tasks, job.tasks, strict=True)
+        ]
         notes = [*it.notes, *_unrun_notes(it)]
         if options.root_cause:
-            tasks = [_explained(it, task, planned) for task, planned in zip(it.tasks, tasks, strict=True)]
+            tasks = [_with_cause(it, task, planned) for task, planned in zip(it.tasks, tasks, strict=True)]
         # A run that the budget refused may have an older record, which is no part of this job.
         tasks = [replace(each, base=_done(it, each.base), head=_done(it, each.head)) for each in tasks]
         reused = tuple(sorted(it.scheduler.reused))
@@ -131,23 +139,25 @@ def _records(it: Prepared, ids: Sequence[str]) -> list[Record]:
     return [it.scheduler.records[run] for run in _done(it, ids)]
 
 
-def _controlled(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
-    """Beside a base that ran on another day, an outage would look like the head's fault: try the base now."""
+def _with_outage_check(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
+    """Run a reused base once more if the head had errors, so that an outage isn't blamed on the change."""
     if not errors_in(_records(it, planned.head)) or not it.scheduler.reused.issuperset(planned.base):
         return planned
-    say(f"{task.id}: the head had errors and the base's runs are reused, so the base runs once more")
+    it.scheduler.progress.say(
+        f"{task.id}: the head had errors and the base's runs are reused, so the base runs once more"
+    )
     extra = len(planned.base) + 1
     control = it.planner.runs(task, it.planner.base, range(extra, extra + 1))
     failed = errors_in(it.scheduler.complete(control, fresh=True))
     return replace(planned, base=(*planned.base, *(record.id for record in failed)))
 
 
-def _explained(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
+def _with_cause(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
     head_records = _records(it, planned.head)
     base, head = counts(_records(it, planned.base), head_records)
     if task_verdict(base, head)[0] is not Verdict.REGRESSED:
         return planned
-    search = Search(it.planner, it.scheduler, task, base, head, bool(errors_in(head_records)))
+    search = CauseSearch(it.planner, it.scheduler, task, base, head, bool(errors_in(head_records)))
     cause = search.find()
     return replace(planned, cause=cause, trials=tuple(search.run_ids))
 
@@ -173,8 +183,8 @@ def _budget_notes(change: Change, budget: Budget) -> list[str]:
 
 
 def _restore_notes(planner: Planner, tasks: Sequence[Task]) -> Iterator[str]:
-    """A misspelt entry would let an agent pass by editing the tests. A mined task's entries are not typed."""
-    files = planner.setups.snapshots.files
+    """Point out `restore` entries that match nothing: a misspelt one lets an agent edit the tests."""
+    files = planner.trees.store.files
     paths = {*files(planner.base.tree), *files(planner.head.tree)}
     for task in tasks:
         patterns = () if task.start or task.restore_from else task.restore
@@ -190,3 +200,39 @@ def _unrun_notes(it: Prepared) -> list[str]:
         why = "can't be kept, since a run's cost is unknown and there is no `max_budget_usd`"
     unrun = count(len(it.scheduler.refused), "run")
     return [f"{unrun} never started: the budget of {dollars(it.budget.total or 0)} {why}."]
+
+
+class Forecast(Struct, frozen=True, kw_only=True):
+    """What a job would do, and the most that it could cost."""
+
+    version: int = 1
+    tasks: tuple[str, ...] = ()
+    runs: int = 0  # still to do
+    reused: int = 0
+    max_cost_usd: float | None = 0.0  # None: nothing limits it
+    total_budget_usd: float | None = None
+    changed_pieces: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def forecast(change: Change, options: Options) -> Forecast:
+    with prepared(change, options, dry=True) as it:
+        runs = it.planner.both_sides(it.tasks)
+        waiting = len(it.scheduler.outstanding(runs))
+        pieces = (
+            Suspects(it.runner.trees, it.planner.base, it.planner.head).changed()
+            if options.root_cause
+            else []
+        )
+    each, most = change.suite.max_budget_usd, None if waiting else 0.0
+    if each and not unpriced_models(change) and not driver_for(change.suite).usage_comes_last:
+        most = min(each * waiting, it.budget.total or math.inf)
+    return Forecast(
+        tasks=tuple(task.id for task in it.tasks),
+        runs=waiting,
+        reused=len(runs) - waiting,
+        max_cost_usd=most and round(most, 6),
+        total_budget_usd=it.budget.total,
+        changed_pieces=tuple(piece.name for piece in pieces),
+        notes=tuple(it.notes),
+    )

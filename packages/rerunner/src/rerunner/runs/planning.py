@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from reran_core.documents import did_you_mean
 from reran_core.errors import UserError
 from rerunner.file_names import SUITE_FILE
-from rerunner.runs.client import Client
-from rerunner.runs.records import FORMAT_VERSION, Side
-from rerunner.runs.results import MAX_SHARDS, Shard
-from rerunner.runs.setups import Setups, Start
+from rerunner.runs.agent import Program
+from rerunner.runs.records import FORMAT_VERSION, MAX_SHARDS, Shard, Side
+from rerunner.runs.trees import Start, Trees
 from rerunner.suite import Suite, Task, composed
 
 
@@ -41,8 +40,8 @@ def digest_of(value: object) -> str:
 
 class Planner(NamedTuple):
     suite: Suite
-    setups: Setups
-    client: Client
+    trees: Trees
+    program: Program
     base: Variant
     head: Variant
     from_fork: bool
@@ -50,10 +49,10 @@ class Planner(NamedTuple):
 
     def runs(self, task: Task, variant: Variant, numbers: range | None = None) -> list[Run]:
         suite, task = self.suite, self.suite.filled(task)
-        start = self.setups.start(task, variant.tree, self.head.tree)
+        start = self.trees.start(task, variant.tree, self.head.tree)
         # What only judges a run, or says how many there are, is left out: changing it costs no new runs.
         doing = replace(task, expect_loaded=(), must_not_load=(), runs=None)
-        how = (suite.agent, suite.command, self.client.version, variant.model, suite.permissions)
+        how = (suite.agent, suite.command, self.program.version, variant.model, suite.permissions)
         limits = (suite.max_budget_usd, suite.prices.get(variant.model or ""), suite.check_timeout_s)
         where = (
             start.tree,
@@ -70,7 +69,7 @@ class Planner(NamedTuple):
         ]
 
     def both_sides(self, tasks: Sequence[Task]) -> list[Run]:
-        """Round by round, the sides taking turns to go first: drift and a budget's end hit both alike."""
+        """All runs, round by round. The sides take turns to go first, so drift hits both alike."""
         runs = [run for task in tasks for side in (self.base, self.head) for run in self.runs(task, side)]
         place = {task.id: index for index, task in enumerate(tasks)}
         return sorted(
@@ -97,7 +96,7 @@ def parse_shard(text: str) -> Shard:
 
 
 def share_of(suite: Suite, tasks: Sequence[Task], shard: Shard) -> list[Task]:
-    """Whole tasks, so that one machine runs both sides and can look for the cause; evened out by runs."""
+    """A shard's tasks, evened out by runs. None is split, so that one machine can look for its cause."""
     loads, mine = [0] * shard.of, set()
     for task in sorted(tasks, key=lambda task: -run_count(suite, [task])):
         lightest = loads.index(min(loads))

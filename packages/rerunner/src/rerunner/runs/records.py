@@ -1,26 +1,17 @@
-"""What a run leaves behind: one self-contained JSON file, and its logs beside it."""
+"""What is stored: a `Record` for each run, and a `Job` that lists the records which make up a result."""
 
-import contextlib
-import re
-import time
-from collections.abc import Collection, Mapping
 from enum import StrEnum
-from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, NamedTuple
 
-import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from reran_core.errors import UserError
-from reran_core.files import read_bytes, write_atomically
+from rerunner.clients.driver import Limit, Tokens
 
 FORMAT_VERSION = 1
 RUN_ID = "[0-9a-f]{24}"
-PARTS = ("runs", "logs", "jobs")
-_KEPT_S = 30 * 86_400
-_MAX_FILE_BYTES = 32 * 1024 * 1024
-
-Stored = TypeVar("Stored", bound=Struct)
+RunId = Annotated[str, Meta(pattern=rf"\A{RUN_ID}\Z")]
+CauseKind = Literal["pieces", "together", "code", "chance", "unclear", "unfinished"]
+MAX_SHARDS = 256
 
 
 class Side(StrEnum):
@@ -35,23 +26,6 @@ class Outcome(StrEnum):
     ERROR = "error"  # the agent never got a fair try
 
 
-class Limit(StrEnum):
-    TIME = "time"
-    TURNS = "turn"
-    BUDGET = "budget"
-
-
-class Tokens(Struct, frozen=True):
-    input: int = 0  # not counting those read from a cache
-    cached_input: int = 0
-    output: int = 0
-
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(
-            self.input + other.input, self.cached_input + other.cached_input, self.output + other.output
-        )
-
-
 class Loaded(Struct, frozen=True, kw_only=True):
     source: Literal["observed", "predicted"]
     files: tuple[str, ...]
@@ -59,7 +33,7 @@ class Loaded(Struct, frozen=True, kw_only=True):
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """None stands for unknown throughout."""
+    """One run of one task on one side. None stands for unknown."""
 
     version: int = FORMAT_VERSION
     id: str  # a digest of all that decides the run, and its number
@@ -92,65 +66,88 @@ class Record(Struct, frozen=True, kw_only=True):
     diff: str | None = None
 
 
-class _Versioned(Struct):
-    version: int
+class Verdict(StrEnum):
+    PASS = "PASS"
+    REGRESSED = "REGRESSED"
+    IMPROVED = "IMPROVED"
+    INCONCLUSIVE = "INCONCLUSIVE"
 
 
-def read_stored(file: Path, kind: type[Stored]) -> Stored:
-    data = read_bytes(file, _MAX_FILE_BYTES)
-    try:
-        if (version := msgspec.json.decode(data, type=_Versioned).version) != FORMAT_VERSION:
-            remedy = "Use the same version of rerunner in every job."
-            raise UserError(f"format {version} is unknown to this rerunner", remedy=remedy, file=file)
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        remedy = "Delete it and repeat `rerunner run`."
-        raise UserError(f"this file is damaged ({error})", remedy=remedy, file=file) from None
+class Count(Struct, frozen=True):
+    passed: int
+    runs: int
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.runs
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.runs}"
 
 
-def write_stored(file: Path, value: Struct) -> None:
-    write_atomically(file, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+class Trial(Struct, frozen=True):
+    """The head, run again with these parts of the base's set-up put back."""
+
+    restored: tuple[str, ...]
+    count: Count
 
 
-class RecordFolder:
-    """`runs/` holds the records, `logs/` their transcripts, and `jobs/` which records make up a result."""
+class Culprit(Struct, frozen=True, kw_only=True):
+    piece: str
+    count: Count  # with the piece restored
+    section: str | None = None
+    section_count: Count | None = None  # None if it is the only section that changed
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
 
-    def create(self) -> None:
-        for name in PARTS:
-            (self.path / name).mkdir(parents=True, exist_ok=True)
-            # Otherwise a folder inside the checkout would make each run change the tree that is tested.
-            write_atomically(self.path / name / ".gitignore", b"*\n")
+class Cause(Struct, frozen=True, kw_only=True):
+    """`pieces`: each culprit alone explains the loss. `together`: only all of them at once do."""
 
-    def file_of(self, run_id: str) -> Path:
-        return self.path / "runs" / f"{run_id}.json"
+    kind: CauseKind
+    culprits: tuple[Culprit, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    untried: tuple[str, ...] = ()  # pieces that were not restored one at a time
 
-    def reusable(self, run_id: str) -> Record | None:
-        """An error is tried again, since an outage ends; a fork's record is never believed twice."""
-        with contextlib.suppress(UserError):
-            record = read_stored(self.file_of(run_id), Record)
-            if record.id == run_id and record.outcome is not Outcome.ERROR and not record.from_fork:
-                return record
-        return None
 
-    def save(self, record: Record, logs: Mapping[str, str]) -> None:
-        self._drop_logs(record.id)
-        for name, text in logs.items():
-            if text:
-                write_atomically(self.path / "logs" / f"{record.id}.{name}", text.encode(errors="replace"))
-        write_stored(self.file_of(record.id), record)
+class TaskRuns(Struct, frozen=True, kw_only=True):
+    task: str
+    base: tuple[RunId, ...] = ()
+    head: tuple[RunId, ...] = ()
+    trials: tuple[RunId, ...] = ()
+    cause: Cause | None = None
 
-    def prune(self, keep: Collection[str]) -> None:
-        """Drop old records that the job in hand has no use for, so that a CI cache doesn't grow for ever."""
-        for file in (self.path / "runs").glob("*.json"):
-            if re.fullmatch(RUN_ID, file.stem) and file.stem not in keep:
-                with contextlib.suppress(OSError):
-                    if file.stat().st_mtime < time.time() - _KEPT_S:
-                        file.unlink()
-                        self._drop_logs(file.stem)
 
-    def _drop_logs(self, run_id: str) -> None:
-        for log in (self.path / "logs").glob(f"{run_id}.*"):
-            log.unlink(missing_ok=True)
+class Shard(Struct, frozen=True):
+    number: Annotated[int, Meta(ge=1, le=MAX_SHARDS)] = 1
+    of: Annotated[int, Meta(ge=1, le=MAX_SHARDS)] = 1
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """One `rerunner run`. It is written before the first run, and again after the last."""
+
+    version: int = FORMAT_VERSION
+    started_at: float
+    finished: bool = False
+    base: str
+    head: str  # for the working tree, the commit that is checked out
+    head_tree: str
+    suite: str  # a digest
+    selected: tuple[str, ...]  # the tasks of all shards together
+    shard: Shard
+    tasks: tuple[TaskRuns, ...] = ()
+    reused: tuple[RunId, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Evidence(NamedTuple):
+    """One job, or all shards of one, with their records by id."""
+
+    jobs: list[Job]
+    records: dict[str, Record]
+    gaps: tuple[str, ...] = ()  # why it is not the whole suite
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount == 0 or abs(amount) >= 0.01 else f"${amount:.4f}"

@@ -89,7 +89,7 @@ class Bubblewrap:
 def choose_sandbox(
     settings: SandboxSettings, *, search_path: str, programs: Iterable[Path], hidden: Sequence[Path]
 ) -> Sandbox:
-    """`programs` must be runnable inside, and `hidden` out of sight even where a system folder holds it."""
+    """The best sandbox at hand. It shows `programs`, and hides `hidden` even inside a system folder."""
     if settings.container:
         if not shutil.which(engine := shlex.split(settings.container)[0]):
             raise UserError(f"`{engine}`, the container command in {SUITE_FILE}, is not installed")

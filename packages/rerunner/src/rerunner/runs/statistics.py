@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from rerunner.runs.results import Count, Verdict
+from rerunner.runs.records import Count, Verdict
 from rerunner.suite import MAX_RUNS
 
 ALPHA = 0.10

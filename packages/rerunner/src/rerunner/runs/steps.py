@@ -12,10 +12,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from reran_core.digest import strip_ansi
 from rerunner.runs import supervisor
 
 KEPT_AT_EACH_END = 4 * 1024 * 1024
 _TICK_S = 0.1
+_LONGEST_LINE = 400
 
 
 class CancelledError(Exception):
@@ -35,9 +37,12 @@ class Ended(NamedTuple):
     seconds: float
     timed_out: bool
 
+    def describe(self, step: str) -> str:
+        return f"`{step}` ran out of time" if self.timed_out else f"`{step}` ended with {self.status}"
+
 
 class _Log:
-    """Both ends of an output of any length."""
+    """Keeps the start and the end of an output of any length."""
 
     def __init__(self) -> None:
         self._start, self._end, self._dropped = bytearray(), bytearray(), 0
@@ -117,3 +122,7 @@ def _drain(selector: selectors.BaseSelector, wanted: _Log) -> bytes:
         if not data:
             selector.unregister(key.fileobj)
     return news
+
+
+def last_line(text: str) -> str:
+    return strip_ansi(text).strip().rpartition("\n")[2].strip()[:_LONGEST_LINE]

@@ -1,11 +1,11 @@
 """From records to verdicts, and to the failed assertions that block."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
-from rerunner.runs.records import Outcome, Record
-from rerunner.runs.results import Cause, Count, Evidence, TaskRuns, Verdict
+from rerunner.runs.records import Cause, Count, Evidence, Outcome, Record, TaskRuns, Verdict
 from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
 from rerunner.suite import Suite, Task, matcher
 from rerunner.wording import quoted
@@ -21,6 +21,18 @@ class Cost(Struct, frozen=True):
         return None if self.unknown_runs else self.known_usd
 
 
+class LoadFinding(Struct, frozen=True):
+    """A file of `expect_loaded` or `must_not_load` that didn't, or may not have, behaved as asserted."""
+
+    kind: Literal["lost", "forbidden", "never-loaded", "on-demand", "maybe-lost", "maybe-forbidden"]
+    path: str
+    head_runs: int = 0
+
+    @property
+    def blocks(self) -> bool:
+        return self.kind in ("lost", "forbidden")
+
+
 class TaskResult(Struct, frozen=True, kw_only=True):
     id: str
     verdict: Verdict
@@ -28,8 +40,7 @@ class TaskResult(Struct, frozen=True, kw_only=True):
     base: Count
     head: Count
     runs_to_settle: int | None
-    blockers: tuple[str, ...]
-    doubts: tuple[str, ...]  # assertions that could not be decided
+    loads: tuple[LoadFinding, ...]
     cause: Cause | None
     base_records: tuple[Record, ...]
     head_records: tuple[Record, ...]
@@ -45,8 +56,8 @@ class Results(Struct, frozen=True, kw_only=True):
     gaps: tuple[str, ...]
 
     @property
-    def blockers(self) -> list[str]:
-        return [blocker for task in self.tasks for blocker in task.blockers]
+    def blocked(self) -> bool:
+        return any(finding.blocks for task in self.tasks for finding in task.loads)
 
     @property
     def base_records(self) -> list[Record]:
@@ -76,7 +87,7 @@ def tally(records: Sequence[Record], *, errors_fail: bool) -> Count:
 
 
 def counts(base: Sequence[Record], head: Sequence[Record]) -> tuple[Count, Count]:
-    """Errors are counted apart, unless only the head has them: then the change is what broke the agent."""
+    """Each side's passes. Errors are left out, unless only the head has them: then the change did it."""
     return tally(base, errors_fail=False), tally(head, errors_fail=bool(base) and not errors_in(base))
 
 
@@ -102,7 +113,6 @@ def _judge_task(task: Task, runs: TaskRuns, evidence: Evidence) -> TaskResult:
     before, after = counts(base, head)
     verdict, p = task_verdict(before, after)
     open_question = verdict is Verdict.INCONCLUSIVE and p is not None
-    findings = [*_expected(task, base, head), *_forbidden(task, head)]
     return TaskResult(
         id=task.id,
         verdict=verdict,
@@ -110,8 +120,7 @@ def _judge_task(task: Task, runs: TaskRuns, evidence: Evidence) -> TaskResult:
         base=before,
         head=after,
         runs_to_settle=runs_to_settle(before, after) if open_question else None,
-        blockers=tuple(text for blocks, text in findings if blocks),
-        doubts=tuple(text for blocks, text in findings if not blocks),
+        loads=(*_expected(task, base, head), *_forbidden(task, head)),
         cause=runs.cause,
         base_records=base,
         head_records=head,
@@ -126,32 +135,24 @@ def _loads(records: Sequence[Record]) -> tuple[list[set[str]], set[str]]:
     return [set(each.files) for each in loads], possible
 
 
-def _expected(task: Task, base: Sequence[Record], head: Sequence[Record]) -> Iterator[tuple[bool, str]]:
+def _expected(task: Task, base: Sequence[Record], head: Sequence[Record]) -> Iterator[LoadFinding]:
     (before, maybe_before), (after, maybe_after) = _loads(base), _loads(head)
     if not before or not after:
         return
     always, ever = set.intersection(*before), set.union(*after)
     for pattern in task.expect_loaded:
         if not any(map(matcher([pattern]), maybe_before | maybe_after)):
-            yield False, f"Nothing that matches {quoted([pattern])} in `expect_loaded` loaded on either side."
+            yield LoadFinding("never-loaded", pattern)
     for path in sorted(filter(matcher(task.expect_loaded), (maybe_before | maybe_after) - ever)):
-        name = quoted([path])
-        if path in maybe_after:
-            yield False, f"{name} loads only on demand, and this agent doesn't say whether it did."
-        elif path in always:
-            yield True, f"Task `{task.id}` expects {name}, which loaded in every base run and in no head run."
-        else:
-            yield False, f"{name} loaded in no head run, but isn't known to have loaded in every base run."
+        yield LoadFinding(
+            "on-demand" if path in maybe_after else "lost" if path in always else "maybe-lost", path
+        )
 
 
-def _forbidden(task: Task, head: Sequence[Record]) -> Iterator[tuple[bool, str]]:
+def _forbidden(task: Task, head: Sequence[Record]) -> Iterator[LoadFinding]:
     loads, matches = [record.loaded for record in head if record.loaded], matcher(task.must_not_load)
     seen = {path for each in loads for path in each.files}
     for path in sorted(filter(matches, seen)):
-        share = f"{sum(path in each.files for each in loads)} of {len(head)} head runs"
-        yield True, f"Task `{task.id}` must not load {quoted([path])}, which loaded in {share}."
+        yield LoadFinding("forbidden", path, sum(path in each.files for each in loads))
     for path in sorted(filter(matches, {path for each in loads for path in each.on_demand} - seen)):
-        yield (
-            False,
-            f"{quoted([path])} in `must_not_load` can load on demand; this agent doesn't say if it did.",
-        )
+        yield LoadFinding("maybe-forbidden", path)

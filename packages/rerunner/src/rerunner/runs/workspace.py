@@ -1,10 +1,11 @@
-"""One run's copy of the repository.
+"""One run's copy of the repository, and the scratch folder that holds a job's copies.
 
-Once an agent has been in it, nothing there is trusted: git is pointed at our own store and index, never at
-the copy's `.git`, and no link in it is followed.
+Once an agent has been in a copy, nothing there is trusted: git is pointed at our own store and index, never
+at the copy's `.git`, and no link in it is followed.
 """
 
 import contextlib
+import fcntl
 import os
 import shutil
 import stat
@@ -13,25 +14,31 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from reran_core.errors import UserError
-from rerunner.runs.scratch import remove_tree
-from rerunner.runs.snapshots import Snapshots, nul_joined, nul_split
+from rerunner.runs.git_store import GitStore, nul_joined, nul_split
 from rerunner.suite import matcher
 
 _LARGEST_DIFFED_FILE = 1024 * 1024
 _MOST_DIFFED_FILES = 2000
+_PREFIX = "rerunner-job-"
+_LOCK = "lock"
+# Clients look for these in every folder above the one where they start.
+_PARENT_INSTRUCTIONS = (
+    "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", ".claude/AGENTS.md", "AGENTS.md",
+    "GEMINI.md", ".cursor/rules", ".cursorrules", ".mcp.json", ".git",
+)  # fmt: skip
 
 
 class Workspace:
-    def __init__(self, snapshots: Snapshots, folder: Path, tree: str) -> None:
+    def __init__(self, store: GitStore, folder: Path, tree: str) -> None:
         self.folder = folder
         self.project, self.home, self.tmp = folder / "project", folder / "home", folder / "tmp"
         self.variables = {"HOME": str(self.home), "TMPDIR": str(self.tmp)}
-        self._snapshots, self._tree = snapshots, tree
-        self._index = snapshots.new_index()
+        self._store, self._tree = store, tree
+        self._index = store.new_index()
         self._present: set[str] = set()
         for part in (self.project, self.home, self.tmp):
             part.mkdir()
-        snapshots.check_out(tree, self.project)
+        store.check_out(tree, self.project)
         shutil.copy2(self.project / ".git/index", self._index)
 
     def mark(self, restore: Sequence[str], *, after_setup: bool) -> None:
@@ -43,7 +50,7 @@ class Workspace:
     def diff(self) -> str:
         """What changed since the mark, less what git ignores."""
         tree, left_out = self._record()
-        patch = self._snapshots.git("diff-tree", "-p", "-M", "--no-ext-diff", self._tree, tree)
+        patch = self._store.git("diff-tree", "-p", "-M", "--no-ext-diff", self._tree, tree)
         notes = [f"[+{len(left_out)} large or special files elided by rerunner]\n"] if left_out else []
         return "".join([*notes, patch.decode(errors="replace")])
 
@@ -51,8 +58,8 @@ class Workspace:
         """Delete the matching files that the agent added, and write all of `tree`'s."""
         for path in set(self._walk(matcher(patterns))) - self._present:
             (self.project / path).unlink()
-        index = self._snapshots.new_index()
-        self._snapshots.git("read-tree", tree, index=index)
+        index = self._store.new_index()
+        self._store.git("read-tree", tree, index=index)
         # git replaces whatever is in a file's way, links among its folders too, and follows none of them.
         self._git("checkout-index", "--force", "--all", index=index)
         index.unlink()
@@ -63,7 +70,7 @@ class Workspace:
 
     def _git(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         self._require_intact()
-        return self._snapshots.git(*args, stdin=stdin, index=index or self._index, work_tree=self.project)
+        return self._store.git(*args, stdin=stdin, index=index or self._index, work_tree=self.project)
 
     def _require_intact(self) -> None:
         if self.project.resolve() != self.project or not self.project.is_dir():
@@ -111,10 +118,73 @@ def _fits_a_diff(status: os.stat_result) -> bool:
 
 
 @contextlib.contextmanager
-def fresh_workspace(snapshots: Snapshots, scratch: Path, tree: str) -> Iterator[Workspace]:
+def fresh_workspace(store: GitStore, scratch: Path, tree: str) -> Iterator[Workspace]:
     # The name tells the agent neither the task nor the side.
-    workspace = Workspace(snapshots, Path(tempfile.mkdtemp(prefix="run-", dir=scratch)), tree)
+    workspace = Workspace(store, Path(tempfile.mkdtemp(prefix="run-", dir=scratch)), tree)
     try:
         yield workspace
     finally:
         workspace.remove()
+
+
+def remove_tree(path: Path) -> None:
+    """Remove a folder even if parts are read-only, as Go's module cache is. Links are never followed."""
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.exists():
+        with contextlib.suppress(OSError):
+            path.chmod(stat.S_IRWXU)
+        for folder, names, _ in os.walk(path):
+            for inner in (Path(folder, name) for name in names):
+                with contextlib.suppress(OSError):
+                    if not inner.is_symlink():
+                        inner.chmod(stat.S_IRWXU)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _holds_something(path: Path) -> bool:
+    """An empty folder doesn't count: a client's sandbox may make an empty /tmp/.git while it runs."""
+    with contextlib.suppress(OSError):
+        return bool(os.listdir(path))
+    return os.path.exists(path)
+
+
+def _parent() -> Path:
+    found = []
+    for candidate in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+        folder = Path(candidate).resolve()
+        above = [parent / name for parent in (folder, *folder.parents) for name in _PARENT_INSTRUCTIONS]
+        here = [path for path in above if _holds_something(path)]
+        if not here and os.access(folder, os.W_OK):
+            return folder
+        found += here
+    raise UserError(
+        f"an agent in a temporary folder would also read {found[0] if found else 'files above it'}",
+        remedy="Set TMPDIR to a folder with no repository and no instruction files above it.",
+    )
+
+
+def _sweep(parent: Path) -> None:
+    """Remove what jobs left that were killed outright: nobody holds their lock."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            if folder.lstat().st_uid == os.getuid() and not folder.is_symlink():
+                with (folder / _LOCK).open("rb") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(folder)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    parent = _parent()
+    _sweep(parent)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    try:
+        # The lock gets its name only once it is held, so that no other job sweeps this one away.
+        with (folder / "new").open("wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            (folder / "new").rename(folder / _LOCK)
+            yield folder
+    finally:
+        remove_tree(folder)

@@ -3,8 +3,7 @@
 import re
 import shlex
 
-from rerunner.clients.driver import Driver, Launch, Request, count, dig, items, number, text
-from rerunner.runs.records import Limit, Tokens
+from rerunner.clients.driver import Driver, Launch, Limit, Request, Tokens, count, dig, items, number, text
 
 # Allowing whole tools works as root too, which `bypassPermissions` refuses. Deny and ask rules still hold.
 _TOOLS = ("Bash", "Edit", "Write", "NotebookEdit", "Read", "Monitor", "Skill", "WebFetch", "WebSearch")

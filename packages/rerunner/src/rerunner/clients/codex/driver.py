@@ -3,8 +3,7 @@
 import json
 import re
 
-from rerunner.clients.driver import Driver, Launch, Request, count, dig, items, text
-from rerunner.runs.records import Tokens
+from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, items, text
 
 _COMMAND = re.compile(r'\bcmd"?: ?"((?:[^"\\]|\\.){0,400})')
 _REFUSAL = re.compile(
@@ -59,7 +58,7 @@ class Codex(Driver):
                 session.error = text(event, "error", "message") or "the turn failed"
 
     def _read_item(self, item: object) -> None:
-        """The stream leaves a refused call out; the log has what the model was told."""
+        """Find refused calls in the session log, since the stream on stdout leaves them out."""
         if text(item, "type").endswith("_call"):
             command = _COMMAND.search(text(item, "arguments") or text(item, "input"))
             self._commands[text(item, "call_id")] = command[1] if command else ""

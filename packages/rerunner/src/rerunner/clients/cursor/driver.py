@@ -1,7 +1,6 @@
 """Cursor's command-line agent. It can't be run against a stand-in model, so this follows its docs."""
 
-from rerunner.clients.driver import Driver, Launch, Request, count, dig, text
-from rerunner.runs.records import Tokens
+from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, text
 
 
 class Cursor(Driver):

@@ -1,7 +1,6 @@
 """Any other agent, as a shell command. It may report running totals in lines of JSON."""
 
-from rerunner.clients.driver import Driver, Launch, count, dig, items, number, text
-from rerunner.runs.records import Tokens
+from rerunner.clients.driver import Driver, Launch, Tokens, count, dig, items, number, text
 
 
 class Custom(Driver):

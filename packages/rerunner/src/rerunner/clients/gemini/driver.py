@@ -1,7 +1,6 @@
 """Gemini CLI. Its stream has no usage until the end, so limits follow its session log."""
 
-from rerunner.clients.driver import Driver, Launch, Request, count, dig, text
-from rerunner.runs.records import Limit, Tokens
+from rerunner.clients.driver import Driver, Launch, Limit, Request, Tokens, count, dig, text
 
 
 class Gemini(Driver):

@@ -1,7 +1,6 @@
 """OpenCode, through `opencode run`. It has no closing summary: usage is the sum of its steps."""
 
-from rerunner.clients.driver import Driver, Launch, count, dig, number, text
-from rerunner.runs.records import Tokens
+from rerunner.clients.driver import Driver, Launch, Tokens, count, dig, number, text
 
 _PROVIDER_KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -20,7 +19,7 @@ class OpenCode(Driver):
 
     @classmethod
     def keys_for(cls, model: str | None) -> tuple[str, ...]:
-        """A provider that the project defines itself may need no key."""
+        """The keys of the model's provider. One that the project defines itself may need none."""
         return _PROVIDER_KEYS.get((model or "").partition("/")[0], ())
 
     def launch(self) -> Launch:

@@ -1,4 +1,4 @@
-"""What all runs of a job share: scratch space, trees, variables and the sandbox."""
+"""Runs the steps of a job (`setup`, the agent, `check`), each in a sandbox with its own variables."""
 
 import contextlib
 import os
@@ -9,26 +9,25 @@ from pathlib import Path
 
 from reran_core.errors import UserError
 from rerunner.runs.environment import Environment
+from rerunner.runs.git_store import GitStore, git_path
 from rerunner.runs.sandbox import NoSandbox, Sandbox, choose_sandbox
-from rerunner.runs.scratch import scratch_folder
-from rerunner.runs.setups import Setups
-from rerunner.runs.snapshots import Snapshots, git_path
 from rerunner.runs.steps import Ended, run_step
-from rerunner.runs.workspace import Workspace, fresh_workspace
-from rerunner.suite import Suite
+from rerunner.runs.trees import Start, Trees
+from rerunner.runs.workspace import Workspace, fresh_workspace, scratch_folder
+from rerunner.suite import Suite, Task
 
 
 @dataclass(frozen=True)
-class Rig:
+class Runner:
     suite: Suite
     scratch: Path
-    setups: Setups
+    trees: Trees
     environment: Environment
     sandbox: Sandbox
     cancel: threading.Event = field(default_factory=threading.Event)
 
     def workspace(self, tree: str) -> contextlib.AbstractContextManager[Workspace]:
-        return fresh_workspace(self.setups.snapshots, self.scratch, tree)
+        return fresh_workspace(self.trees.store, self.scratch, tree)
 
     def step(
         self,
@@ -45,8 +44,20 @@ class Rig:
         )
         return run_step(command, timeout_s=timeout_s, cancel=self.cancel, stdin=stdin, watch=watch)
 
-    def shell(self, workspace: Workspace, line: str, timeout_s: float) -> Ended:
-        """Run `setup` or `check`: neither gets the model's key."""
+    def set_up(self, workspace: Workspace, task: Task) -> Ended | None:
+        """Run the task's `setup`, if it has one. Like `check`, it doesn't get the model's key."""
+        ended = self._shell(workspace, task.setup, self.suite.setup_timeout_s) if task.setup else None
+        if ended is None or ended.status == 0:
+            workspace.mark(task.restore, after_setup=ended is not None)
+        return ended
+
+    def check(self, workspace: Workspace, task: Task, start: Start) -> Ended:
+        """Put back the files in `restore`, and run the task's `check`."""
+        if start.restore:
+            workspace.restore(task.restore, start.restore)
+        return self._shell(workspace, task.check, self.suite.check_timeout_s)
+
+    def _shell(self, workspace: Workspace, line: str, timeout_s: float) -> Ended:
         return self.step(workspace, ["sh", "-c", line], self.environment.shared, timeout_s)
 
     def warnings(self) -> list[str]:
@@ -55,7 +66,7 @@ class Rig:
             found.append(
                 f"No sandbox: {self.sandbox.why}. What runs can read and change all that this user can."
             )
-        if missing := self.setups.missing_submodules:
+        if missing := self.trees.missing_submodules:
             found.append(f"Runs lack the submodules that aren't checked out: {', '.join(sorted(missing))}.")
         if unset := self.environment.unset():
             found.append(f"The suite names variables that are not set: {', '.join(unset)}.")
@@ -63,7 +74,7 @@ class Rig:
 
 
 @contextlib.contextmanager
-def open_rig(
+def open_runner(
     root: Path,
     suite: Suite,
     *,
@@ -71,8 +82,8 @@ def open_rig(
     programs: Sequence[Path] = (),
     hidden: Sequence[Path] = (),
     sandboxed: bool = True,
-) -> Iterator[Rig]:
-    """`programs` must be runnable in the sandbox, and `hidden` out of its sight, as the repository is."""
+) -> Iterator[Runner]:
+    """A runner for one job. Its sandbox shows `programs`, and hides `hidden` and the repository."""
     environment = Environment(suite, [suite.model, *models], os.environ)
     sandbox: Sandbox = NoSandbox("`--no-sandbox` was given")
     if sandboxed:
@@ -83,4 +94,4 @@ def open_rig(
         remedy = "Install bubblewrap and allow it user namespaces, or set `container` under [sandbox]."
         raise UserError(f"these runs need a sandbox, but {sandbox.why}", remedy=remedy)
     with scratch_folder() as scratch:
-        yield Rig(suite, scratch, Setups(Snapshots(root, scratch), suite), environment, sandbox)
+        yield Runner(suite, scratch, Trees(GitStore(root, scratch), suite), environment, sandbox)

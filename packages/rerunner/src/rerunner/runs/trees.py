@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reran_core.errors import UserError
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
 from rerunner.git import open_tree, resolve_commit
-from rerunner.runs.snapshots import Blob, Snapshots
+from rerunner.runs.git_store import Blob, GitStore
 from rerunner.setup.load import load_context
 from rerunner.setup.records import Agent, Context, FileKind, ListingKind
 from rerunner.suite import Suite, Task, matcher
@@ -22,9 +22,9 @@ class Start(NamedTuple):
     context: Context
 
 
-class Setups:
-    def __init__(self, snapshots: Snapshots, suite: Suite) -> None:
-        self.snapshots = snapshots
+class Trees:
+    def __init__(self, store: GitStore, suite: Suite) -> None:
+        self.store = store
         self.missing_submodules: set[str] = set()
         self._agent = suite.agent
         # Nothing is known of what a custom command reads.
@@ -52,17 +52,17 @@ class Setups:
             # The base lacks a check script that came in with its task, and must not fail for that.
             absent = [pattern for pattern in task.restore if not any(map(matcher([pattern]), files))]
             files |= {} if task.start else self._matching(head, absent)
-        return Start(tree, self.snapshots.tree_with(files), self.context(tree))
+        return Start(tree, self.store.tree_with(files), self.context(tree))
 
     def _tree_of(self, commit: str | None) -> str:
         """A commit's files, or the working tree's, less the suite: its checks would give the answers away."""
-        tree, missing = self.snapshots.with_submodules(self.snapshots.tree_of(commit))
+        tree, missing = self.store.with_submodules(self.store.tree_of(commit))
         self.missing_submodules.update(missing)
-        return self.snapshots.overlay(tree, {SUITE_FILE: None, PROPOSALS_FILE: None})
+        return self.store.overlay(tree, {SUITE_FILE: None, PROPOSALS_FILE: None})
 
     def _commit_tree(self, task: Task, commit: str) -> str:
         try:
-            return self.tree_of(resolve_commit(self.snapshots.root, commit))
+            return self.tree_of(resolve_commit(self.store.root, commit))
         except UserError:
             problem = f"task `{task.id}` needs the commit {commit}, which this clone doesn't have"
             remedy = (
@@ -72,10 +72,10 @@ class Setups:
 
     def _matching(self, tree: str, patterns: Sequence[str]) -> dict[str, Blob]:
         matches = matcher(patterns)
-        return {path: blob for path, blob in self.snapshots.files(tree).items() if matches(path)}
+        return {path: blob for path, blob in self.store.files(tree).items() if matches(path)}
 
     def _load(self, tree: str, agent: Agent) -> Context:
-        with open_tree(self.snapshots.path, tree) as opened:
+        with open_tree(self.store.path, tree) as opened:
             return load_context(opened, agent)
 
     def _paths(self, tree: str) -> frozenset[str]:
@@ -86,7 +86,7 @@ class Setups:
         skills = tuple(f"{folder}/" for folder in self.skill_folders(tree))
         return frozenset(
             path
-            for path in self.snapshots.files(tree)
+            for path in self.store.files(tree)
             if path in named or path.startswith(skills) or not _CLIENT_FOLDERS.isdisjoint(path.split("/"))
         )
 
@@ -95,16 +95,16 @@ class Setups:
         return {each.path.rpartition("/")[0] for each in listings if each.kind is ListingKind.SKILL} - {""}
 
     def _lay_over(self, code: str, side: str) -> str:
-        new = self.snapshots.files(side)
+        new = self.store.files(side)
         changes: dict[str, Blob | None] = dict.fromkeys(self._instructing(code))
         changes |= {path: new[path] for path in self._instructing(side)}
         # A file that only the old set-up imported, such as a README, is still part of the old code.
         imported = self._imported(code)
         kept = {path: blob for path, blob in changes.items() if blob or path not in imported}
-        return self.snapshots.overlay(code, kept)
+        return self.store.overlay(code, kept)
 
     def _instructing(self, tree: str) -> frozenset[str]:
-        """An imported manifest or source file is code: today's copy could hold the task's solution."""
+        """The set-up, less imported manifests and source: today's copies could hold the task's solution."""
         return self.paths(tree) - {path for path in self._imported(tree) if not _is_instruction(path)}
 
     def _imported(self, tree: str) -> set[str]:

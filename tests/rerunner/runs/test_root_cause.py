@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.runs.sections import aligned, with_section_restored
+from rerunner.runs.suspects import aligned_sections, with_section_restored
 from tests.support.suites import CONVENTION, FOLLOWER, reporting
 
 SKILL = "---\nname: sign\ndescription: Signs files.\n---\nSee notes.md.\n"
@@ -100,7 +100,7 @@ def test_the_search_keeps_to_the_budget(project):
 
 
 def test_frontmatter_and_dropped_sections_are_sections():
-    sections = aligned(
+    sections = aligned_sections(
         "---\npaths: a\n---\nIntro\n# A\none\n# B\ntwo\n", "---\npaths: b\n---\nIntro\n# B\ntwo"
     )
     assert [each.title for each in sections if each.changed] == ["the frontmatter", "the section `A`"]
@@ -114,5 +114,5 @@ documents = st.lists(
 
 @given(documents, documents)
 def test_sections_add_up_to_both_files(base, head):
-    sections = aligned(base, head)
+    sections = aligned_sections(base, head)
     assert ("".join(each.base for each in sections), "".join(each.head for each in sections)) == (base, head)

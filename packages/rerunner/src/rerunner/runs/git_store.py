@@ -3,7 +3,6 @@
 import functools
 import os
 import shutil
-import subprocess
 import threading
 import uuid
 from collections.abc import Iterable, Mapping
@@ -37,26 +36,12 @@ def git_path(root: Path, *option: str) -> Path:
 
 
 def _run_git(cwd: Path, args: Iterable[str], env: Mapping[str, str], stdin: bytes = b"") -> bytes:
-    command = ["git", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", *args]
-    try:
-        # In a session of its own, so that Ctrl-C can't turn into a failure that is recorded.
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=env,
-            input=stdin,
-            capture_output=True,
-            timeout=_GIT_TIMEOUT_S,
-            start_new_session=True,
-        )
-    except subprocess.TimeoutExpired:
-        raise GitError(f"`git {command[5]}` did not end") from None
-    if done.returncode != 0:
-        raise GitError(f"`git {command[5]}` failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    # In a session of its own, so that Ctrl-C can't turn into a failure that is recorded.
+    config = {"core.splitIndex": "false"}
+    return git(cwd, *args, stdin=stdin, env=env, config=config, timeout_s=_GIT_TIMEOUT_S, own_session=True)
 
 
-class Snapshots:
+class GitStore:
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self._folder = root, folder
         self.path = folder / "store"
@@ -98,7 +83,7 @@ class Snapshots:
         rows = (row.split("\t", 1) for row in nul_split(self.git("ls-tree", "-r", "-z", tree)))
         return {path: Blob(about.split()[0], about.split()[2]) for about, path in rows}
 
-    def store(self, data: bytes, mode: str) -> Blob:
+    def write(self, data: bytes, mode: str) -> Blob:
         return Blob(mode, self.git("hash-object", "-w", "--stdin", stdin=data).decode().strip())
 
     def read(self, blob: Blob | None) -> bytes:

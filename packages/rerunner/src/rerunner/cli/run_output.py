@@ -1,25 +1,21 @@
-"""Handing over a result: on stdout, as JUnit XML, and to the pull request."""
+"""Handing over a result: on stdout, as JUnit XML, and as an exit status."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from reran_core.console import COULD_NOT_RUN
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
-from rerunner.ci.connect import job_host
-from rerunner.ci.publish import publish
+from rerunner.ci.events import detect_event
 from rerunner.report.document import Report
 from rerunner.report.escape import json_text
 from rerunner.report.markdown import markdown
+from rerunner.report.runs import report_with_runs, report_without_runs
+from rerunner.report.runs_data import junit, runs_data
 from rerunner.report.terminal import print_report
-from rerunner.runs.junit import junit
-from rerunner.runs.policy import Change
-from rerunner.runs.progress import say
-from rerunner.runs.reporting import report_with_runs, report_without_runs, runs_data
-from rerunner.runs.shards import gather, record_folder
+from rerunner.runs.change import Change
+from rerunner.runs.record_folder import gather, record_folder
 from rerunner.runs.verdicts import Results, judge
 
 
@@ -37,7 +33,7 @@ class Delivery(NamedTuple):
 
     @property
     def exit_status(self) -> int:
-        if self.change.review.blocked or (self.results and self.results.blockers):
+        if self.change.review.blocked or (self.results and self.results.blocked):
             return 1
         return COULD_NOT_RUN if self.failed or (self.results and self.results.gaps) else 0
 
@@ -51,27 +47,6 @@ class Delivery(NamedTuple):
         if junit_file:
             write_atomically(junit_file, junit(self.results))
 
-    def publish(self, pull: int | None) -> None:
-        """In CI. A job that was started by hand has no pull request of its own, so `pull` names it."""
-        if not (event := self.change.event):
-            return
-        event = replace(event, head=self.change.head_commit)
-        if pull and self._is_head_of(pull, event.host):
-            event = replace(event, number=pull)
-        publish(self.report, event)
-
-    def _is_head_of(self, pull: int, host_name: str) -> bool:
-        try:
-            if not (host := job_host(host_name)):
-                return False
-            with host:
-                if host.pull_request(pull).head == self.change.head_commit:
-                    return True
-            say(f"rerunner: no comment: the head of pull request {pull} is not the commit that was run")
-        except UserError as error:
-            say(f"rerunner: no comment: {error}")
-        return False
-
 
 def recorded(change: Change, folders: Sequence[Path]) -> Delivery:
     """What the records in these folders, or in the default one, say of a change."""
@@ -80,7 +55,7 @@ def recorded(change: Change, folders: Sequence[Path]) -> Delivery:
     places = [record_folder(change.root, path) for path in folders] or [record_folder(change.root, None)]
     if evidence := gather(change, places):
         return Delivery(change, judge(change.suite, evidence))
-    if change.event:
+    if detect_event():
         return Delivery(change, why_none="The runs left no records; their job's log says why.", failed=True)
     names = ", ".join(str(place.path) for place in places)
     remedy = "Run `rerunner run` first, with the same base, head and suite."
@@ -88,7 +63,7 @@ def recorded(change: Change, folders: Sequence[Path]) -> Delivery:
 
 
 def prepare_file(file: Path | None) -> None:
-    """So that a bad path is found before the runs, not after."""
+    """Make the JUnit file's folder, so that a bad path is found before the runs and not after."""
     if file is None:
         return
     if file.is_dir():

@@ -1,19 +1,22 @@
-"""What regression runs add to the one report, as sections and as JSON."""
+"""The sections that regression runs add to the report."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import msgspec
-
 from rerunner.report.build import build_report
-from rerunner.report.data import review_data
-from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
-from rerunner.runs.budget import dollars
-from rerunner.runs.policy import Change
-from rerunner.runs.records import Record
-from rerunner.runs.results import Count, Verdict
+from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim, count, quoted
+from rerunner.report.runs_text import (
+    cause_lines,
+    cost_text,
+    failing_check,
+    load_lines,
+    p_phrase,
+    p_text,
+    remarks,
+)
+from rerunner.runs.change import Change
+from rerunner.runs.records import Count, Record, Verdict, dollars
 from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
-from rerunner.runs.wording import cause_lines, cost_text, failing_check, p_phrase, p_text, remarks
 from rerunner.suite import Suite
 from rerunner.wording import count, quoted
 
@@ -37,7 +40,9 @@ def report_with_runs(change: Change, results: Results) -> Report:
         Section("Root cause trials", tuple(_trials(tasks)), folded=True),
         Section("How the runs went", tuple(_conditions(results)), folded=True),
     ]
-    report = build_report(change.review, sections, [*results.blockers, *results.gaps])
+    report = build_report(
+        change.review, sections, [*load_lines(*results.tasks, blocking=True), *results.gaps]
+    )
     regressed = Verdict.REGRESSED in (results.verdict, *(task.verdict for task in tasks))
     caveat = " (statistics never block)" if regressed and not report.blocked else ""
     return report._replace(summary=f"{_headline(results)}{caveat}. {report.summary}")
@@ -69,12 +74,12 @@ def _overview(results: Results, tasks: Sequence[TaskResult]) -> Iterator[Block]:
     )
     yield Table(("Task", "Base", "Head", "Verdict", "p", "Base cost", "Head cost"), rows)
     if len(tasks) > 1 and results.p is not None:
-        base, head = _pooled(results)
+        base, head = pooled_counts(results)
         yield f"Whole suite: {results.verdict} (base {base}, head {head}, {p_phrase(results.p)})."
     yield _cost_sentence(results)
 
 
-def _pooled(results: Results) -> tuple[Count, Count]:
+def pooled_counts(results: Results) -> tuple[Count, Count]:
     pairs = [(task.base, task.head) for task in results.tasks if task.p is not None]
     base, head = (
         Count(sum(pair[side].passed for pair in pairs), sum(pair[side].runs for pair in pairs))
@@ -91,7 +96,7 @@ def _passes(passes: Count, records: Sequence[Record]) -> str:
 def _cost_sentence(results: Results) -> str:
     base, head = total_cost(results.base_records), total_cost(results.head_records)
     text = f"Cost: base {cost_text(base)}, head {cost_text(head)}"
-    if (change := _cost_change(results)) is not None:
+    if (change := cost_change(results)) is not None:
         each = f"{dollars(base.known_usd / base.runs)} to {dollars(head.known_usd / head.runs)}"
         text += f" (a run: {each}, {change:+.0%})"
     if results.trial_records:
@@ -99,8 +104,8 @@ def _cost_sentence(results: Results) -> str:
     return f"{text}."
 
 
-def _cost_change(results: Results) -> float | None:
-    """Of one run, as a share of the base's."""
+def cost_change(results: Results) -> float | None:
+    """By what share the mean cost of a run changed."""
     base, head = total_cost(results.base_records), total_cost(results.head_records)
     if not base.usd or head.usd is None or not head.runs:
         return None
@@ -108,14 +113,14 @@ def _cost_change(results: Results) -> float | None:
 
 
 def _notes(change: Change, results: Results, tasks: Sequence[TaskResult]) -> Iterator[Block]:
-    notes = [*_suite_changes(change), *results.notes]
+    notes = [*suite_changes(change), *results.notes]
     items = [*map(Item, notes)]
     items += [Item(f"Task `{task.id}`", said) for task in tasks if (said := tuple(remarks(task)))]
     if items:
         yield Bullets(tuple(items))
 
 
-def _suite_changes(change: Change) -> list[str]:
+def suite_changes(change: Change) -> list[str]:
     old, new = change.base_suite, change.suite
     before, after = ({task.id: task for task in suite.tasks} for suite in (old, new))
     keys = [key for key in Suite.__struct_fields__ if key not in ("model", "tasks", "waivers")]
@@ -186,56 +191,3 @@ def _means(records: Sequence[Record]) -> list[str]:
         ([record.agent_seconds for record in records], 1),
     ]
     return [f"{sum(known) / len(known):,.{digits}f}" if known else "unknown" for known, digits in columns]
-
-
-def runs_data(
-    change: Change, report: Report, results: Results | None, why_none: str = ""
-) -> dict[str, object]:
-    """The review's JSON, with the runs beside it."""
-    data = review_data(change.review) | {"blocked": report.blocked, "summary": report.summary}
-    if results is None:
-        data |= {"tasks": [], "suite": None, "cost_usd": None, "blockers": [], "incomplete": [], "reused": 0}
-        return data | {"notes": [why_none] if why_none else []}
-    base, head = _pooled(results)
-    sides = {"base": results.base_records, "head": results.head_records, "root_cause": results.trial_records}
-    return data | {
-        "tasks": [_task_data(task) for task in results.tasks],
-        "suite": msgspec.to_builtins(
-            {"verdict": results.verdict, "p": results.p, "base": base, "head": head}
-        ),
-        "cost_usd": {name: total_cost(side).usd for name, side in sides.items()}
-        | {"change": _cost_change(results)},
-        "blockers": results.blockers,
-        "incomplete": list(results.gaps),
-        "reused": results.reused,
-        "notes": [*_suite_changes(change), *results.notes],
-    }
-
-
-def _task_data(task: TaskResult) -> dict[str, object]:
-    def side(passes: Count, records: Sequence[Record]) -> dict[str, object]:
-        return {
-            "passed": passes.passed,
-            "runs": passes.runs,
-            "errors": len(errors_in(records)),
-            "cost_usd": total_cost(records).usd,
-            "loaded_from": sorted({record.loaded.source for record in records if record.loaded}),
-            "records": [record.id for record in records],
-        }
-
-    failed = failing_check(task)
-    cause = task.cause and msgspec.to_builtins(task.cause) | {
-        "summary": " ".join(cause_lines(task, task.cause))
-    }
-    return {
-        "id": task.id,
-        "verdict": task.verdict,
-        "p": task.p,
-        "base": side(task.base, task.base_records),
-        "head": side(task.head, task.head_records),
-        "runs_to_settle": task.runs_to_settle,
-        "blockers": list(task.blockers),
-        "notes": list(remarks(task)),
-        "check_digest": failed and failed.check_digest,
-        "cause": cause,
-    }

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.clients.driver import Request
-from rerunner.runs.drivers import driver_for
-from rerunner.runs.watching import Watcher
+from rerunner.clients.driver import Request, Session
+from rerunner.runs.agent import Watcher
+from rerunner.runs.environment import driver_for
 from rerunner.setup.records import Agent
 from rerunner.suite import Suite
 
@@ -73,5 +73,5 @@ def test_no_event_breaks_a_driver_or_its_record(suite, sent):
     watcher = Watcher(driver, None)
     watcher("\n".join(map(json.dumps, sent)).encode())
     watcher.finish()
-    assert msgspec.json.decode(msgspec.json.encode(driver.session))["finished"] in (True, False)
+    assert msgspec.json.decode(msgspec.json.encode(driver.session), type=Session) == driver.session
     assert watcher.cost_usd is None or watcher.cost_usd >= 0

@@ -1,16 +1,24 @@
-"""A task's result in sentences, for the report and for JUnit."""
+"""The sentences about runs that the report, its JSON and JUnit share."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rerunner.runs.budget import dollars
-from rerunner.runs.records import Outcome, Record
-from rerunner.runs.results import Cause, Culprit, Verdict
+from rerunner.report.document import count, quoted
+from rerunner.runs.job import Forecast
+from rerunner.runs.records import Cause, Culprit, Outcome, Record, Verdict, dollars
 from rerunner.runs.verdicts import Cost, TaskResult, errors_in
 from rerunner.suite import MAX_RUNS
 from rerunner.wording import count, quoted
 
 _MOST_NAMED = 3
+_LOADS = {
+    "lost": "Task `{task}` expects {path}, which loaded in every base run and in no head run.",
+    "forbidden": "Task `{task}` must not load {path}, which loaded in {share} head runs.",
+    "never-loaded": "Nothing that matches {path} in `expect_loaded` loaded on either side.",
+    "on-demand": "{path} loads only on demand, and this agent doesn't say whether it did.",
+    "maybe-lost": "{path} loaded in no head run, but isn't known to have loaded in every base run.",
+    "maybe-forbidden": "{path} in `must_not_load` can load on demand; this agent doesn't say if it did.",
+}
 _NO_CULPRIT = {
     "code": "No piece of the set-up explains it, alone or with the others: the cause is in the code.",
     "chance": "It also fails with the base's set-up on the same code, so the loss may be chance or drift.",
@@ -31,6 +39,14 @@ def cost_text(cost: Cost) -> str:
     if not cost.unknown_runs:
         return dollars(cost.known_usd)
     return "unknown" if cost.unknown_runs == cost.runs else f"at least {dollars(cost.known_usd)}"
+
+
+def load_lines(*tasks: TaskResult, blocking: bool) -> Iterator[str]:
+    for task in tasks:
+        for finding in task.loads:
+            if finding.blocks == blocking:
+                share = f"{finding.head_runs} of {len(task.head_records)}"
+                yield _LOADS[finding.kind].format(task=task.id, path=quoted([finding.path]), share=share)
 
 
 def cause_lines(task: TaskResult, cause: Cause) -> Iterator[str]:
@@ -60,7 +76,7 @@ def remarks(task: TaskResult) -> Iterator[str]:
         yield _why_inconclusive(task)
     for side, records in (("base", task.base_records), ("head", task.head_records)):
         yield from _side_remarks(side, records, errors_fail=side == "head" and head.runs == len(records))
-    yield from task.doubts
+    yield from load_lines(task, blocking=False)
 
 
 def _why_inconclusive(task: TaskResult) -> str:
@@ -97,5 +113,25 @@ def _commonest(texts: Sequence[str]) -> str:
 
 
 def failing_check(task: TaskResult) -> Record | None:
-    """The head's first, or else the base's."""
+    """The first run whose check failed, of the head or else of the base."""
     return next((record for record in (*task.head_records, *task.base_records) if record.check_digest), None)
+
+
+def forecast_lines(plan: Forecast) -> list[str]:
+    cost = (
+        "Their cost has no upper bound: that takes `max_budget_usd`, and a cost that is known during a run."
+    )
+    if plan.max_cost_usd is not None:
+        cost = f"They cost at most {dollars(plan.max_cost_usd)}."
+    if plan.max_cost_usd:
+        cost += " A run is stopped after the reply that crosses its limit, so it can go over by that reply."
+    lines = [
+        f"{count(plan.runs, 'run')} to do for {count(len(plan.tasks), 'task')}; {plan.reused} reused.",
+        cost,
+    ]
+    if plan.changed_pieces:
+        pieces = count(len(plan.changed_pieces), "changed piece")
+        lines.append(f"Beyond that, a task that regresses runs again for {pieces} and their sections.")
+    if plan.total_budget_usd:
+        lines.append(f"No run starts past the total budget of {dollars(plan.total_budget_usd)}.")
+    return [*lines, *plan.notes]

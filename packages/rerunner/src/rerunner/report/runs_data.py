@@ -1,0 +1,111 @@
+"""The result of regression runs for programs: as JSON, and as JUnit XML."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+import msgspec
+
+from rerunner.report.data import review_data
+from rerunner.report.document import Report
+from rerunner.report.escape import printable
+from rerunner.report.runs import cost_change, pooled_counts, suite_changes
+from rerunner.report.runs_text import cause_lines, failing_check, load_lines, p_phrase, remarks
+from rerunner.runs.change import Change
+from rerunner.runs.records import Count, Record, Verdict
+from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
+
+_NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_TOTALS = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+
+
+def runs_data(
+    change: Change, report: Report, results: Results | None, why_none: str = ""
+) -> dict[str, object]:
+    """The review's JSON, with the runs beside it."""
+    data = review_data(change.review) | {"blocked": report.blocked, "summary": report.summary}
+    if results is None:
+        data |= {"tasks": [], "suite": None, "cost_usd": None, "blockers": [], "incomplete": [], "reused": 0}
+        return data | {"notes": [why_none] if why_none else []}
+    base, head = pooled_counts(results)
+    sides = {"base": results.base_records, "head": results.head_records, "root_cause": results.trial_records}
+    return data | {
+        "tasks": [_task_data(task) for task in results.tasks],
+        "suite": msgspec.to_builtins(
+            {"verdict": results.verdict, "p": results.p, "base": base, "head": head}
+        ),
+        "cost_usd": {name: total_cost(side).usd for name, side in sides.items()}
+        | {"change": cost_change(results)},
+        "blockers": [*load_lines(*results.tasks, blocking=True)],
+        "incomplete": list(results.gaps),
+        "reused": results.reused,
+        "notes": [*suite_changes(change), *results.notes],
+    }
+
+
+def _task_data(task: TaskResult) -> dict[str, object]:
+    def side(passes: Count, records: Sequence[Record]) -> dict[str, object]:
+        return {
+            "passed": passes.passed,
+            "runs": passes.runs,
+            "errors": len(errors_in(records)),
+            "cost_usd": total_cost(records).usd,
+            "loaded_from": sorted({record.loaded.source for record in records if record.loaded}),
+            "records": [record.id for record in records],
+        }
+
+    failed = failing_check(task)
+    cause = task.cause and msgspec.to_builtins(task.cause) | {
+        "summary": " ".join(cause_lines(task, task.cause))
+    }
+    return {
+        "id": task.id,
+        "verdict": task.verdict,
+        "p": task.p,
+        "base": side(task.base, task.base_records),
+        "head": side(task.head, task.head_records),
+        "runs_to_settle": task.runs_to_settle,
+        "blockers": [*load_lines(task, blocking=True)],
+        "notes": list(remarks(task)),
+        "check_digest": failed and failed.check_digest,
+        "cause": cause,
+    }
+
+
+def junit(results: Results | None) -> bytes:
+    """One test case a task. Blocked or regressed fails; nothing to compare errs; too close is skipped."""
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", name="rerunner")
+    for task in results.tasks if results else ():
+        _add_case(suite, task)
+    for gap in results.gaps if results else ():
+        case = ElementTree.SubElement(suite, "testcase", classname="rerunner", name=_text(gap))
+        ElementTree.SubElement(case, "error", message=_text(gap))
+    for element in (suites, suite):
+        element.attrib |= {name: str(len(suite.findall(path))) for name, path in _TOTALS.items()}
+    ElementTree.indent(suites)
+    return bytes(ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_case(suite: ElementTree.Element, task: TaskResult) -> None:
+    seconds = sum(record.agent_seconds for record in (*task.base_records, *task.head_records))
+    case = ElementTree.SubElement(
+        suite, "testcase", classname="rerunner", name=task.id, time=f"{seconds:.3f}"
+    )
+    p = "" if task.p is None else f", {p_phrase(task.p)}"
+    headline = f"{task.verdict}: base {task.base}, head {task.head}{p}"
+    failed = failing_check(task)
+    blockers = [*load_lines(task, blocking=True)]
+    lines = [headline, *blockers, *(cause_lines(task, task.cause) if task.cause else ()), *remarks(task)]
+    text = _text("\n".join([*lines, *([failed.check_digest] if failed else [])]))
+    if blockers or task.verdict is Verdict.REGRESSED:
+        kind = "BLOCKED" if blockers else str(task.verdict)
+        ElementTree.SubElement(case, "failure", type=kind, message=headline).text = text
+    elif task.verdict is Verdict.INCONCLUSIVE:
+        ElementTree.SubElement(case, "error" if task.p is None else "skipped", message=headline).text = text
+    else:
+        ElementTree.SubElement(case, "system-out").text = text
+
+
+def _text(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", printable(text))
