@@ -11,10 +11,10 @@ from rerunner.ci.events import CiEvent, detect_event
 from rerunner.ci.history import fetch_history
 from rerunner.ci.publish import publish
 from rerunner.git import repository_root, resolve_commit
-from rerunner.refs import find_base
+from rerunner.git.refs import find_base
 from rerunner.report.document import Report
 from rerunner.report.progress import StderrProgress
-from rerunner.review.result import review_change
+from rerunner.review.review import review_change
 from rerunner.runs.change import Change, suite_at
 from rerunner.suite import Suite
 

@@ -74,7 +74,7 @@ def run(
             reuse=not fresh,
             root_cause=not no_root_cause,
             sandboxed=not no_sandbox,
-            progress=StderrProgress(),
+            progress=StderrProgress(change.review.secrets),
         )
         why_none = change.why_no_runs()
         if dry_run:
@@ -83,8 +83,12 @@ def run(
                 if why_none is None
                 else Forecast(notes=(why_none,) * bool(why_none))
             )
-            text = "\n".join(map(one_line, forecast_lines(plan)))
-            print(json_text(msgspec.to_builtins(plan)) if chosen is RunFormat.JSON else text)
+            text = "\n".join(map(one_line, change.review.secrets.mask_all(forecast_lines(plan))))
+            print(
+                json_text(msgspec.to_builtins(plan), change.review.secrets)
+                if chosen is RunFormat.JSON
+                else text
+            )
             raise typer.Exit(int(change.review.blocked))
         results = judge(change.suite, run_job(change, options)) if why_none is None else None
         delivery = Delivery(change, results, why_none or "")

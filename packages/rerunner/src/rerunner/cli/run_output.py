@@ -39,13 +39,18 @@ class Delivery(NamedTuple):
 
     def show(self, output: str, junit_file: Path | None) -> None:
         if output == "json":
-            print(json_text(runs_data(self.change, self.report, self.results, self.why_none)))
+            print(
+                json_text(
+                    runs_data(self.change, self.report, self.results, self.why_none),
+                    self.change.review.secrets,
+                )
+            )
         elif output == "markdown":
             print(markdown(self.report), end="")
         else:
             print_report(self.report)
         if junit_file:
-            write_atomically(junit_file, junit(self.results))
+            write_atomically(junit_file, junit(self.results, self.change.review.secrets))
 
 
 def recorded(change: Change, folders: Sequence[Path]) -> Delivery:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from rerunner.ci.api import HostError
 from rerunner.ci.connect import open_host
 from rerunner.ci.host import Host
+from rerunner.git import open_tree
+from rerunner.git.refs import is_shallow
 from rerunner.mining.candidates import RejectedError, propose, require_fit
 from rerunner.mining.history import Merge, changed_files, merges
-from rerunner.refs import is_shallow
+from rerunner.review.review import review_tree
 from rerunner.runs.runner import Runner, open_runner
 from rerunner.runs.steps import Ended, last_line
 from rerunner.suite import Suite, Task
@@ -54,10 +56,12 @@ def mine_history(
     say: Callable[[str], None],
 ) -> Mined:
     mined, taken = Mined([], []), [task.restore_from for task in suite.tasks if task.restore_from]
+    with open_tree(root, None) as tree:
+        secrets = review_tree(tree).secrets
     if is_shallow(root):
         say("Warning: this clone is shallow; `git fetch --unshallow` brings the rest of its history.")
     with (
-        open_runner(Path(root), suite, sandboxed=sandboxed) as runner,
+        open_runner(Path(root), suite, secrets, sandboxed=sandboxed) as runner,
         open_host(root) or contextlib.nullcontext() as host,
     ):
         side, descriptions = runner.trees.tree_of(None), _Descriptions(host, say)

@@ -11,11 +11,15 @@ from reran_core.units import format_duration
 from rerunner.report.escape import one_line
 from rerunner.runs.planning import Run
 from rerunner.runs.records import Record, dollars
+from rerunner.secrets import NO_SECRETS, KnownSecrets
 
 
 class StderrProgress:
+    def __init__(self, secrets: KnownSecrets = NO_SECRETS) -> None:
+        self._secrets = secrets
+
     def say(self, message: str) -> None:
-        print(one_line(message), file=sys.stderr, flush=True)
+        print(one_line(self._secrets.mask(message)), file=sys.stderr, flush=True)
 
     @contextlib.contextmanager
     def batch(self, total: int) -> Iterator[None]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rerunner.report.build import build_report
-from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim, count, quoted
+from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
 from rerunner.report.runs_text import (
     cause_lines,
     cost_text,

@@ -14,6 +14,7 @@ from rerunner.report.runs_text import cause_lines, failing_check, load_lines, p_
 from rerunner.runs.change import Change
 from rerunner.runs.records import Count, Record, Verdict
 from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
+from rerunner.secrets import KnownSecrets
 
 _NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _TOTALS = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
@@ -72,7 +73,7 @@ def _task_data(task: TaskResult) -> dict[str, object]:
     }
 
 
-def junit(results: Results | None) -> bytes:
+def junit(results: Results | None, secrets: KnownSecrets) -> bytes:
     """One test case a task. Blocked or regressed fails; nothing to compare errs; too close is skipped."""
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", name="rerunner")
@@ -83,6 +84,8 @@ def junit(results: Results | None) -> bytes:
         ElementTree.SubElement(case, "error", message=_text(gap))
     for element in (suites, suite):
         element.attrib |= {name: str(len(suite.findall(path))) for name, path in _TOTALS.items()}
+    for element in suites.iter():
+        element.text, element.attrib = secrets.mask_all((element.text, element.attrib))
     ElementTree.indent(suites)
     return bytes(ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)) + b"\n"
 

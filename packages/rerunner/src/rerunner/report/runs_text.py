@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rerunner.report.document import count, quoted
 from rerunner.runs.job import Forecast
 from rerunner.runs.records import Cause, Culprit, Outcome, Record, Verdict, dollars
 from rerunner.runs.verdicts import Cost, TaskResult, errors_in

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from reran_core.errors import UserError
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import open_tree, resolve_commit
-from rerunner.review.checks.gate import Gate
-from rerunner.review.result import Review
+from rerunner.review.gate import Gate
+from rerunner.review.review import Review
 from rerunner.suite import Suite
 
 

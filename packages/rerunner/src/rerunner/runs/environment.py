@@ -14,7 +14,7 @@ from rerunner.clients.custom.driver import Custom
 from rerunner.clients.driver import Driver
 from rerunner.clients.gemini.driver import Gemini
 from rerunner.clients.opencode.driver import OpenCode
-from rerunner.review.checks.secrets import mask
+from rerunner.secrets import KnownSecrets
 from rerunner.setup.records import Agent
 from rerunner.suite import Suite
 
@@ -39,7 +39,10 @@ def driver_for(suite: Suite) -> type[Driver]:
 
 
 class Environment:
-    def __init__(self, suite: Suite, models: Iterable[str | None], environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, suite: Suite, models: Iterable[str | None], environ: Mapping[str, str], known: KnownSecrets
+    ) -> None:
+        self._known = known
         self._suite, self._environ, self._driver = suite, environ, driver_for(suite)
         self.shared = {"PATH": os.defpath, "LANG": "C.UTF-8", "TERM": "dumb"}
         self.shared |= self._taken([*_BASICS, *suite.env])
@@ -66,7 +69,7 @@ class Environment:
     def masked(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[masked]")
-        return mask(text)
+        return self._known.mask(text)
 
     def _taken(self, names: Iterable[str]) -> dict[str, str]:
         # A CI secret that doesn't exist arrives as an empty variable.

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from reran_core.errors import UserError
 from rerunner.file_names import SUITE_FILE
-from rerunner.report.document import count, quoted
 from rerunner.runs.agent import Program, find_program, local_programs, require_key
 from rerunner.runs.change import Change
 from rerunner.runs.environment import driver_for
@@ -65,7 +64,13 @@ def prepared(change: Change, options: Options, *, dry: bool = False) -> Iterator
     programs, hidden = local_programs(root, suite), [options.folder.path.resolve()]
     models = [change.base_model, suite.model]
     with open_runner(
-        root, suite, models=models, programs=programs, hidden=hidden, sandboxed=options.sandboxed
+        root,
+        suite,
+        change.review.secrets,
+        models=models,
+        programs=programs,
+        hidden=hidden,
+        sandboxed=options.sandboxed,
     ) as runner:
         program, notes = Program("", "unknown"), []
         try:

@@ -14,6 +14,7 @@ from rerunner.runs.sandbox import NoSandbox, Sandbox, choose_sandbox
 from rerunner.runs.steps import Ended, run_step
 from rerunner.runs.trees import Start, Trees
 from rerunner.runs.workspace import Workspace, fresh_workspace, scratch_folder
+from rerunner.secrets import KnownSecrets
 from rerunner.suite import Suite, Task
 
 
@@ -77,6 +78,7 @@ class Runner:
 def open_runner(
     root: Path,
     suite: Suite,
+    secrets: KnownSecrets,
     *,
     models: Sequence[str | None] = (),
     programs: Sequence[Path] = (),
@@ -84,7 +86,7 @@ def open_runner(
     sandboxed: bool = True,
 ) -> Iterator[Runner]:
     """A runner for one job. Its sandbox shows `programs`, and hides `hidden` and the repository."""
-    environment = Environment(suite, [suite.model, *models], os.environ)
+    environment = Environment(suite, [suite.model, *models], os.environ, secrets)
     sandbox: Sandbox = NoSandbox("`--no-sandbox` was given")
     if sandboxed:
         private = [root, git_path(root, "--git-common-dir"), *hidden]

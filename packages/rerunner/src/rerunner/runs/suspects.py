@@ -14,11 +14,11 @@ from markdown_it import MarkdownIt
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES
-from rerunner.report.document import quoted
 from rerunner.runs.git_store import Blob
 from rerunner.runs.planning import Variant
 from rerunner.runs.records import Side
 from rerunner.runs.trees import Trees
+from rerunner.wording import quoted
 
 _SERVER_TABLES = ("mcpServers", "mcp_servers", "mcp")
 _DIVISIBLE_TABLES = (*_SERVER_TABLES, "permissions", "permission", "hooks", "env")

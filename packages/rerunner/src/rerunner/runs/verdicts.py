@@ -8,7 +8,6 @@ from msgspec import Struct
 from rerunner.runs.records import Cause, Count, Evidence, Outcome, Record, TaskRuns, Verdict
 from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
 from rerunner.suite import Suite, Task, matcher
-from rerunner.wording import quoted
 
 
 class Cost(Struct, frozen=True):
