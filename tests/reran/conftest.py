@@ -3,7 +3,7 @@ import os
 import pytest
 
 from demo.client import PlayedClient
-from tests.support.reran import in_process, settle, source
+from tests.support.reran import in_process, recall_in, settle, source
 
 
 @pytest.fixture
@@ -26,3 +26,10 @@ def new_session(project, tmp_path, stub):
 @pytest.fixture
 def agent(new_session):
     return new_session()
+
+
+@pytest.fixture
+def recall(agent):
+    """The words of the `reran show` that opens NOTES.md."""
+    agent.bash("cat NOTES.md")
+    return recall_in(agent.bash("cat NOTES.md").text).split()

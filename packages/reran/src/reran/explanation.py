@@ -8,7 +8,7 @@ import msgspec
 
 from reran import proof
 from reran.config import load_settings
-from reran.engine import calls, gaps, policy, repeats
+from reran.engine import calls, policy, skipping
 from reran.engine.ledger import latest_prompt
 from reran.engine.session import Session
 from reran.machine import Machine, open_session
@@ -79,8 +79,8 @@ def _decide(
     with sessions.rolled_back(session.db):
         ledger = session.ledger(msgspec.structs.replace(origin, prompt=latest_prompt(session.db)))
         turn = calls.latest_turn(session.db) + 1
-        gaps.forget_outdated(session, origin, ledger, turn)
-        repeat = repeats.look_up(session.db, ledger, call.command, origin.cwd)
+        session.forget_outdated(origin, ledger, turn)
+        repeat = skipping.look_up(session.db, ledger, call.command, origin.cwd)
     if policy.is_paused(ledger.reader.recall_turns, turn):
         return "bypass", "the agent has lately asked for several originals", _UNTOUCHED
     if isinstance(repeat, str):

@@ -97,7 +97,7 @@ def answer_events(
             replies = [handler(session, event) for event in events]
         is_handled = True
         with contextlib.suppress(OSError):
-            _keep_house(origin, session.world.locate(origin.cwd)[1], settings, env)
+            _note_session_and_prune(origin, session.world.locate(origin.cwd)[1], settings, env)
         return next(filter(None, reversed(replies)), None)
     finally:
         # A ledger that has missed a compaction or a result would lie.
@@ -105,7 +105,7 @@ def answer_events(
             sessions.discard(sessions.session_file(data_folder(env), origin.client, origin.session))
 
 
-def _keep_house(origin: Origin, root: str, settings: Settings, env: Environment) -> None:
+def _note_session_and_prune(origin: Origin, root: str, settings: Settings, env: Environment) -> None:
     project = ProjectData(data_folder(env), root)
     name = f"{origin.client} {origin.session}"
     if project.read_note("latest-session") != name:

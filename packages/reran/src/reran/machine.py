@@ -38,13 +38,13 @@ class Machine:
     db: sqlite3.Connection
     watcher: Watcher | None = None
     _places: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """Good for one hook call, which is as long as a Machine lives."""
+    """A cache of `locate`. A Machine lives for one hook call."""
 
     def _project(self, cwd: str) -> ProjectData:
         return ProjectData(data_folder(self.env), self.locate(cwd)[1])
 
-    def _shelf(self, cwd: str) -> ProjectData:
-        # A handle given in a submodule must still open after the agent has left it.
+    def _originals(self, cwd: str) -> ProjectData:
+        """Where originals go. A handle given in a submodule must still open after the agent has left it."""
         root = self.locate(cwd)[1]
         first = sessions.session_root(self.db, root)
         return ProjectData(data_folder(self.env), first if is_within(root, first) else root)
@@ -63,10 +63,10 @@ class Machine:
         return recall_command(handle, self.env, has_function=self.adapter.name == "claude-code")
 
     def keep(self, cwd: str, output: str) -> None:
-        self._shelf(cwd).keep_output(output)
+        self._originals(cwd).keep_output(output)
 
     def original(self, cwd: str, handle: str) -> str | None:
-        return self._shelf(cwd).read_output(handle)
+        return self._originals(cwd).read_output(handle)
 
     def record(self, entry: history.CallRecord) -> None:
         history.append(data_folder(self.env), entry)
@@ -101,7 +101,7 @@ class Machine:
 def open_session(
     adapter: Adapter, origin: Origin, settings: Settings, env: Environment, resident: Resident | None = None
 ) -> Iterator[Session]:
-    """A store that turns out corrupt is set aside, and the error still reaches the caller."""
+    """Open a session's store. A corrupt one is set aside, and the error still reaches the caller."""
     path = sessions.session_file(data_folder(env), origin.client, origin.session)
     try:
         with resident.stores.borrow(path) if resident else contextlib.closing(sessions.connect(path)) as db:

@@ -53,6 +53,7 @@ _decode = msgspec.msgpack.Decoder(Proof).decode
 
 
 def take(project: ProjectData, verdict: Verdict, env: Environment) -> bytes:
+    """Note the project's state before a run. Empty if nothing could be proved about this command."""
     # A nested repository's config and refs are beyond `git_state` of this one.
     if any(project_root(folder) != project.root for folder in verdict.git_folders):
         return b""
@@ -67,6 +68,7 @@ def take(project: ProjectData, verdict: Verdict, env: Environment) -> bytes:
 
 
 def seal(data: bytes, project: ProjectData, verdict: Verdict, env: Environment) -> bytes:
+    """Complete a proof after the run. Empty if the project changed meanwhile."""
     proof = _decode(data)
     if proof.facts != _facts(project, verdict, env):
         return b""

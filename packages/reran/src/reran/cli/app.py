@@ -1,24 +1,51 @@
 """The command line for people. Each command imports what is slow only when it runs."""
 
+from typing import Annotated
+
+import typer
+
 from reran import __version__
-from reran.cli import allow_tests, clean, doctor, explain, gain, init, mcp, plumbing, replay, show, stop
+from reran.cli import doctor, explain, gain, init, mcp, replay, show, upkeep
 from reran_core.console import new_app, run_app
 
 _ENDS_WITH_A_COMMAND = {"allow_interspersed_args": False}
 
+
+# The usual forms of `hook` and `run` never come here: see `__main__`.
+def hook(
+    client: Annotated[str, typer.Argument(help="The client that sends the event, or `generic`.")],
+) -> None:
+    """Answer one hook event from stdin. Clients call this; it always exits 0."""
+    from reran.helper import client as hook_process
+
+    hook_process.main(client)
+
+
+def run(
+    command: Annotated[list[str], typer.Argument(help="The program and its arguments, after --.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Digest even when the output goes to a pipe or a file.")
+    ] = False,
+) -> None:
+    """Run a check, print a digest of its log, and exit as it did."""
+    from reran.wrap.by_hand import run_by_hand
+
+    run_by_hand(command, force=force)
+
+
 app = new_app("reran", __version__, "Keep repeats and log noise out of a coding agent's context.")
 
-for setting_up in (init.init, init.uninstall, doctor.doctor, allow_tests.allow_tests):
+for setting_up in (init.init, init.uninstall, doctor.doctor, upkeep.allow_tests):
     app.command(rich_help_panel="Set up")(setting_up)
 app.command(rich_help_panel="Look")(gain.gain)
 app.command(rich_help_panel="Look")(replay.replay)
 app.command(rich_help_panel="Look")(show.show)
 app.command(rich_help_panel="Look", context_settings=_ENDS_WITH_A_COMMAND)(explain.explain)
-app.command(rich_help_panel="For clients")(plumbing.hook)
-app.command(rich_help_panel="For clients", context_settings=_ENDS_WITH_A_COMMAND)(plumbing.run)
+app.command(rich_help_panel="For clients")(hook)
+app.command(rich_help_panel="For clients", context_settings=_ENDS_WITH_A_COMMAND)(run)
 app.command(rich_help_panel="For clients", context_settings=_ENDS_WITH_A_COMMAND)(mcp.mcp)
-app.command(rich_help_panel="Tidy up")(clean.clean)
-app.command(rich_help_panel="Tidy up")(stop.stop)
+app.command(rich_help_panel="Tidy up")(upkeep.clean)
+app.command(rich_help_panel="Tidy up")(upkeep.stop)
 
 
 def main() -> None:

@@ -76,5 +76,5 @@ def _table(title: str, key: str, rows: Sequence[Row]) -> Table:
 
 
 def _plain(value: object) -> Text:
-    """Commands are an agent's text: no markup, and nothing that steers the terminal."""
+    """Text without markup or control characters, since an agent wrote the commands."""
     return Text("".join(each if each.isprintable() else " " for each in str(value)))

@@ -1,1 +1,1 @@
-"""The one engine behind hooks, the MCP proxy and replay."""
+"""The engine behind hooks, the MCP proxy and replay. Start at `handling.py`."""

@@ -21,6 +21,8 @@ _VIEWERS = frozenset({"cd", "echo", "head", "printf", "sed", "tail"})
 
 
 class Shortened(NamedTuple):
+    """An answer that stands in for an output."""
+
     answer: Answer
     reply: Replace | Trim
     shown: str
@@ -36,6 +38,8 @@ class Shortened(NamedTuple):
 
 
 class Case(NamedTuple):
+    """A finished call, with all that its answer depends on."""
+
     call: Call
     verdict: Verdict | None
     """None for any tool but the shell."""
@@ -45,7 +49,7 @@ class Case(NamedTuple):
     """The output's fingerprint."""
     recall: str
     is_shortened: bool
-    """The output is already a text of ours."""
+    """The shell functions have shortened this output already."""
 
 
 class Choice(NamedTuple):
@@ -66,6 +70,7 @@ def choose(case: Case, ledger: Ledger, settings: Settings) -> Choice:
 
 
 def _choose(case: Case, ledger: Ledger, settings: Settings) -> Choice:
+    """A repeat of the same command comes first; otherwise the shortest answer wins."""
     result = case.result
     room = len(result.output) if result.visible_bytes is None else result.visible_bytes
     may_refer = settings.refer and len(result.output) <= LARGEST_SEARCHED and not _holds_failure(case)
@@ -109,7 +114,7 @@ def digest_of(verdict: Verdict | None, output: str, status: int | None, recall: 
 
 
 def _holds_failure(case: Case) -> bool:
-    """Source code may speak of errors all it likes; a program that does so is reporting one."""
+    """Whether the output reports a failure. Words like "error" count in a log, but not in a file's text."""
     if case.status:
         return True
     return not policy.is_reading(case.verdict) and is_alarming(case.result.output)
@@ -152,7 +157,7 @@ def as_repeat(text: str) -> Shortened:
 
 
 def as_twin(earlier: Delivery, output: str, recall: str) -> Shortened:
-    """Another command printed this very output."""
+    """The answer when another command has printed this very output."""
     source = f"turn {earlier.turn} · {wording.name_command(earlier.command)}"
     text = wording.with_handle(f"{marker(count_lines(output))} same as the whole output of {source}", recall)
     return Shortened("refer", Replace(text), text, held="")

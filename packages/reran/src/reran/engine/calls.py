@@ -26,6 +26,8 @@ class Awaited(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class OpenCall(msgspec.Struct, kw_only=True):
+    """A call, and what its events have told us so far."""
+
     call: Call
     """As the agent asked for it, whatever another hook made of it."""
     agent: str
@@ -45,6 +47,7 @@ _read = msgspec.msgpack.Decoder(OpenCall).decode
 
 
 def without_rewrite(command: str) -> str:
+    """The command as it was before the hook of rtk, another output filter, put itself in front."""
     return command.removeprefix("rtk ")
 
 

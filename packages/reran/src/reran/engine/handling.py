@@ -1,22 +1,39 @@
-"""Events in, replies out. Each event is handled in one transaction, or not at all."""
+"""A tool call's way through the engine: it starts, it finishes, and its result is delivered.
+
+Each event is handled in one transaction, or not at all.
+"""
 
 import os
 
-from reran.engine.after import deliver, finish
-from reran.engine.before import start
-from reran.engine.session import Session
+import msgspec
+
+from reran.engine import calls, policy, skipping, wording
+from reran.engine.answers import LARGEST_SEARCHED, Case, Choice, choose, size_of
+from reran.engine.calls import Awaited, OpenCall
+from reran.engine.ledger import Delivery, Ledger
+from reran.engine.session import Session, Tally
+from reran.store.history import Answer, Outcome
+from reran.store.home import fingerprint
+from reran.store.project import HANDLE_LENGTH
 from reran.store.sessions import transaction
 from reran_core.clients.events import (
+    Call,
     Delivered,
     Emptied,
     Event,
     Finished,
+    Origin,
     Prompted,
     Reply,
+    Result,
     Retained,
     Shared,
+    Skip,
     Starting,
+    Trim,
 )
+from reran_core.dispatch.protocol import CACHED_SUMMARY
+from reran_core.shell import Verdict
 
 
 def handle(session: Session, event: Event) -> Reply | None:
@@ -34,10 +51,162 @@ def handle(session: Session, event: Event) -> Reply | None:
                 ledger.reader.is_shared = True
                 ledger.empty()
             case Starting(origin, call, may_skip):
-                reply = start(session, origin, call, ledger, may_skip=may_skip)
+                reply = _start(session, origin, call, ledger, may_skip=may_skip)
             case Finished(origin, call, result):
-                reply = finish(session, origin, call, result, ledger)
+                reply = _finish(session, origin, call, result, ledger)
             case Delivered(origin, call, text):
-                deliver(session, origin, call, text, ledger)
+                _deliver(session, origin, call, text, ledger)
         ledger.save()
         return reply
+
+
+def _start(session: Session, origin: Origin, call: Call, ledger: Ledger, *, may_skip: bool) -> Skip | None:
+    """Before the run: give the call a turn, and skip it if its answer is known."""
+    opened = calls.find(session.db, origin.agent, call) if call.id else None
+    # With reran in both the user's and the project's settings, every event comes twice.
+    if opened is None or opened.call != call or opened.stage not in ("running", "skipped"):
+        opened = calls.begin(session.db, origin.agent, origin.cwd, call)
+    verdict = session.verdict(call, origin.cwd)
+    if policy.is_write(call, verdict):
+        session.world.note_write(origin.cwd)
+    reply = (
+        skipping.skip_or_prepare(session, origin, opened, verdict, ledger) if verdict and may_skip else None
+    )
+    opened.stage = "skipped" if reply else "background" if call.background else "running"
+    calls.save(session.db, opened)
+    return reply
+
+
+def _finish(session: Session, origin: Origin, call: Call, result: Result, ledger: Ledger) -> Reply | None:
+    """After the run: choose the answer, and count the call."""
+    opened = calls.find(session.db, origin.agent, call)
+    if opened is None or (not call.id and opened.stage != "running"):
+        asked = Call(id=call.id, tool=call.tool, command=calls.without_rewrite(call.command))
+        opened = calls.begin(session.db, origin.agent, origin.cwd, call if call.id else asked)
+    is_counted = opened.stage == "finished"
+    verdict = session.verdict(opened.call, opened.cwd)
+    if policy.is_write(opened.call, verdict):
+        session.world.note_write(opened.cwd)
+    skipping.forget(session.db, opened.call.command, opened.cwd)
+    opened.awaited, reply = None, None
+    size = size_of(result.output) if result.visible_bytes is None else result.visible_bytes
+    if not result.finished or opened.call.background:
+        tally = Tally("not-completed", output_bytes=size)
+    elif policy.is_recall(opened.call):
+        recent = {*ledger.reader.recall_turns, opened.turn}
+        ledger.reader.recall_turns = sorted(recent)[-policy.RECALLS_BEFORE_PAUSE :]
+        tally = Tally("bypass", "recall", result.exit_status, saved_bytes=-size)
+    elif session.why_left_alone(opened.call) or _has_cached_summary(result.output):
+        tally = Tally("bypass", exit_status=result.exit_status, output_bytes=size)
+    else:
+        session.forget_outdated(origin, ledger, opened.turn)
+        case = _case(session, opened, call, verdict, result)
+        is_paused = policy.is_paused(ledger.reader.recall_turns, opened.turn)
+        choice = Choice() if is_paused else choose(case, ledger, session.settings)
+        if choice.shortened:
+            reply = choice.shortened.reply
+            if choice.shortened.answer != "regroup":
+                session.world.keep(origin.cwd, result.output)
+        tally = _tally(session, opened, case, choice, size)
+        opened.awaited = _awaited(opened, case, choice, tally)
+        skipping.remember(session, opened, case)
+    opened.stage = "background" if result.still_running or opened.call.background else "finished"
+    calls.save(session.db, opened)
+    if not is_counted and opened.call.tool not in ("edit", "other"):
+        session.record(origin, opened, tally)
+    return reply
+
+
+def _has_cached_summary(output: str) -> bool:
+    return output.startswith(CACHED_SUMMARY) or f"\n{CACHED_SUMMARY}" in output
+
+
+def _case(session: Session, opened: OpenCall, ran: Call, verdict: Verdict | None, result: Result) -> Case:
+    verdicts = [each for each in (verdict, session.verdict(ran, opened.cwd)) if each]
+    whole = fingerprint(result.output)
+    return Case(
+        call=opened.call,
+        verdict=verdict,
+        result=result,
+        status=policy.real_status(result.exit_status, verdicts, opened.statuses),
+        whole=whole,
+        recall=session.world.recall(whole[:HANDLE_LENGTH]),
+        is_shortened=opened.withheld_bytes is not None or wording.SIGNATURE in result.output,
+    )
+
+
+def _tally(session: Session, opened: OpenCall, case: Case, choice: Choice, size: int) -> Tally:
+    answer: Answer = "repeat" if choice.is_repeat else "none"
+    delivered = size
+    if choice.shortened and not case.result.has_copy:
+        frame = session.adapter.abilities.note_frame if isinstance(choice.shortened.reply, Trim) else 0
+        answer, delivered = choice.shortened.answer, choice.shortened.size + frame
+    if opened.withheld_bytes is not None:
+        unwrapped = size_of(case.result.output) + opened.withheld_bytes
+        answer, size = "digest", session.adapter.visible_bytes(unwrapped, bool(case.result.exit_status))
+    outcome: Outcome
+    if case.status:
+        outcome = "failure"
+    elif choice.is_repeat or answer == "refer":
+        outcome = "hit"
+    elif case.result.exit_status is None:
+        outcome = "no-exit-code"
+    else:
+        outcome = "miss" if policy.is_reading(case.verdict) or opened.proof else "bypass"
+    return Tally(outcome, answer, case.status, size, size - delivered)
+
+
+def _awaited(opened: OpenCall, case: Case, choice: Choice, tally: Tally) -> Awaited | None:
+    result, shortened = case.result, choice.shortened
+    expected = shortened.shown if shortened else result.output
+    if len(expected) > LARGEST_SEARCHED:
+        return None
+    is_whole = (shortened is None or shortened.is_whole) and not result.partial and not case.status
+    delivery = Delivery(
+        turn=opened.turn,
+        call_id=opened.call.id,
+        command=opened.call.command,
+        text=shortened.held if shortened else expected,
+        numbering=int(policy.numbering_of(opened.call)),
+        summary=shortened.summary if shortened else "",
+    )
+    return Awaited(
+        expected=expected,
+        delivery=delivery,
+        whole=case.whole if is_whole else "",
+        printed="" if case.status else case.whole,
+        saved_bytes=tally.saved_bytes if shortened else 0,
+    )
+
+
+def _deliver(session: Session, origin: Origin, call: Call, text: str, ledger: Ledger) -> None:
+    """The client says that the model got `text`. Only now does a result enter the ledger."""
+    opened = calls.find(session.db, origin.agent, call) or calls.begin(
+        session.db, origin.agent, origin.cwd, call
+    )
+    if opened.stage == "delivered" and call.id:
+        return
+    ledger.advance(size_of(text))
+    awaited = opened.awaited
+    is_as_expected = awaited is not None and _opens_with(text, awaited.expected)
+    if opened.stage != "skipped":
+        ledger.supersede(opened.call.command, awaited.printed if awaited and is_as_expected else "")
+    if awaited:
+        delivery, whole = awaited.delivery, awaited.whole
+        if not is_as_expected:
+            # Cut by the client or replaced by another hook: only what really arrived counts.
+            delivery, whole = msgspec.structs.replace(delivery, text=text, summary=""), ""
+            if awaited.saved_bytes > 0:
+                session.record(origin, opened, Tally("adjustment", saved_bytes=-awaited.saved_bytes))
+        if delivery.text or whole:
+            ledger.add(delivery, whole=whole, delivered=text, now=session.world.now())
+    opened.awaited, opened.proof = None, b""
+    opened.stage = "background" if opened.stage == "background" else "delivered"
+    calls.save(session.db, opened)
+
+
+def _opens_with(delivered: str, expected: str) -> bool:
+    """Clients trim blank ends, and may add notes of their own below a result."""
+    delivered, expected = delivered.strip(), expected.strip()
+    rest = delivered[len(expected) :].lstrip(" \t")
+    return delivered.startswith(expected) and rest[:1] in ("", "\n")

@@ -16,6 +16,8 @@ _MOST_SOURCES = 12
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
+    """One result that reached the reader."""
+
     turn: int
     call_id: str
     command: str
@@ -28,6 +30,8 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Reader(msgspec.Struct):
+    """The state of one context window."""
+
     position: int = 0
     """Bytes of tool output so far."""
     unnamed_prompt: str = ""
@@ -95,8 +99,9 @@ class Ledger:
         self._forget("position < ?", self.reader.position - self._reach)
 
     def supersede(self, command: str, printed: str) -> None:
-        """A reader can't count turns: it takes "unchanged" to mean the last output that it got of a command.
+        """Mark a command's earlier runs as outdated, unless they printed what the new run did.
 
+        A reader takes "unchanged" to mean the last output that it got of the command.
         `printed` is the fingerprint of the new output, or empty if that is unknown.
         """
         self._db.execute(
@@ -106,7 +111,7 @@ class Ledger:
         )
 
     def add(self, delivery: Delivery, *, whole: str, delivered: str, now: float) -> None:
-        """`whole` is the fingerprint of an output that this text stands for completely, or empty."""
+        """Enter a delivery. `whole` is the fingerprint of the output that it gives completely, or empty."""
         if not self.is_kept:
             return
         windows = window_hashes(split_lines(delivery.text, Numbering(delivery.numbering))).tobytes() or None
@@ -154,7 +159,7 @@ class Ledger:
         return sources
 
     def _check_against_transcript(self) -> None:
-        """A rewind fires no hook, and a compaction's hooks may have been killed."""
+        """Forget what the transcript no longer holds: a rewind fires no hook, and hooks can be killed."""
         if self._is_checked:
             return
         self._is_checked = True

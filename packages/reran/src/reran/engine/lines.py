@@ -1,4 +1,4 @@
-"""Output as lines, each apart from the line number that a viewer or a search put before it."""
+"""Splitting output into lines, and each line from the number that a viewer or a search put before it."""
 
 import re
 import zlib
@@ -38,7 +38,7 @@ class Line(Struct, frozen=True, gc=False):
 
 
 def split_lines(output: str, numbering: Numbering) -> list[Line]:
-    """The list may be shared with other callers."""
+    """Split an output into lines. Don't change the list: it is cached."""
     return (_split_recent if len(output) <= _LARGEST_CACHED else _split)(output, numbering)
 
 

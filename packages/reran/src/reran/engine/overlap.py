@@ -74,7 +74,7 @@ def find_runs(lines: list[Line], sources: Sequence[Source]) -> list[Run]:
 
 
 def _extend(lines: list[Line], start: int, source: Source, source_start: int) -> Run:
-    """A run is identical to the letter, or equal but for numbers that two line ranges describe in full."""
+    """The run that starts here. Its line numbers are the source's, or count up on both sides."""
     old = source.lines
     identical = True
     # Whoever asks for line numbers wants them, and can't get them from text that has none.
@@ -114,7 +114,7 @@ def inner_cuts(lines: list[Line], runs: Sequence[Run]) -> list[Run]:
 
 
 def _before_open_file_header(lines: list[Line], start: int, stop: int) -> int:
-    """A hunk that stays keeps its file's header, or it would seem to belong to the file above."""
+    """Move a cut's end before the file header of the next hunk, which would seem to be another file's."""
     if not lines[stop].body.startswith(("@@", "+++ ", "--- ", "index ", "new ", "old ", "deleted ")):
         return stop
     for opening in ("diff ", "--- "):

@@ -32,7 +32,7 @@ def is_recall(call: Call) -> bool:
 
 
 def is_excluded(call: Call, settings: Settings) -> bool:
-    """A pattern counts wherever a command may start: a secret must not slip out behind `cd x &&`."""
+    """Whether the setting `exclude` matches the line, or any command in it, such as one behind `cd x &&`."""
     if not settings.exclude:
         return False
     forms = [call.command]
@@ -43,7 +43,7 @@ def is_excluded(call: Call, settings: Settings) -> bool:
 
 
 def is_paused(recall_turns: Sequence[int], turn: int) -> bool:
-    """A reader that keeps asking for originals is better served by them."""
+    """Whether the reader has lately asked for so many originals that it now gets every output whole."""
     return sum(turn - recalled <= RECALL_MEMORY_TURNS for recalled in recall_turns) >= RECALLS_BEFORE_PAUSE
 
 
@@ -102,7 +102,7 @@ def why_never_skipped(verdict: Verdict, abilities: Abilities, *, tests_allowed: 
 
 
 def is_worth_skipping(settings: Settings, abilities: Abilities, seconds: float) -> bool:
-    """A denial shows as an error, so by default it is only for what a replacement can't do."""
+    """A skip shows as an error, so `auto` skips only slow commands, or where output can't be replaced."""
     if settings.skip == "never" or not abilities.skips:
         return False
     return settings.skip == "always" or not abilities.replaces or seconds >= SLOW_S

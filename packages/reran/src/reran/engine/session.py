@@ -2,24 +2,56 @@
 
 import sqlite3
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from reran.config import Settings
-from reran.engine import policy
+from reran.engine import calls, policy
 from reran.engine.calls import OpenCall
 from reran.engine.ledger import Ledger
-from reran.engine.world import World
 from reran.store.history import Answer, CallRecord, Outcome
-from reran_core.clients.events import (
-    Adapter,
-    Call,
-    Origin,
-)
+from reran_core.clients.events import Adapter, Call, Origin, Tool
 from reran_core.shell import Verdict
 from reran_core.units import parse_size
 
 
+class World(Protocol):
+    """What the engine asks of the outside. Hooks give it the real machine, and replay a stand-in."""
+
+    def now(self) -> float: ...
+
+    def locate(self, cwd: str) -> tuple[str, str]:
+        """The real path of `cwd`, and of the project that it lies in."""
+
+    def recall(self, handle: str) -> str:
+        """What the model must call to get an original."""
+
+    def keep(self, cwd: str, output: str) -> None:
+        """Store an original under its handle, or raise."""
+
+    def original(self, cwd: str, handle: str) -> str | None: ...
+
+    def record(self, entry: CallRecord) -> None: ...
+
+    def is_contested(self, tool: Tool) -> bool:
+        """Whether another hook may also replace this tool's output."""
+
+    def tests_allowed(self, cwd: str) -> bool: ...
+
+    def note_write(self, cwd: str) -> None: ...
+
+    def take_proof(self, verdict: Verdict, cwd: str) -> bytes:
+        """Note the project's state before a run. Empty if that can't be done."""
+
+    def seal_proof(self, data: bytes, verdict: Verdict, cwd: str) -> bytes:
+        """Complete a proof after the run. Empty if the project changed meanwhile."""
+
+    def refute(self, data: bytes, verdict: Verdict, cwd: str, budget_s: float) -> str | None:
+        """What has changed since the proof was taken, or None if provably nothing has."""
+
+
 class Tally(NamedTuple):
+    """How a call is counted in the history."""
+
     outcome: Outcome
     answer: Answer = "none"
     exit_status: int | None = None
@@ -42,6 +74,7 @@ class Session:
         return policy.judge(call.command, *self.world.locate(cwd)) if call.tool == "shell" else None
 
     def why_left_alone(self, call: Call) -> str | None:
+        """Why this call's output is neither changed nor stored, or None."""
         if call.tool in ("edit", "other"):
             return "its tool is not one that reran answers"
         if policy.is_recall(call):
@@ -55,6 +88,25 @@ class Session:
     def why_never_skipped(self, verdict: Verdict, cwd: str) -> str | None:
         tests_allowed = verdict.runs_tests and self.world.tests_allowed(cwd)
         return policy.why_never_skipped(verdict, self.adapter.abilities, tests_allowed=tests_allowed)
+
+    def forget_outdated(self, origin: Origin, ledger: Ledger, current_turn: int) -> None:
+        """Forget the latest run of each command that has run again unheard, as when a hook was killed.
+
+        A reader takes a command's name for its latest run, so the older one would pass for the unheard one.
+        """
+        if not ledger.is_kept:
+            return
+        for turn, command in calls.undelivered(self.db, origin.agent):
+            if turn != current_turn:
+                ledger.forget_latest(command, before=turn)
+        unheard, ledger.reader.results_cursor = self.adapter.unheard_calls(
+            origin,
+            ledger.reader.results_cursor,
+            # With nothing to forget, the old results of a resumed session needn't be looked into.
+            lambda call_id: calls.is_known(self.db, origin.agent, call_id) or ledger.is_empty(),
+        )
+        for call in unheard:
+            ledger.forget_latest(call.command, before=current_turn)
 
     def record(self, origin: Origin, opened: OpenCall, tally: Tally) -> None:
         verdict = self.verdict(opened.call, opened.cwd)

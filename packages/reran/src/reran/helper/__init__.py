@@ -1,1 +1,1 @@
-"""The resident helper: the engine, kept warm behind an owner-only socket. The store stays the truth."""
+"""The resident helper: the engine, kept loaded behind an owner-only socket. All state is in the store."""

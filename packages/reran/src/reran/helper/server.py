@@ -1,4 +1,4 @@
-"""The helper's life: greet each hook, answer it in a thread of its own, and leave when no longer wanted."""
+"""The helper's process: it greets each hook, answers it in a thread, and leaves when idle or outdated."""
 
 import contextlib
 import gc

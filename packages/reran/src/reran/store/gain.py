@@ -70,7 +70,7 @@ def open_history(home: str, since: float = 0) -> duckdb.DuckDBPyConnection:
 
 
 def add_up(db: duckdb.DuckDBPyConnection, by: Grouping | None) -> Gain:
-    """Reads the files once: at a million calls that is nearly all of the time."""
+    """All sums from one pass over the files, since reading them takes nearly all of the time."""
     key = {None: "''", "day": f"floor(unix_time / {_QUARTER_HOUR})"}.get(by, by)
     label = f"strftime(to_timestamp(key * {_QUARTER_HOUR}), '%Y-%m-%d')" if by == "day" else "key"
     sums = ", ".join(f"{expression} AS {name}" for name, expression in _SUMS.items())

@@ -40,7 +40,7 @@ def prune(home: str, *, keep_for: float, keep_size: int | None) -> Pruned:
 
 
 def is_due(home: str) -> bool:
-    """True about once an hour."""
+    """Whether it is time to prune, which is about once an hour."""
     stamp = os.path.join(home, "last-pruned")
     with contextlib.suppress(FileNotFoundError):
         if abs(time.time() - os.stat(stamp).st_mtime) < _HOUR:

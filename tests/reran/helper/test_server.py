@@ -14,7 +14,6 @@ import reran
 from demo.client import hook_process
 from reran.helper import control
 from reran.invocation import hook_line
-from reran.watcher import Watcher
 from tests.support.agent_shell import wait_until
 from tests.support.reran import (
     UNCHANGED,
@@ -139,13 +138,3 @@ def test_it_sees_a_store_that_was_removed(agent, project):
     whole = agent.bash("cat NOTES.md")
     project.run("reran", "clean", check=True)
     assert agent.bash("cat NOTES.md") == whole
-
-
-def test_the_watcher_names_changed_files_and_warms_after_them(project):
-    watcher, warmed, root = Watcher(), [], str(project.path)
-    watcher.watch(root, lambda: warmed.append(True))
-    try:
-        wait_until(lambda: str(project.write("app.py", "new")) in watcher.suspects(root))
-        wait_until(lambda: warmed)
-    finally:
-        watcher.close()

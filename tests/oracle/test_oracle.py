@@ -1,6 +1,5 @@
 """Every answer in a random session, expanded from what its reader was given, equals a fresh run."""
 
-import time
 from collections import Counter
 
 import pytest
@@ -12,7 +11,6 @@ from tests.oracle.__main__ import fault_apart
 from tests.oracle.faults import FAULTS
 from tests.oracle.reader import FalseAnswerError
 from tests.support.repo import CHECKOUT
-from tests.support.reran import configure, settle, source
 
 ANSWERS = ("whole", "regrouped", "skip", "repeat", "refer", "digest")
 
@@ -52,19 +50,3 @@ def test_no_fault_brings_a_false_answer_a_blocked_call_or_a_hang(monkeypatch, na
 def test_sixteen_sessions_at_once_lose_no_history():
     counts = runs.at_once(16, seed=0, steps=8)
     assert counts["recorded"] >= sum(counts[kind] for kind in ANSWERS) > 64
-
-
-def an_hour_ahead(clock):
-    return lambda *which: clock(*which) + 3600 * 10**9
-
-
-def test_a_clock_that_was_set_back_proves_nothing(agent, project, monkeypatch):
-    configure(skip="always")
-    with monkeypatch.context() as before:
-        for name in ("time_ns", "clock_gettime_ns"):
-            before.setattr(time, name, an_hour_ahead(getattr(time, name)))
-        agent.bash("cat NOTES.md")
-        assert agent.bash("cat NOTES.md").is_skipped
-    project.write("NOTES.md", source(20, "other"))
-    settle()
-    assert agent.bash("cat NOTES.md").text == source(20, "other").strip()

@@ -1,0 +1,35 @@
+"""`reran explain`."""
+
+import json
+
+import pytest
+
+
+def explain(project, *words):
+    found = json.loads(project.run("reran", "explain", "--json", *words, check=True).stdout)
+    return f"{found['outcome']}: {found['reason']}"
+
+
+def test_miss_hit_and_miss_again(project, agent):
+    assert explain(project, "--", "git", "status").startswith("miss: no finished")
+    agent.bash("git status")
+    assert explain(project, "--", "git", "status") == "hit: unchanged since turn 1"
+    project.write("NOTES.md", "new")
+    assert explain(project, "--", "git status") == "miss: changed since turn 1: NOTES.md"
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"), [("sed -i s/a/b/ x", "write"), ("date", "volatile"), ("pytest", "allow-tests")]
+)
+def test_a_bypass_has_its_reason(project, command, reason):
+    said = explain(project, "--", command)
+    assert said.startswith("bypass: ")
+    assert reason in said
+
+
+def test_it_takes_the_latest_session_or_the_named_one(project, agent, new_session):
+    agent.bash("git status")
+    new_session()
+    assert explain(project, "--", "git status").startswith("miss")
+    assert explain(project, "--session", agent.session, "--", "git status").startswith("hit")
+    assert project.run("reran", "explain", "--session", "nope", "--", "ls").returncode == 2

@@ -1,0 +1,43 @@
+"""What is stored is private, and goes by age, by size or with `reran clean`."""
+
+import os
+import stat
+import time
+
+from reran.store.pruning import prune
+from tests.support.reran import configure, data, history
+
+
+def test_all_data_is_for_its_owner_alone(recall):
+    paths = [data(), *data().rglob("*")]
+    assert len(paths) > 8
+    assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_clean_removes_outputs_and_keeps_the_history(project, recall):
+    project.run("reran", "clean", "--older-than", "1d", check=True)
+    assert project.run(*recall).returncode == 0
+    project.run("reran", "clean", check=True)
+    assert project.run(*recall).returncode == 2
+    assert len(history()) == 2
+    project.run("reran", "clean", "--history", check=True)
+    assert not history()
+
+
+def test_hooks_prune_by_age(agent, recall):
+    configure(keep_for="1d")
+    original, long_ago = next(data().rglob(recall[-1])), (time.time() - 2 * 86400,) * 2
+    for file in (original, data() / "last-pruned"):
+        os.utime(file, long_ago)
+    agent.bash("ls")
+    assert not original.exists()
+
+
+def test_pruning_by_size_takes_the_oldest(tmp_path):
+    folder = tmp_path / "projects-v1" / "p" / "outputs"
+    folder.mkdir(parents=True)
+    for age, name in enumerate("abc"):
+        (folder / name).write_bytes(bytes(100))
+        os.utime(folder / name, (time.time() - age,) * 2)
+    prune(str(tmp_path), keep_for=3600, keep_size=250)
+    assert sorted(file.name for file in folder.iterdir()) == ["a", "b"]
