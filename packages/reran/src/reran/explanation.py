@@ -14,8 +14,8 @@ from reran.engine.session import Session
 from reran.machine import Machine, open_session
 from reran.store import sessions
 from reran.store.project import ProjectData
-from reran_core.clients.adapters import ADAPTER_NAMES, adapter_for
 from reran_core.clients.events import Call, Environment, Origin
+from reran_core.clients.registry import ADAPTER_NAMES, adapter_for
 from reran_core.errors import UserError
 from reran_core.shell import Verdict
 

@@ -17,7 +17,6 @@ from reran.shell_functions import add_shell_functions
 from reran.store import pruning, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData
-from reran_core.clients.adapters import adapter_for
 from reran_core.clients.events import (
     Adapter,
     Delivered,
@@ -31,6 +30,7 @@ from reran_core.clients.events import (
     Retained,
     Shared,
 )
+from reran_core.clients.registry import adapter_for, find_client
 from reran_core.errors import UserError
 from reran_core.units import parse_duration, parse_size
 
@@ -44,10 +44,10 @@ def respond(client: str, payload: bytes, env: Environment, resident: Resident | 
         adapter = adapter_for(client)
         message = msgspec.json.decode(payload, type=Payload) if len(payload) <= LARGEST_PAYLOAD else {}
         events = adapter.read_events(message, env)
-        if events and message.get("hook_event_name") == "SessionStart" and env.get("CLAUDE_ENV_FILE"):
+        if events and (facts := find_client(client)) and (env_file := facts.env_file(message, env)):
             with contextlib.suppress(OSError, UserError):
-                add_shell_functions(env["CLAUDE_ENV_FILE"], load_settings(events[0].origin.cwd, env))
-        reply = answer_events(adapter, events, env, resident, _handler_for(client, message, env))
+                add_shell_functions(env_file, load_settings(events[0].origin.cwd, env))
+        reply = answer_events(adapter, events, env, resident, _handler_for(adapter, message, env))
         return b"" if reply is None else msgspec.json.encode(adapter.write_reply(message, reply))
     except Exception:
         _report_fault(env)
@@ -68,8 +68,8 @@ def _report_fault(env: Environment) -> None:
         sys.excepthook(*sys.exc_info())
 
 
-def _handler_for(client: str, payload: Payload, env: Environment) -> Handler:
-    if client != "codex":
+def _handler_for(adapter: Adapter, payload: Payload, env: Environment) -> Handler:
+    if not adapter.abilities.code_mode:
         return handle
     from reran.relay.outside import handle_with_relay
 

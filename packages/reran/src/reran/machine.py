@@ -60,7 +60,7 @@ class Machine:
     def recall(self, handle: str) -> str:
         if self.adapter.recall:
             return self.adapter.recall.format(handle)
-        return recall_command(handle, self.env, has_function=self.adapter.name == "claude-code")
+        return recall_command(handle, self.env, has_function=self.adapter.abilities.shell_functions)
 
     def keep(self, cwd: str, output: str) -> None:
         self._originals(cwd).keep_output(output)
