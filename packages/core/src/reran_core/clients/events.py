@@ -185,8 +185,6 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """Why a product's installed hooks would not run in a project, each with its remedy."""
     wired_otherwise: Callable[[str, str, Environment], str | None] = lambda product, project, env: None
     """How a product is wired in a project, if by other means than `init`."""
-    session_variable: str = ""
-    recall: str = ""
     """How the model gets an original, with `{}` for the handle, if not by `reran show`."""
 
     def is_contested(self, origin: Origin, tool: Tool, env: Environment) -> bool:

@@ -254,5 +254,4 @@ ADAPTER = Adapter(
     obstacles=settings.obstacles,
     wired_otherwise=settings.wired_otherwise,
     visible_bytes=visible_bytes,
-    session_variable=CLIENT.session_variable,
 )
