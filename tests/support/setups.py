@@ -14,9 +14,9 @@ from unittest import mock
 import pytest
 
 from rerunner.__main__ import run
+from rerunner.clients import load_context
 from rerunner.git import open_tree
 from rerunner.review.review import review_change, review_tree
-from rerunner.setup.load import load_context
 from rerunner.setup.records import Agent
 from tests.support.repo import CHECKOUT, Repo
 

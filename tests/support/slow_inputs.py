@@ -1,22 +1,23 @@
 """Texts that make a careless parser take quadratic time or worse, and the parsers to give them to."""
 
+from rerunner.clients import CLIENTS
+from rerunner.clients.claude_code.imports import read_markdown
+from rerunner.clients.gemini.imports import find_mentions
 from rerunner.report.escape import printable
 from rerunner.report.markdown import inline
 from rerunner.review.content import content_findings
 from rerunner.setup.frontmatter import read_frontmatter
 from rerunner.setup.globs import Gitignore, expand_braces, path_matcher, split_commas
-from rerunner.setup.imports import read_as_claude_code, read_as_gemini
-from rerunner.setup.records import Agent
 
 
 def _imports(text):
-    read_as_claude_code(f"@a {text} @b")
-    read_as_gemini(text)
+    read_markdown(f"@a {text} @b")
+    find_mentions(text)
 
 
 def _frontmatter(text):
-    for agent in Agent:
-        read_frontmatter(f"---\nx: {text[:60_000]}\n---\n{text}", agent).line_of("paths")
+    for client in CLIENTS.values():
+        read_frontmatter(f"---\nx: {text[:60_000]}\n---\n{text}", client.frontmatter).line_of("paths")
 
 
 def _globs(text):

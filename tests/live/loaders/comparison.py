@@ -8,8 +8,8 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from rerunner.clients import load_context
 from rerunner.git import is_below, open_tree
-from rerunner.setup.load import load_context
 from rerunner.setup.records import Agent, Shown, When
 from tests.support.clients import Read
 from tests.support.setups import build

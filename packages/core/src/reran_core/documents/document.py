@@ -32,7 +32,7 @@ class Document:
         self.file, self.text, self.syntax, self.value = file, text, syntax, value
 
     def convert(self, kind: type[T], at: KeyPath = ()) -> T:
-        """The value at a path that exists, as a msgspec type; or a UserError about the first misfit.
+        """The value at a path that exists, as a msgspec type; or a UserError about the first wrong value.
 
         Misspelt keys are caught in structs with `forbid_unknown_fields=True`.
         """
@@ -46,7 +46,7 @@ class Document:
         except UnicodeError:
             raise self.error(at, "a \\u escape is half of a surrogate pair", "Remove it.") from None
         except msgspec.ValidationError as error:
-            from reran_core.documents.misfit import explain
+            from reran_core.documents.validation import explain
 
             raise self.error(*explain(str(error), value, kind, at, self.syntax)) from None
 

@@ -7,6 +7,7 @@ import typer
 
 from reran_core.errors import UserError
 from rerunner.cli.options import Agents, Base, Format, Head, Json, Output, Ref, Staged
+from rerunner.clients import agents_in, load_context
 from rerunner.git import Tree, open_tree, repository_root
 from rerunner.git.refs import find_base, staged_tree
 from rerunner.report.build import build_report
@@ -18,7 +19,6 @@ from rerunner.report.terminal import print_report, print_sections
 from rerunner.review.changes.records import Side
 from rerunner.review.content import secrets_in
 from rerunner.review.review import Review, review_change, review_tree
-from rerunner.setup.load import agents_in, load_context
 
 Cwd = Annotated[str, typer.Option("--cwd", metavar="DIR", help="The folder where the agent starts.")]
 

@@ -1,1 +1,44 @@
-"""One package for each client: its loader says what it loads, and its driver runs it."""
+"""One package for each client: its loader says what it loads from a tree, and its driver runs it.
+
+To add a client, give it a name in `setup.records.Agent`, and a package of that name with a `CLIENT`.
+"""
+
+import posixpath
+from importlib import import_module
+
+from reran_core.errors import UserError
+from rerunner.clients.record import Client
+from rerunner.git import Entry, Tree
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import Agent, Context
+from rerunner.setup.scripts import check_scripts
+
+CLIENTS: dict[Agent, Client] = {
+    agent: import_module(f"{__name__}.{agent.name.lower()}").CLIENT for agent in Agent
+}
+
+
+def agents_in(*trees: Tree) -> tuple[Agent, ...]:
+    """The agents that any of these trees has files for."""
+    return tuple(
+        agent
+        for agent in Agent
+        if any(tree.entry(name) or tree.named(name) for tree in trees for name in agent.facts.signs)
+    )
+
+
+def load_context(tree: Tree, agent: Agent, cwd: str = "", *, earlier: Context | None = None) -> Context:
+    """What the client takes from the tree when it starts in `cwd`, a path from the repository's root.
+
+    `earlier` is what it took before a change: that shows which mentions are imports, whatever they look like.
+    """
+    start = tree.resolve(posixpath.normpath(cwd))
+    if start.entry is not Entry.FOLDER:
+        remedy = "Name a folder of the repository that holds a file which git doesn't ignore."
+        raise UserError(f"there is no folder {cwd} to start in", remedy=remedy)
+    loading = Loading(tree, agent, start.path, CLIENTS[agent].frontmatter)
+    if earlier:
+        loading.once_imported = {file.found_as for file in earlier.files if file.imported_by}
+    CLIENTS[agent].load(loading)
+    check_scripts(loading)
+    return loading.result()

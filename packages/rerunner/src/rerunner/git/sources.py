@@ -9,7 +9,7 @@ import subprocess
 
 from reran_core.errors import UserError
 from reran_core.files import StrPath
-from reran_core.git import GitError, git, git_environment
+from reran_core.git import GitError, git, start_git
 from rerunner.git.tree import MAX_FILE_BYTES, Entry, Tree
 
 _MODES = {"100755": Entry.EXECUTABLE, "120000": Entry.LINK, "160000": Entry.SUBMODULE}
@@ -78,14 +78,7 @@ class _Blobs:
         return self._known[blob]
 
     def _ask(self, blob: str, path: str) -> tuple[bytes, int]:
-        process = self._process = self._process or subprocess.Popen(
-            ["git", "-c", "core.fsmonitor=false", "cat-file", "--batch"],
-            cwd=self._root,
-            env=git_environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        process = self._process = self._process or start_git(self._root, "cat-file", "--batch")
         assert process.stdin is not None
         assert process.stdout is not None
         os.write(process.stdin.fileno(), f"{blob}\n".encode())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reran_core.errors import UserError
+from rerunner.clients import load_context
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
 from rerunner.git import open_tree, resolve_commit
 from rerunner.runs.git_store import Blob, GitStore
-from rerunner.setup.load import load_context
 from rerunner.setup.records import Agent, Context, FileKind, ListingKind
 from rerunner.suite import Suite, Task, matcher
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rerunner.git import ancestors
-from rerunner.setup.frontmatter import Frontmatter, read_frontmatter
+from rerunner.setup.frontmatter import Frontmatter
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Listing, ListingKind, ProblemKind, Shown, When
 
@@ -14,6 +14,8 @@ USER_CALLS = "only when a user calls it"
 
 
 class Definition(NamedTuple):
+    """A Markdown file with frontmatter that defines a skill, command, sub-agent or rule."""
+
     found_as: str
     path: str
     text: str
@@ -28,31 +30,16 @@ class Definition(NamedTuple):
         return posixpath.splitext(self.found_as[len(folder) + 1 :])[0]
 
     def listing(
-        self,
-        kind: ListingKind,
-        name: str,
-        description: str,
-        why: str,
-        shown: Shown = Shown.WHOLE,
-        when: When = When.START,
+        self, kind: ListingKind, name: str, description: str, why: str, shown: Shown = Shown.WHOLE
     ) -> Listing:
-        return Listing(
-            kind=kind,
-            name=name,
-            path=self.path,
-            when=When.ON_DEMAND if shown is Shown.HIDDEN else when,
-            why=why,
-            description=description,
-            listed=description if shown is Shown.WHOLE else "",
-            shown=shown,
-            text=self.text,
-            line=self.front.line_of("description"),
-        )
+        when = When.ON_DEMAND if shown is Shown.HIDDEN else When.START
+        listed, line = description if shown is Shown.WHOLE else "", self.front.line_of("description")
+        return Listing(kind, name, self.path, when, why, description, listed, shown, self.text, line)
 
 
 def read_definition(loading: Loading, name: str, path: str) -> Definition:
     text = loading.text(path)
-    front = read_frontmatter(text, loading.agent)
+    front = loading.frontmatter(text)
     check_block_end(loading, path, front)
     return Definition(name, path, text, front)
 
@@ -116,7 +103,7 @@ def has_fields(loading: Loading, kind: ListingKind, definition: Definition, *key
 
 
 def add_listing(loading: Loading, listing: Listing) -> None:
-    """Of two with one kind and name, the later counts."""
+    """Add a listing. It replaces an earlier one of the same kind and name."""
     for earlier in loading.listings:
         if (earlier.kind, earlier.name) == (listing.kind, listing.name):
             loading.listings.remove(earlier)

@@ -11,7 +11,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from rerunner.git import Tree
+from reran_core.text import decode_lossy
+from rerunner.git import Tree, ancestors, join
 
 MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 1024
@@ -159,3 +160,18 @@ class Gitignore:
         if any(line.negated for line in self._lines):
             return [path for path in below if self.matches(path[start:])]
         return below
+
+
+def is_ignored(tree: Tree, path: str) -> bool:
+    """Whether a `.gitignore` covers a path: such a file may well exist where the client runs."""
+    return any(
+        _parsed_gitignore(tree.read(join(folder, ".gitignore")) or b"").matches(
+            path[len(folder) + bool(folder) :]
+        )
+        for folder in ancestors(path.rpartition("/")[0])
+    )
+
+
+@lru_cache(maxsize=256)
+def _parsed_gitignore(data: bytes) -> Gitignore:
+    return Gitignore(decode_lossy(data).splitlines())

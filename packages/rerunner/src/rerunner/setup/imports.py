@@ -1,37 +1,27 @@
-"""Finding `@path` in a text as Claude Code and Gemini CLI do, and telling a path from a handle."""
+"""Following an `@path` import to its file, and saying what is wrong when it leads to none."""
 
 import posixpath
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
-from rerunner.setup.stretches import Kind, stretches
+from rerunner.git import Fault, join
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import ProblemKind
 
 PROSE_EXTENSIONS = frozenset({".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc"})
 # After a dot these are a file's type, and hardly a domain, a method or part of a library's name.
 _FILE_EXTENSIONS = PROSE_EXTENSIONS | {".json", ".yaml", ".yml", ".toml", ".py", ".ts", ".tsx", ".sql"}
 _BARE_FILES = frozenset({"README", "CONTRIBUTING", "CHANGELOG", "Makefile", "Dockerfile"})
 _USUAL_FOLDERS = frozenset({"src", "lib", "doc", "docs", "test", "tests", "scripts", "packages", "apps"})
-
-_POSSIBLE = re.compile(r"""(?<![A-Za-z0-9"'])@[\w./~-]""")
-_WORD = re.compile(r"([A-Za-z0-9]++)\S{0,200}+(?!\S)")
-_HINT_OF_A_PATH = re.compile(rf"(?i)\\|\.\.|\.(?:{'|'.join(sorted(each[1:] for each in _FILE_EXTENSIONS))})")
-_CLAUDE_CODE_MENTION = re.compile(r"(?<!\S)@((?=[\w./-]|~/)(?:[^\s\\]|\\ )++)")
-_GEMINI_MENTION = re.compile(r"(?<![^ \t\r\n])@([A-Za-z./][^ \t\r\n]*+)")
+_TRAILING_MARKS = ".,:;?!)]}"
 
 
 class Mention(NamedTuple):
+    """An `@target` in a text. It is an import only if the target is a file."""
+
     target: str
     line: int
     in_prose: bool = True  # else the client finds it only by accident
-
-
-class Markdown(NamedTuple):
-    text: str  # without comment blocks
-    mentions: tuple[Mention, ...]
 
 
 def is_prose(path: str) -> bool:
@@ -52,85 +42,92 @@ def looks_like_path(target: str, *, first_folder_exists: bool) -> bool:
     return extension in (_FILE_EXTENSIONS if len(names) < 3 else PROSE_EXTENSIONS)
 
 
-def may_import(text: str, names: Sequence[str]) -> bool:
-    """False only if, however the text parses, no mention can name a file or look as if it were meant to.
+def follow(
+    loading: Loading, importer: str, folder: str, mention: Mention, *, trims_marks: bool = False
+) -> tuple[str, str] | None:
+    """The name and real path of the file that a mention names, counted from `folder`.
 
-    `names` are what a path could start with. Most `@` in instructions start a package's name, and telling
-    that is far cheaper than parsing.
+    `trims_marks` is for a client that also tries the name without the punctuation that follows it.
     """
-    for found in _POSSIBLE.finditer(text):
-        word = _WORD.match(text, found.start() + 1)
-        if word is None or _HINT_OF_A_PATH.search(word[0]):
-            return True
-        if any(name.startswith(word[1]) for name in (*names, *_USUAL_FOLDERS, *_BARE_FILES)):
-            return True
-    return False
+    trimmed = mention.target.rstrip(_TRAILING_MARKS)
+    for target in dict.fromkeys([mention.target, trimmed] if trims_marks else [mention.target]):
+        name = _locate(loading, folder, target)
+        if name and (path := loading.file(name)):
+            return name, path
+    if mention.in_prose and trimmed and is_prose(importer):
+        _report_unfollowed(loading, importer, folder, mention._replace(target=trimmed))
+    return None
 
 
-def _mentions(text: str, line: int, *, in_prose: bool = True) -> Iterator[Mention]:
-    at = 0
-    for found in _CLAUDE_CODE_MENTION.finditer(text):
-        line, at = line + text.count("\n", at, found.start()), found.start()
-        if target := found[1].partition("#")[0].replace("\\ ", " "):
-            yield Mention(target, line, in_prose)
+def report_not_loaded(loading: Loading, importer: str, line: int, path: str, why: str, remedy: str) -> None:
+    loading.leave_out(path, why)
+    message, effect = f"{path} is imported, but {why}", f"{loading.client} goes on without it."
+    loading.report(ProblemKind.IMPORT_NOT_LOADED, importer, line, path, message, effect, remedy)
 
 
-def _without_comments(block: str) -> str:
-    kept, at = [], 0
-    while (start := block.find("<!--", at)) >= 0 and (end := block.find("-->", start + 4)) >= 0:
-        kept.append(block[at:start])
-        at = end + 3
-    return "".join(kept) + block[at:]
+def report_cycle(loading: Loading, importer: str, line: int, path: str) -> None:
+    message = f"importing {path} leads back to this file"
+    effect = f"{loading.client} stops at the repeat."
+    loading.report(ProblemKind.IMPORT_CYCLE, importer, line, path, message, effect, "Remove this import.")
 
 
-@lru_cache(maxsize=256)
-def read_as_claude_code(text: str) -> Markdown:
-    if "<!--" not in text and not _POSSIBLE.search(text):
-        return Markdown(text, ())
-    source = re.sub(r"\r\n?", "\n", text)
-    lines = source.split("\n")
-    removed: dict[int, str | None] = {}
-    mentions: list[Mention] = []
-    for kind, line, part in stretches(source):
-        if kind in (Kind.PROSE, Kind.ITEM):
-            if "@" in part:
-                mentions += _mentions(part, line, in_prose=kind is Kind.PROSE)
-        elif part.lstrip().startswith("<!--") and (rest := _without_comments(part)) != part:
-            first, end = line - 1, line + part.removesuffix("\n").count("\n")
-            # Whatever follows a block's comment stands on its last line.
-            mentions += _mentions(rest, end)
-            if kind is Kind.HTML:
-                while not rest.strip() and end < len(lines) and not lines[end]:
-                    end += 1
-                removed |= dict.fromkeys(range(first, end))
-                indent = lines[first].partition("<")[0]
-                removed[first] = indent + rest.removesuffix("\n") if rest.strip() else None
-    if "<!--" in text:
-        kept = (removed.get(number, line) for number, line in enumerate(lines))
-        text = "\n".join(line for line in kept if line is not None)
-    return Markdown(text, tuple(mentions))
+def _locate(loading: Loading, folder: str, target: str) -> str | None:
+    """The path from the repository's root that a target names, or None if it lies outside."""
+    if target.startswith("~/"):
+        return None
+    root = loading.tree.root.rstrip("/") + "/"
+    # As in the clients, `..` is taken out before any link is followed.
+    absolute = posixpath.normpath(posixpath.join(root, folder, target)) + "/"
+    return absolute[len(root) : -1] if absolute.startswith(root) else None
 
 
-def backtick_regions(text: str) -> list[int]:
-    """Where Gemini CLI takes code to start and end, in turn: the longest row of backticks that recurs."""
-    rows = [row.span() for row in re.finditer("`+", text)]
-    longest_after = [*accumulate((end - start for start, end in reversed(rows)), max, initial=0)][-2::-1]
-    edges: list[int] = []
-    for (start, end), later in zip(rows, longest_after, strict=True):
-        while (start := max([start, *edges[-1:]])) < end:
-            length = min(end - start, max(later, (end - start) // 2))
-            if not length:
-                break
-            edges += [start, text.find("`" * length, start + length) + length]
-    return edges
+def _report_unfollowed(loading: Loading, importer: str, folder: str, mention: Mention) -> None:
+    """Report a mention that loads nothing, if it was meant as an import."""
+    target, line = mention.target, mention.line
+    name = _locate(loading, folder, target)
+    if name is None:
+        # `@/components/button` is a bundler's alias.
+        if not target.startswith("/") or target.endswith(".md"):
+            why, remedy = (
+                "it lies outside the repository",
+                "Move it into the repository, if all should have it.",
+            )
+            message = f"@{target} was not followed: {why}"
+            effect = f"{loading.client} skips it, or loads what differs from one machine to the next."
+            loading.report(ProblemKind.IMPORT_NOT_LOADED, importer, line, target, message, effect, remedy)
+        return
+    found = loading.tree.resolve(name)
+    effect = f"{loading.client} goes on without it, and tells no one."
+    run_on = re.match(r".+?\.md(?=[^\w./-])", target)
+    meant = _locate(loading, folder, run_on[0]) if run_on else name
+    if meant and loading.tree.is_file(meant):
+        message = f"the mark that follows it is read as part of the import of {meant}"
+        remedy = "Put a space or a line break after the file's name."
+        kind = ProblemKind.IMPORT_NOT_LOADED if run_on else ProblemKind.BROKEN_IMPORT
+        loading.report(kind, importer, line, meant, message, effect, remedy)
+        return
+    if found.fault is not Fault.MISSING or loading.has_enough(ProblemKind.BROKEN_IMPORT, importer):
+        return
+    first = target.partition("/")[0]
+    has_folder = loading.tree.is_folder(join(folder, first)) or loading.tree.is_folder(first)
+    if name not in loading.once_imported and not looks_like_path(target, first_folder_exists=has_folder):
+        return
+    if loading.is_ignored(name):
+        loading.leave_out(name, "it is git-ignored, so it loads only where someone has made it")
+        return
+    message = f"@{target} imports {name}, which does not exist"
+    remedy = (
+        _likely_file(loading, folder, name) or "Correct the path, or put it in backticks if it is no import."
+    )
+    loading.report(ProblemKind.BROKEN_IMPORT, importer, line, target, message, effect, remedy)
 
 
-@lru_cache(maxsize=256)
-def read_as_gemini(text: str) -> tuple[Mention, ...]:
-    edges = backtick_regions(text)
-    mentions, line, at = [], 1, 0
-    for found in _GEMINI_MENTION.finditer(text):
-        line, at = line + text.count("\n", at, found.start()), found.start()
-        if bisect_right(edges, at) % 2 == 0:
-            mentions.append(Mention(found[1], line))
-    return tuple(mentions)
+def _likely_file(loading: Loading, folder: str, name: str) -> str | None:
+    base = posixpath.basename(name).lower()
+    alike = [
+        p for p in loading.tree.containing(base) if posixpath.basename(p).lower() in (base, f"{base}.md")
+    ]
+    if len(alike) != 1:
+        return None
+    relative = posixpath.relpath(f"/{alike[0]}", f"/{folder}")
+    return f"Did you mean @{relative}? Paths count from the importing file, and letter case counts."

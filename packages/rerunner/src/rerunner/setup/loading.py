@@ -1,13 +1,13 @@
-"""What every loader needs: look-ups that leave a trace, and a place to gather the result."""
+"""What every loader needs: look-ups that record each path consulted, and a place to gather the result."""
 
 import codecs
-import posixpath
 from collections import Counter
 from collections.abc import Iterator
 
 from reran_core.errors import UserError
-from rerunner.git import MAX_FILE_BYTES, Fault, Resolved, Tree, ancestors, is_below, join
-from rerunner.setup.globs import Gitignore
+from rerunner.git import MAX_FILE_BYTES, Fault, Resolved, Tree, is_below
+from rerunner.setup.frontmatter import Dialect, Frontmatter, read_frontmatter
+from rerunner.setup.globs import is_ignored
 from rerunner.setup.records import (
     Agent,
     Context,
@@ -37,8 +37,10 @@ def folder_name(folder: str) -> str:
 
 
 class Loading:
-    def __init__(self, tree: Tree, agent: Agent, cwd: str) -> None:
-        self.tree, self.agent, self.cwd = tree, agent, cwd
+    """One client's load of one tree, in progress. A loader fills it in, and `result` freezes it."""
+
+    def __init__(self, tree: Tree, agent: Agent, cwd: str, dialect: Dialect) -> None:
+        self.tree, self.agent, self.cwd, self.dialect = tree, agent, cwd, dialect
         self.client = agent.product
         self.files: dict[str, ContextFile] = {}
         self.not_loaded: dict[str, NotLoaded] = {}
@@ -54,7 +56,6 @@ class Loading:
         self.companions: set[str] = set()
         self.once_imported: set[str] = set()
         self._counts: Counter[tuple[ProblemKind, str]] = Counter()
-        self._gitignores: dict[str, Gitignore] = {}
 
     def result(self) -> Context:
         used = {*self.files, *(file.found_as for file in self.files.values())}
@@ -98,11 +99,8 @@ class Loading:
     def add_instructions(self, name: str, why: str, when: When = When.START, folder: str = "") -> None:
         """Load a file as it is, if there is one."""
         if path := self.file(name):
-            kind, text = FileKind.INSTRUCTIONS, self.text(path)
             self.add(
-                ContextFile(
-                    path=path, found_as=name, kind=kind, when=when, why=why, text=text, folders=(folder,)
-                )
+                ContextFile(path, name, FileKind.INSTRUCTIONS, when, why, self.text(path), folders=(folder,))
             )
 
     def leave_out(self, path: str, why: str, lost_bytes: int = 0) -> None:
@@ -128,10 +126,8 @@ class Loading:
     ) -> None:
         if (kind, path, subject) not in self.problems and not self.has_enough(kind, path):
             self._counts[kind, path] += 1
-            self.problems[kind, path, subject] = Problem(
-                kind=kind, path=path, line=line, column=column, subject=subject,
-                message=message, effect=effect, remedy=remedy, lost_bytes=lost_bytes,
-            )  # fmt: skip
+            problem = Problem(kind, path, line, subject, message, effect, remedy, column, lost_bytes)
+            self.problems[kind, path, subject] = problem
 
     def report_error(self, kind: ProblemKind, error: UserError, effect: str) -> None:
         path, line, problem = error.file or "", error.line or 1, error.problem
@@ -164,7 +160,7 @@ class Loading:
         return self.tree.stored(path)[1]
 
     def text(self, path: str) -> str:
-        """Every client decodes as UTF-8, and replaces what is not."""
+        """A file's text as every client reads it: UTF-8, with anything else replaced and reported."""
         data, size = self.tree.stored(path)
         if size > MAX_FILE_BYTES:
             message = f"the file has {size:,} bytes, and only its first {MAX_FILE_BYTES:,} were read"
@@ -190,15 +186,11 @@ class Loading:
             self.report(ProblemKind.FRONTMATTER, path, 1, "line ends", message, effect, "Save it with LF.")
         return text
 
+    def frontmatter(self, text: str) -> Frontmatter:
+        return read_frontmatter(text, self.dialect)
+
     def is_ignored(self, path: str) -> bool:
-        """Whether a `.gitignore` covers a path: such a file may well exist where the client runs."""
-        for folder in ancestors(posixpath.dirname(path)):
-            if folder not in self._gitignores:
-                data = self.tree.read(join(folder, ".gitignore")) or b""
-                self._gitignores[folder] = Gitignore(data.decode("utf-8-sig", "replace").splitlines())
-            if self._gitignores[folder].matches(path[len(folder) + bool(folder) :]):
-                return True
-        return False
+        return is_ignored(self.tree, path)
 
     def _note(self, name: str, found: Resolved) -> Resolved:
         self.consulted.update((name, *found.links))

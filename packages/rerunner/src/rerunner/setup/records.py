@@ -3,10 +3,14 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from reran_core.clients.facts import Client
+from reran_core.clients.registry import client_named
 from reran_core.units import estimate_tokens
 
 
 class Agent(StrEnum):
+    """The core's clients for which rerunner has a loader."""
+
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
     CURSOR = "cursor"
@@ -14,10 +18,16 @@ class Agent(StrEnum):
     OPENCODE = "opencode"
 
     @property
+    def facts(self) -> Client:
+        return client_named(self.value)
+
+    @property
     def product(self) -> str:
         """The client's name in a sentence."""
-        names = {"claude-code": "Claude Code", "gemini": "Gemini CLI", "opencode": "OpenCode"}
-        return names.get(self.value, self.value.title())
+        return self.facts.title
+
+
+DEFAULT_AGENT = Agent.CLAUDE_CODE
 
 
 class When(StrEnum):

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import yaml
+
 MAX_CHARACTERS = 64 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 10_000  # with every alias written out
@@ -30,8 +32,6 @@ def scalar(text: str) -> object:
 def parse_yaml(text: str) -> object:
     if len(text) > MAX_CHARACTERS:
         raise YamlError(f"it is longer than {MAX_CHARACTERS:,} characters", 1, past_limit=True)
-    import yaml  # many set-ups have only simple frontmatter
-
     try:
         return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).document()
     except (yaml.YAMLError, ValueError) as error:

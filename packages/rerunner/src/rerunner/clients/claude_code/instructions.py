@@ -2,12 +2,11 @@
 
 import posixpath
 
+from rerunner.clients.claude_code.imports import read_markdown
 from rerunner.clients.claude_code.rules import rule_matches, rule_patterns
 from rerunner.git import ancestors, is_below, join
-from rerunner.setup.frontmatter import read_frontmatter
 from rerunner.setup.globs import path_matcher
-from rerunner.setup.import_targets import follow, report_cycle, report_not_loaded
-from rerunner.setup.imports import Markdown, Mention, may_import, read_as_claude_code
+from rerunner.setup.imports import Mention, follow, report_cycle, report_not_loaded
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ProblemKind, When
 
@@ -57,8 +56,8 @@ class _Reader:
             path = self.loading.file(name)
             if path and not self.is_excluded(name):
                 text = self.loading.tree.stored(path)[0].decode(errors="replace")
-                body = read_frontmatter(text, self.loading.agent).body.strip()
-                if read_as_claude_code(body).text.strip() if body.startswith("<!--") else body:
+                body = self.loading.frontmatter(text).body.strip()
+                if read_markdown(body).text.strip() if body.startswith("<!--") else body:
                     return name
         return None
 
@@ -95,12 +94,12 @@ class _Reader:
         """`chain` holds the files whose imports led here; `rule_folder` is where `paths` count from."""
         loading = self.loading
         path = loading.file(name)
-        if path is None or not self._admits(name, path, kind):
+        if path is None or not self._should_read(name, path, kind):
             return
         self.seen.add(path)
         text = loading.text(path)
-        front = read_frontmatter(text, loading.agent)
-        markdown = self._parsed(front.body, posixpath.dirname(path))
+        front = loading.frontmatter(text)
+        markdown = read_markdown(front.body)
         patterns = () if rule_folder is None else rule_patterns(loading, path, front, rule_folder, kind)
         loading.add(
             ContextFile(
@@ -124,16 +123,7 @@ class _Reader:
                     target, FileKind.IMPORT, when, f"{path} imports it", (*chain, path), rule_folder
                 )
 
-    def _names_in(self, folder: str) -> list[str]:
-        present = (name for each in {"", folder} for name in self.loading.tree.children(each))
-        return [*present, *{name for path in self.loading.once_imported for name in path.split("/")}]
-
-    def _parsed(self, body: str, folder: str) -> Markdown:
-        if "<!--" in body or ("@" in body and may_import(body, self._names_in(folder))):
-            return read_as_claude_code(body)
-        return Markdown(body, ())
-
-    def _admits(self, name: str, path: str, kind: FileKind) -> bool:
+    def _should_read(self, name: str, path: str, kind: FileKind) -> bool:
         loading, known = self.loading, self.loading.files.get(path)
         # A scoped rule still loads at start if something imports it.
         if path in self.seen and not (known and known.patterns and kind is not FileKind.RULE):
@@ -152,16 +142,21 @@ class _Reader:
     def _target(self, mention: Mention, chain: tuple[str, ...]) -> str | None:
         """The name of the file that a mention in the chain's last file loads."""
         loading, importer = self.loading, chain[-1]
-        found = follow(loading, importer, posixpath.dirname(importer), mention)
+        found = follow(loading, importer, posixpath.dirname(importer), mention, trims_marks=True)
         if found is None:
             return None
         name, path = found
         extension = posixpath.splitext(name)[1][1:].lower()
-        if path in chain:
+        if not mention.target[0].isascii():
+            why, remedy = (
+                "Claude Code takes no path that starts with this letter",
+                f"Write @./{mention.target}.",
+            )
+        elif path in chain:
             if path != importer:
                 report_cycle(loading, importer, mention.line, path)
             return None
-        if extension and extension not in IMPORTABLE:
+        elif extension and extension not in IMPORTABLE:
             why, remedy = f"Claude Code imports no .{extension} files", "Name it without the @, or rename it."
         elif len(chain) > MAX_HOPS:
             why, remedy = f"it is more than {MAX_HOPS} imports away", "Import it from an earlier file."

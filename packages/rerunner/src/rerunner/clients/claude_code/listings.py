@@ -4,7 +4,6 @@ import re
 
 from rerunner.clients.claude_code.settings import last_value
 from rerunner.git import ancestors, join
-from rerunner.setup.config import Config
 from rerunner.setup.definitions import (
     USER_CALLS,
     Definition,
@@ -15,6 +14,7 @@ from rerunner.setup.definitions import (
 )
 from rerunner.setup.loading import Loading, folder_name
 from rerunner.setup.records import Listing, ListingKind, ProblemKind, Shown, When
+from rerunner.setup.settings import SettingsFile
 
 MAX_DESCRIPTION = 1536
 # The list may take a share of the context window. These are for a window of a million tokens, in characters.
@@ -23,7 +23,7 @@ _OVERRIDES = {"name-only": Shown.NAME_ONLY, "off": Shown.HIDDEN, "user-invocable
 _MAX_FIRST_LINE = 100
 
 
-def load_listings(loading: Loading, settings: list[Config]) -> None:
+def load_listings(loading: Loading, settings: list[SettingsFile]) -> None:
     for folder in ancestors(loading.cwd):
         commands = join(folder, ".claude/commands")
         for command in markdown_below(loading, commands):
@@ -67,14 +67,10 @@ def _load_skills(loading: Loading, folder: str, when: When) -> None:
 def _listing(loading: Loading, kind: ListingKind, name: str, definition: Definition, why: str) -> Listing:
     front = definition.front
     if front.error:
+        message, remedy = f"the frontmatter can't be read: {front.error.problem}", "Put the value in quotes."
+        effect = f"Claude Code ignores all of it, and describes the {kind} by its first line."
         loading.report(
-            ProblemKind.FRONTMATTER,
-            definition.path,
-            front.error_line,
-            "yaml",
-            f"the frontmatter can't be read: {front.error.problem}",
-            f"Claude Code ignores all of it, and describes the {kind} by its first line.",
-            "Put the value in quotes.",
+            ProblemKind.FRONTMATTER, definition.path, front.error_line, "yaml", message, effect, remedy
         )
     description = front.text("description").strip() or _first_line(front.body)
     if occasion := front.text("when_to_use").strip():
@@ -84,7 +80,7 @@ def _listing(loading: Loading, kind: ListingKind, name: str, definition: Definit
     return definition.listing(kind, name, description, why)
 
 
-def _as_configured(listing: Listing, settings: list[Config]) -> Listing:
+def _as_configured(listing: Listing, settings: list[SettingsFile]) -> Listing:
     if listing.kind is ListingKind.SUB_AGENT or listing.shown is Shown.HIDDEN:
         return listing
     override = next(filter(None, (each.text("skillOverrides", listing.name) for each in settings[::-1])), "")

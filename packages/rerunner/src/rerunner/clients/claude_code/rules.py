@@ -19,7 +19,7 @@ _MAX_LOOK_AHEAD = 4096
 def rule_patterns(
     loading: Loading, path: str, front: Frontmatter, folder: str, kind: FileKind
 ) -> tuple[str, ...]:
-    """Nothing for a rule that always loads."""
+    """The patterns that scope a rule, or none if it always loads. Mistakes in them are reported."""
     written = _texts(front.fields.get("paths"))
     patterns = expand_braces(part for text in written for part in split_commas(text))
     if all(_as_matched(pattern) in ("", "**") for pattern in patterns):

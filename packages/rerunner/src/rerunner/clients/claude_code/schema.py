@@ -1,12 +1,14 @@
 """What Claude Code accepts in its settings. Breaking a type in SETTINGS drops the whole file."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from rerunner.setup.loading import words
-from rerunner.setup.shapes import Above, Shape, Strings, StringTable, Table
+from rerunner.setup.settings import Shape, Strings, StringTable, Table
 
-Positive = Above(float, 0)
-Filled = Above(str, 0)
+Positive = Annotated[float, Meta(gt=0)]
+Filled = Annotated[str, Meta(min_length=1)]
 
 _SWITCHES = words(
     """agentPushNotifEnabled allowAllClaudeAiMcps allowClaudeInChromeWithManagedMcp allowManagedHooksOnly
@@ -66,7 +68,7 @@ SETTINGS: Shape = {
     "allowedChannelPlugins": list[Any],
     "attribution.commit": str,
     "attribution.pr": str,
-    "cleanupPeriodDays": Above(int, 0),
+    "cleanupPeriodDays": Annotated[int, Meta(gt=0)],
     "enabledPlugins": dict[str, bool | Strings | Table],
     "permissions.additionalDirectories": Strings,
     "permissions.allow": list[Any],

@@ -1,29 +1,36 @@
 """`.claude/settings.json`, its local twin, and `.mcp.json`."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from reran_core.documents import KeyPath
 from reran_core.errors import UserError
 from rerunner.clients.claude_code import schema
-from rerunner.clients.claude_code.matchers import check_matcher
 from rerunner.git import ancestors, join
-from rerunner.setup.config import Config
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import ProblemKind
-from rerunner.setup.shapes import Table
+from rerunner.setup.settings import Leniency, SettingsFile, Table
 from rerunner.wording import quoted
 
+_SYNTAX = Leniency(utf_16=True, empty=True)
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
 _NO_HOOKS = "Claude Code runs none of this file's hooks, and says nothing."
 _NO_SERVERS = "Claude Code starts none of this file's servers, and says nothing."
+_TOOL_EVENTS = ("PermissionDenied", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "PreToolUse")
+_MAX_LENGTH = 500
+# No tool's name has a space, a colon or a slash.
+_PERMISSION_RULE = r"\w+\((?!\?)[^|]*[ :/][^|]*\)"
+# Python refuses more than JavaScript does; on these they agree.
+_SURE_ERRORS = ("missing ), unterminated subpattern", "unbalanced parenthesis", "nothing to repeat")
 
 
-def load_settings(loading: Loading) -> list[Config]:
-    """The files that count, weakest first."""
+def load_settings(loading: Loading) -> list[SettingsFile]:
+    """Apply the project's settings, and return the valid files, weakest first."""
     valid = []
     for name in ("settings.json", "settings.local.json"):
-        config = Config.read(loading, join(loading.cwd, f".claude/{name}"), _DROPPED)
+        config = SettingsFile.read(loading, join(loading.cwd, f".claude/{name}"), _DROPPED, accepts=_SYNTAX)
         if config is None:
             continue
         _check_names(config)
@@ -39,14 +46,14 @@ def load_settings(loading: Loading) -> list[Config]:
     return valid
 
 
-def last_value(settings: list[Config], key: str) -> Any:
+def last_value(settings: list[SettingsFile], key: str) -> Any:
     return next((config.get(key) for config in reversed(settings) if config.get(key) is not None), None)
 
 
-def _faults(config: Config) -> Iterator[UserError]:
-    yield from config.misfits(schema.SETTINGS)
+def _faults(config: SettingsFile) -> Iterator[UserError]:
+    yield from config.type_errors(schema.SETTINGS)
     if any(isinstance(config.get(*item), dict) for item in config.items("hooks")):
-        yield from config.misfits({"hooks": Table})
+        yield from config.type_errors({"hooks": Table})
     for event in schema.GUARD_EVENTS:
         if config.get(event):
             yield config.document.error(
@@ -55,22 +62,22 @@ def _faults(config: Config) -> Iterator[UserError]:
         yield from _hooks_for(config, event)[1]
 
 
-def _hooks_for(config: Config, event: str) -> tuple[list[KeyPath], list[UserError]]:
-    """The sound hooks, and the faults of the others."""
-    sound, errors = [], config.misfits({f"hooks.{event}": list[Any]})
+def _hooks_for(config: SettingsFile, event: str) -> tuple[list[KeyPath], list[UserError]]:
+    """The paths of an event's valid hooks, and what is wrong with the others."""
+    sound, errors = [], config.type_errors({f"hooks.{event}": list[Any]})
     types: Any = Literal[tuple(schema.HOOKS)]
     for group in config.items("hooks", event):
-        errors += (group_errors := config.misfits(schema.HOOK_GROUP, group))
+        errors += (group_errors := config.type_errors(schema.HOOK_GROUP, group))
         for hook in () if group_errors else config.items(*group, "hooks"):
             shape = {"type!": types, **schema.HOOKS.get(config.text(*hook, "type"), {})}
-            if hook_errors := config.misfits(shape, hook):
+            if hook_errors := config.type_errors(shape, hook):
                 errors += hook_errors
             else:
                 sound.append(hook)
     return sound, errors
 
 
-def _check_names(config: Config) -> None:
+def _check_names(config: SettingsFile) -> None:
     config.check_keys((), schema.KEYS | {"mcpServers", *schema.GUARD_EVENTS})
     config.check_keys(("permissions",), schema.PERMISSION_KEYS)
     config.check_keys(("hooks",), schema.EVENTS, ProblemKind.UNKNOWN_EVENT)
@@ -81,7 +88,7 @@ def _check_names(config: Config) -> None:
         )
 
 
-def _apply(config: Config) -> None:
+def _apply(config: SettingsFile) -> None:
     config.set_model("model")
     for effect in ("allow", "ask", "deny"):
         for item in config.items("permissions", effect):
@@ -98,7 +105,7 @@ def _apply(config: Config) -> None:
     config.add_mode("enableAllProjectMcpServers")
     config.add_mode("disableAllHooks")
     if config.get("hooks"):
-        config.report(ProblemKind.INVALID_SETTINGS, config.misfits({"hooks": Table}), _NO_HOOKS)
+        config.report(ProblemKind.INVALID_SETTINGS, config.type_errors({"hooks": Table}), _NO_HOOKS)
     for event in filter(schema.EVENTS.__contains__, config.table("hooks")):
         sound, errors = _hooks_for(config, event)
         config.report(ProblemKind.INVALID_SETTINGS, errors, "Claude Code skips this hook, and says nothing.")
@@ -113,13 +120,36 @@ def _apply(config: Config) -> None:
             )
 
 
-def load_servers(loading: Loading, settings: list[Config]) -> None:
+def check_matcher(config: SettingsFile, at: KeyPath) -> None:
+    matcher = config.text(*at)
+    if at[1] not in _TOOL_EVENTS or not 1 < len(matcher) <= _MAX_LENGTH or set(matcher).isdisjoint("()*"):
+        return
+    if re.fullmatch(_PERMISSION_RULE, matcher):
+        fault = "is written like a permission rule"
+    elif _is_invalid(matcher):
+        fault = "is no valid regular expression"
+    else:
+        return
+    problem, remedy = f"the matcher {quoted([matcher])} {fault}", "Name tools alone, as in `Edit|Write`."
+    config.complain(ProblemKind.IGNORED_SETTING, at, problem, "The hook never runs.", remedy)
+
+
+def _is_invalid(expression: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(expression)
+    except (re.error, OverflowError, RecursionError) as error:
+        return str(error).startswith(_SURE_ERRORS)
+    return False
+
+
+def load_servers(loading: Loading, settings: list[SettingsFile]) -> None:
     disabled = {name for config in settings for name in config.strings("disabledMcpjsonServers")}
     for folder in ancestors(loading.cwd):
-        config = Config.read(loading, join(folder, ".mcp.json"), _NO_SERVERS, ProblemKind.INVALID_MCP)
+        config = SettingsFile.read(loading, join(folder, ".mcp.json"), _NO_SERVERS, ProblemKind.INVALID_MCP)
         if config is None or not config.document.value:
             continue
-        if config.report(ProblemKind.INVALID_MCP, config.misfits({"mcpServers!": Table}), _NO_SERVERS):
+        if config.report(ProblemKind.INVALID_MCP, config.type_errors({"mcpServers!": Table}), _NO_SERVERS):
             continue
         for name in config.table("mcpServers"):
             at = ("mcpServers", name)
@@ -129,10 +159,10 @@ def load_servers(loading: Loading, settings: list[Config]) -> None:
                 config.add_server(at, config.text(*at, "type"))
 
 
-def _server_faults(config: Config, at: KeyPath) -> list[UserError]:
+def _server_faults(config: SettingsFile, at: KeyPath) -> list[UserError]:
     transport = config.get(*at, "type")
     if transport in schema.REMOTE_TRANSPORTS:
-        return config.misfits(schema.REMOTE_SERVER, at)
+        return config.type_errors(schema.REMOTE_SERVER, at)
     if transport is None and config.get(*at, "url") and not config.get(*at, "command"):
         return [
             config.document.error(
@@ -140,4 +170,4 @@ def _server_faults(config: Config, at: KeyPath) -> list[UserError]:
             )
         ]
     transports: Any = Literal[("stdio", *schema.REMOTE_TRANSPORTS)]
-    return config.misfits({"type": transports}, at) or config.misfits(schema.LOCAL_SERVER, at)
+    return config.type_errors({"type": transports}, at) or config.type_errors(schema.LOCAL_SERVER, at)

@@ -1,15 +1,16 @@
 """Codex CLI, in a trusted project."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from reran_core.errors import UserError
 from rerunner.git import ancestors, join
-from rerunner.setup.config import Config
 from rerunner.setup.definitions import has_fields, skills_below
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
-from rerunner.setup.shapes import Above, Shape, Strings, StringTable, Table
+from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
 
 DEFAULT_LIMIT = 32 * 1024
 
@@ -17,6 +18,7 @@ _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _SKILL_DEPTHS = range(7)
 _STOPS = "Codex refuses to start in this project."
 _NO_HOOKS = "Codex runs none of this file's hooks."
+_HOOKS_SYNTAX = Leniency(byte_order_mark=False)
 _TEXTS = words(
     """compact_prompt developer_instructions file_opener model model_instructions_file model_reasoning_effort
     model_reasoning_summary model_verbosity personality review_model web_search"""
@@ -31,7 +33,7 @@ SETTINGS: Shape = {
     ),
     "approval_policy": Literal["never", "on-failure", "on-request", "untrusted"] | Table,
     "project_doc_fallback_filenames": Strings,
-    "project_doc_max_bytes": Above(int, -1),
+    "project_doc_max_bytes": Annotated[int, Meta(gt=-1)],
     "project_root_markers": Strings,
     "sandbox_mode": Literal["danger-full-access", "read-only", "workspace-write"],
     "sandbox_workspace_write.network_access": bool,
@@ -58,7 +60,9 @@ def load(loading: Loading) -> None:
             limit = limit if (set_to := config.get("project_doc_max_bytes")) is None else set_to
             if config.get("project_doc_fallback_filenames") is not None:
                 names = [*_NAMES, *config.strings("project_doc_fallback_filenames")]
-        if hooks := Config.read(loading, join(folder, ".codex/hooks.json"), _NO_HOOKS):
+        if hooks := SettingsFile.read(
+            loading, join(folder, ".codex/hooks.json"), _NO_HOOKS, accepts=_HOOKS_SYNTAX
+        ):
             _add_hooks(hooks)
         for skills in (join(folder, ".codex/skills"), join(folder, ".agents/skills")):
             _add_skills(loading, skills)
@@ -121,9 +125,9 @@ def _within_limit(loading: Loading, name: str, path: str, folder: str, room: int
     )
 
 
-def _read_settings(loading: Loading, folder: str) -> Config | None:
-    config = Config.read(loading, join(folder, ".codex/config.toml"), _STOPS)
-    if config is None or config.report(ProblemKind.INVALID_SETTINGS, config.misfits(SETTINGS), _STOPS):
+def _read_settings(loading: Loading, folder: str) -> SettingsFile | None:
+    config = SettingsFile.read(loading, join(folder, ".codex/config.toml"), _STOPS)
+    if config is None or config.report(ProblemKind.INVALID_SETTINGS, config.type_errors(SETTINGS), _STOPS):
         return None
     if config.report(ProblemKind.INVALID_MCP, list(_server_faults(config)), _STOPS):
         return None
@@ -143,10 +147,10 @@ def _read_settings(loading: Loading, folder: str) -> Config | None:
     return config
 
 
-def _server_faults(config: Config) -> Iterator[UserError]:
+def _server_faults(config: SettingsFile) -> Iterator[UserError]:
     for name in config.table("mcp_servers"):
         at = ("mcp_servers", name)
-        yield from config.misfits(SERVER, at)
+        yield from config.type_errors(SERVER, at)
         if config.text(*at, "command") and config.text(*at, "url"):
             yield config.document.error(at, f"the server `{name}` has both `command` and `url`", "Keep one.")
         elif config.get(*at, "command") is None and config.get(*at, "url") is None:
@@ -156,13 +160,13 @@ def _server_faults(config: Config) -> Iterator[UserError]:
                 config.complain(ProblemKind.INVALID_MCP, at, problem, effect, remedy)
 
 
-def _add_hooks(config: Config) -> None:
+def _add_hooks(config: SettingsFile) -> None:
     config.check_keys(("hooks",), _EVENTS | {"state"}, ProblemKind.UNKNOWN_EVENT)
-    errors = config.misfits({"hooks": Table} | {f"hooks.{event}": list[Any] for event in _EVENTS})
+    errors = config.type_errors({"hooks": Table} | {f"hooks.{event}": list[Any] for event in _EVENTS})
     hooks = [(group, hook) for group in config.hook_groups(_EVENTS) for hook in config.items(*group, "hooks")]
     for _, hook in hooks:
         is_command = config.get(*hook, "type") == "command"
-        errors += config.misfits({"type!": str} | ({"command!": str} if is_command else {}), hook)
+        errors += config.type_errors({"type!": str} | ({"command!": str} if is_command else {}), hook)
     if not config.report(ProblemKind.INVALID_SETTINGS, errors, _NO_HOOKS):
         for group, hook in hooks:
             config.add_hook(hook, config.text(*group, "matcher"), config.loading.cwd)
@@ -181,8 +185,8 @@ def _add_sub_agents(loading: Loading, folder: str) -> None:
     effect, kind = "Codex does not offer this sub-agent.", ProblemKind.DROPPED_DEFINITION
     shape = {"name!": str, "description!": str, "developer_instructions!": str}
     for name, _ in loading.walk(folder):
-        config = Config.read(loading, name, effect, kind) if name.endswith(".toml") else None
-        if config and not config.report(kind, config.misfits(shape), effect):
+        config = SettingsFile.read(loading, name, effect, kind) if name.endswith(".toml") else None
+        if config and not config.report(kind, config.type_errors(shape), effect):
             loading.listings.append(
                 config.listing(ListingKind.SUB_AGENT, config.text("name"), f"it is in {folder}")
             )

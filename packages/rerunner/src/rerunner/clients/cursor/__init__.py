@@ -1,1 +1,14 @@
 """Cursor."""
+
+from rerunner.clients.cursor.driver import Cursor
+from rerunner.clients.cursor.loader import load
+from rerunner.clients.record import Client
+from rerunner.setup.frontmatter import Dialect
+from rerunner.setup.records import FileKind
+
+CLIENT = Client(
+    load=load,
+    driver=Cursor,
+    frontmatter=Dialect(reads_lines=True),
+    recommended_sizes=((FileKind.RULE, "lines", 500),),
+)

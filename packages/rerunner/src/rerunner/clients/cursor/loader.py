@@ -7,7 +7,6 @@ import re
 
 from reran_core.documents import did_you_mean
 from rerunner.git import join
-from rerunner.setup.config import Config
 from rerunner.setup.definitions import (
     USER_CALLS,
     Definition,
@@ -19,8 +18,9 @@ from rerunner.setup.definitions import (
 from rerunner.setup.globs import expand_braces, glob_paths, split_commas, union
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
-from rerunner.setup.shapes import Table
+from rerunner.setup.settings import Leniency, SettingsFile, Table
 
+_SYNTAX = Leniency(comments=True, trailing_commas=True)
 _RULES = ".cursor/rules"
 _SKILL_FOLDERS = (".codex/skills", ".claude/skills", ".agents/skills", ".cursor/skills")
 _RULE_KEYS = ("alwaysApply", "description", "globs")
@@ -49,8 +49,8 @@ def load(loading: Loading) -> None:
     _add_listings(loading, top)
     _add_servers(loading, top)
     _add_hooks(loading, top)
-    if config := Config.read(
-        loading, join(top, ".cursor/cli.json"), "Cursor's CLI can't use these permissions."
+    if config := SettingsFile.read(
+        loading, join(top, ".cursor/cli.json"), "Cursor's CLI can't use these permissions.", accepts=_SYNTAX
     ):
         config.add_permissions("allow", "permissions", "allow")
         config.add_permissions("deny", "permissions", "deny")
@@ -59,16 +59,10 @@ def load(loading: Loading) -> None:
 def _add_rule(loading: Loading, rule: Definition, folder: str) -> None:
     front = rule.front
     _check_rule(loading, rule)
-    file = ContextFile(
-        path=rule.path,
-        found_as=rule.found_as,
-        kind=FileKind.RULE,
-        when=When.ON_DEMAND,
-        why="when the model picks it by its description"
-        if front.text("description")
-        else "when a user names it",
-        text=front.body,
+    why = (
+        "when the model picks it by its description" if front.text("description") else "when a user names it"
     )
+    file = ContextFile(rule.path, rule.found_as, FileKind.RULE, When.ON_DEMAND, why, front.body)
     written = front.fields.get("globs")
     texts = [text for text in (written if isinstance(written, list) else [written]) if isinstance(text, str)]
     patterns = tuple(part.strip("\"'") for text in texts for part in split_commas(_unbracketed(text)))
@@ -136,11 +130,11 @@ def _add_listings(loading: Loading, top: str) -> None:
 
 def _add_servers(loading: Loading, top: str) -> None:
     effect, kind = "Cursor starts none of this file's servers.", ProblemKind.INVALID_MCP
-    config = Config.read(loading, join(top, ".cursor/mcp.json"), effect, kind)
+    config = SettingsFile.read(loading, join(top, ".cursor/mcp.json"), effect, kind, _SYNTAX)
     if (
         not config
         or not config.document.value
-        or config.report(kind, config.misfits({"mcpServers!": Table}), effect)
+        or config.report(kind, config.type_errors({"mcpServers!": Table}), effect)
     ):
         return
     for name in config.table("mcpServers"):
@@ -154,14 +148,14 @@ def _add_servers(loading: Loading, top: str) -> None:
 
 def _add_hooks(loading: Loading, top: str) -> None:
     effect, kind = "Cursor runs none of this file's hooks.", ProblemKind.INVALID_SETTINGS
-    config = Config.read(loading, join(top, ".cursor/hooks.json"), effect)
-    if config is None or config.report(kind, config.misfits({"hooks": dict[str, list[Table]]}), effect):
+    config = SettingsFile.read(loading, join(top, ".cursor/hooks.json"), effect, accepts=_SYNTAX)
+    if config is None or config.report(kind, config.type_errors({"hooks": dict[str, list[Table]]}), effect):
         return
     config.check_keys(("hooks",), _EVENTS, ProblemKind.UNKNOWN_EVENT)
     config.report(
-        ProblemKind.IGNORED_SETTING, config.misfits({"version!": int}), "Cursor may refuse the file."
+        ProblemKind.IGNORED_SETTING, config.type_errors({"version!": int}), "Cursor may refuse the file."
     )
     for hook in config.hook_groups(_EVENTS):
         needed = "prompt!" if config.get(*hook, "type") == "prompt" else "command!"
-        if not config.report(kind, config.misfits({needed: str}, hook), "Cursor can't run this hook."):
+        if not config.report(kind, config.type_errors({needed: str}, hook), "Cursor can't run this hook."):
             config.add_hook(hook, config.text(*hook, "matcher"), top)

@@ -1,1 +1,7 @@
 """Gemini CLI."""
+
+from rerunner.clients.gemini.driver import Gemini
+from rerunner.clients.gemini.loader import load
+from rerunner.clients.record import Client
+
+CLIENT = Client(load=load, driver=Gemini)

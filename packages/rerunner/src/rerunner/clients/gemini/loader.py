@@ -4,8 +4,8 @@ import posixpath
 import re
 from typing import Literal
 
+from rerunner.clients.gemini.imports import find_mentions
 from rerunner.git import ancestors, join
-from rerunner.setup.config import Config
 from rerunner.setup.definitions import (
     USER_CALLS,
     Definition,
@@ -16,14 +16,14 @@ from rerunner.setup.definitions import (
     skills_below,
 )
 from rerunner.setup.frontmatter import fields_by_line
-from rerunner.setup.import_targets import follow, report_cycle, report_not_loaded
-from rerunner.setup.imports import read_as_gemini
+from rerunner.setup.imports import follow, report_cycle, report_not_loaded
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
-from rerunner.setup.shapes import Shape, Strings, StringTable, Table
+from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
 
 MAX_HOPS = 5
 
+_SYNTAX = Leniency(comments=True, byte_order_mark=False)
 _STOPS = "Gemini CLI refuses to start in this folder."
 _SETTINGS: Shape = {
     "context.fileName": str | Strings,
@@ -50,7 +50,9 @@ _SUB_AGENT_KEYS = words(
 
 def load(loading: Loading) -> None:
     names, disabled_skills = ["GEMINI.md"], []
-    if config := Config.read(loading, join(loading.cwd, ".gemini/settings.json"), _STOPS):
+    if config := SettingsFile.read(
+        loading, join(loading.cwd, ".gemini/settings.json"), _STOPS, accepts=_SYNTAX
+    ):
         _apply_settings(config)
         listed = config.strings("context", "fileName") or [config.text("context", "fileName")]
         names = list(dict.fromkeys([*(posixpath.normpath(n.strip()) for n in listed if n.strip()), *names]))
@@ -62,15 +64,7 @@ def load(loading: Loading) -> None:
             when, why = When.ON_DEMAND, f"when a file tool touches {folder_name(folder)}"
         for name in sorted(join(folder, name) for name in names):
             if path := loading.file(name):
-                file = ContextFile(
-                    path=path,
-                    found_as=name,
-                    kind=FileKind.INSTRUCTIONS,
-                    when=when,
-                    why=why,
-                    text="",
-                    folders=(folder,),
-                )
+                file = ContextFile(path, name, FileKind.INSTRUCTIONS, when, why, "", folders=(folder,))
                 _add_with_imports(loading, file)
     unread = [join(folder, name) for folder in above for name in ("AGENTS.md", "CLAUDE.md")]
     loading.leave_out_present(unread, "`context.fileName` doesn't list it")
@@ -90,7 +84,7 @@ def _add_with_imports(loading: Loading, top: ContextFile) -> None:
         nearest[file.found_as], chain = len(chain), (*chain, file.path)
         text = loading.text(file.path)
         loading.add(file._replace(text=text))
-        for mention in read_as_gemini(text):
+        for mention in find_mentions(text):
             found = follow(loading, file.path, posixpath.dirname(file.found_as), mention)
             if found is None:
                 continue
@@ -107,9 +101,9 @@ def _add_with_imports(loading: Loading, top: ContextFile) -> None:
     add(top, ())
 
 
-def _apply_settings(config: Config) -> None:
+def _apply_settings(config: SettingsFile) -> None:
     effect = "Gemini CLI warns, and the setting may have no effect."
-    config.report(ProblemKind.IGNORED_SETTING, config.misfits(_SETTINGS), effect)
+    config.report(ProblemKind.IGNORED_SETTING, config.type_errors(_SETTINGS), effect)
     config.check_keys((), _KEYS)
     config.check_keys(
         ("hooks",), _EVENTS | {"enabled", "disabled", "notifications"}, ProblemKind.UNKNOWN_EVENT
@@ -127,11 +121,11 @@ def _apply_settings(config: Config) -> None:
         _add_hooks(config)
 
 
-def _add_servers(config: Config) -> None:
+def _add_servers(config: SettingsFile) -> None:
     effect, allowed = "Gemini CLI can't start this server.", config.strings("mcp", "allowed")
     for name in config.table("mcpServers"):
         at = ("mcpServers", name)
-        config.report(ProblemKind.IGNORED_SETTING, config.misfits(_SERVER, at), "Gemini CLI warns.")
+        config.report(ProblemKind.IGNORED_SETTING, config.type_errors(_SERVER, at), "Gemini CLI warns.")
         if not any(config.text(*at, key) for key in ("command", "url", "httpUrl", "tcp")):
             problem = f"the server `{name}` has no `command`, `url` or `httpUrl`"
             config.complain(ProblemKind.INVALID_MCP, at, problem, effect, "Add one, as text.")
@@ -139,14 +133,14 @@ def _add_servers(config: Config) -> None:
             config.add_server(at, config.text(*at, "type") or "http")
 
 
-def _add_hooks(config: Config) -> None:
+def _add_hooks(config: SettingsFile) -> None:
     effect, kind = "Gemini CLI skips this hook.", ProblemKind.INVALID_SETTINGS
-    config.report(kind, config.misfits({f"hooks.{event}": list for event in _EVENTS}), effect)
+    config.report(kind, config.type_errors({f"hooks.{event}": list for event in _EVENTS}), effect)
     for group in config.hook_groups(_EVENTS):
-        config.report(kind, config.misfits({"hooks!": list}, group), effect)
+        config.report(kind, config.type_errors({"hooks!": list}, group), effect)
         for hook in config.items(*group, "hooks"):
             if not config.report(
-                kind, config.misfits({"type!": Literal["command"], "command!": str}, hook), effect
+                kind, config.type_errors({"type!": Literal["command"], "command!": str}, hook), effect
             ):
                 config.add_hook(hook, config.text(*group, "matcher"), config.loading.cwd)
 
@@ -172,8 +166,10 @@ def _read_leniently(skill: Definition) -> Definition:
 def _add_commands(loading: Loading, folder: str) -> None:
     effect, kind = "Gemini CLI does not offer this command.", ProblemKind.DROPPED_DEFINITION
     for name, _ in loading.walk(folder):
-        config = Config.read(loading, name, effect, kind) if name.endswith(".toml") else None
-        if config and not config.report(kind, config.misfits({"prompt!": str, "description": str}), effect):
+        config = SettingsFile.read(loading, name, effect, kind) if name.endswith(".toml") else None
+        if config and not config.report(
+            kind, config.type_errors({"prompt!": str, "description": str}), effect
+        ):
             command = name[len(folder) + 1 :].removesuffix(".toml").replace("/", ":")
             loading.listings.append(config.listing(ListingKind.COMMAND, command, USER_CALLS, Shown.HIDDEN))
 

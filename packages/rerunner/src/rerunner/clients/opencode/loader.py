@@ -8,15 +8,15 @@ from typing import Literal
 from reran_core.documents import KeyPath
 from reran_core.errors import UserError
 from rerunner.git import Fault, ancestors, join
-from rerunner.setup.config import Config
 from rerunner.setup.definitions import USER_CALLS, add_listing, has_fields, markdown_below, skills_below
 from rerunner.setup.globs import glob_paths
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import Hook, ListingKind, ProblemKind, Shown, When
-from rerunner.setup.shapes import Shape, Strings, StringTable, Table
+from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 _SETTINGS_FILES = ("opencode.json", "opencode.jsonc")
+_SYNTAX = Leniency(comments=True, trailing_commas=True, empty=True)
 _STOPS = "OpenCode refuses to start in this project."
 _Action = Literal["allow", "ask", "deny"]
 SETTINGS: Shape = {
@@ -59,7 +59,7 @@ def load(loading: Loading) -> None:
         _add_definitions(loading, folder)
 
 
-def _load_instructions(loading: Loading, settings: list[Config]) -> None:
+def _load_instructions(loading: Loading, settings: list[SettingsFile]) -> None:
     upwards = ancestors(loading.cwd)[::-1]
     used = next(
         (name for name in _NAMES for folder in upwards if loading.file(join(folder, name))), _NAMES[0]
@@ -79,7 +79,7 @@ def _load_instructions(loading: Loading, settings: list[Config]) -> None:
             )
 
 
-def _add_named(config: Config, at: KeyPath, folders: list[str]) -> None:
+def _add_named(config: SettingsFile, at: KeyPath, folders: list[str]) -> None:
     loading, entry = config.loading, config.text(*at)
     if re.match(r"https?://|[/~]|\.\./|\{(?:env|file):", entry):
         loading.leave_out(entry, "it lies outside the repository, and was not followed")
@@ -100,9 +100,9 @@ def _add_named(config: Config, at: KeyPath, folders: list[str]) -> None:
         config.complain(ProblemKind.MISSING_FILE, at, f"{entry} does not exist", effect, "Correct the path.")
 
 
-def _read_settings(loading: Loading, name: str) -> Config | None:
-    config = Config.read(loading, name, _STOPS)
-    if config is None or config.report(ProblemKind.INVALID_SETTINGS, config.misfits(SETTINGS), _STOPS):
+def _read_settings(loading: Loading, name: str) -> SettingsFile | None:
+    config = SettingsFile.read(loading, name, _STOPS, accepts=_SYNTAX)
+    if config is None or config.report(ProblemKind.INVALID_SETTINGS, config.type_errors(SETTINGS), _STOPS):
         return None
     if config.report(ProblemKind.INVALID_MCP, list(_server_faults(config)), _STOPS):
         return None
@@ -121,16 +121,16 @@ def _read_settings(loading: Loading, name: str) -> Config | None:
     return config
 
 
-def _server_faults(config: Config) -> Iterator[UserError]:
+def _server_faults(config: SettingsFile) -> Iterator[UserError]:
     for name in config.table("mcp"):
         at = ("mcp", name)
         # An entry that only switches a server on or off needs nothing else.
         if not isinstance(config.get(*at, "enabled"), bool) or config.get(*at, "type"):
             shape = _SERVERS.get(config.text(*at, "type"), {})
-            yield from config.misfits({"type!": Literal["local", "remote"], **shape}, at)
+            yield from config.type_errors({"type!": Literal["local", "remote"], **shape}, at)
 
 
-def _add_permissions(config: Config) -> None:
+def _add_permissions(config: SettingsFile) -> None:
     if everything := config.text("permission"):
         config.add_permission(everything, "*", ("permission",))
     for tool, rules in config.table("permission").items():

@@ -20,6 +20,7 @@ _TYPE_WORDS = {
 
 
 def explain(message: str, value: Any, kind: Any, at: KeyPath, syntax: str) -> tuple[KeyPath, str, str]:
+    """`message` is what msgspec said of `value`, which stands at `at` and should have been a `kind`."""
     problem, _, place = message.rpartition(" - at `$") if " - at `$" in message else (message, "", "")
     inner = _resolve(place.removesuffix("`"), message, value, kind)
     path = (*at, *inner)

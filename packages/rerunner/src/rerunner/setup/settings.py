@@ -3,12 +3,13 @@
 import codecs
 import json
 import re
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 from reran_core.documents import Document, KeyPath, Syntax, did_you_mean, format_path, parse_document
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES
+from reran_core.text import decode_lossy
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import (
     Hook,
@@ -21,46 +22,54 @@ from rerunner.setup.records import (
     Shown,
     When,
 )
-from rerunner.setup.shapes import Shape, Table, msgspec_type, plainly_fits
+
+# Dotted keys and the msgspec types that a client wants there. A key that ends in `!` must be present.
+Shape = Mapping[str, Any]
+Table = dict[str, Any]
+Strings = list[str]
+StringTable = dict[str, str]
 
 _STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
-def parse_settings(path: str, data: bytes) -> Document:
-    """Parse by the rules of the client that the path belongs to. Raises a UserError."""
+class Leniency(NamedTuple):
+    """What a client accepts in one settings file beyond plain JSON or TOML in UTF-8."""
+
+    comments: bool = False
+    trailing_commas: bool = False
+    byte_order_mark: bool = True
+    utf_16: bool = False  # little-endian, with a byte order mark
+    empty: bool = False
+
+
+PLAIN = Leniency()
+
+
+def parse_settings(path: str, data: bytes, accepts: Leniency) -> Document:
+    """Parse a settings file, or raise a UserError for whatever the client would refuse."""
     if len(data) > MAX_CONFIG_BYTES:
         raise UserError(f"larger than {MAX_CONFIG_BYTES:,} bytes", remedy="Make it smaller.", file=path)
-    folder, _, name = f"/{path}".rpartition("/")
-    is_gemini = folder.endswith("/.gemini")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        if not (folder.endswith("/.claude") and data.startswith(codecs.BOM_UTF16_LE)):
-            raise UserError("the file is saved as UTF-16", remedy="Save it as UTF-8.", file=path)
-        data = data.decode("utf-16", "replace").encode()
-    if data.startswith(codecs.BOM_UTF8) and (is_gemini or path.endswith(".codex/hooks.json")):
+    is_utf_8 = json.detect_encoding(data).startswith("utf-8")
+    if not is_utf_8 and not (accepts.utf_16 and data.startswith(codecs.BOM_UTF16_LE)):
+        raise UserError("the file is saved as UTF-16", remedy="Save it as UTF-8.", file=path)
+    if data.startswith(codecs.BOM_UTF8) and not accepts.byte_order_mark:
         raise UserError("the file starts with a byte order mark", remedy="Save it without one.", file=path)
-    text = data.decode("utf-8-sig", "replace")
-    lenient = is_gemini or name.startswith("opencode.") or folder.endswith("/.cursor")
-    syntax: Syntax = "toml" if name.endswith(".toml") else "jsonc" if lenient else "json"
-    if (
-        not text.strip()
-        and syntax != "toml"
-        and (folder.endswith("/.claude") or name.startswith("opencode."))
-    ):
+    text = decode_lossy(data)
+    if accepts.empty and not text.strip():
         text = "{}"
+    syntax: Syntax = "toml" if path.endswith(".toml") else "jsonc" if accepts.comments else "json"
     document = parse_document(text, path, syntax, allow_duplicates=True)
-    if is_gemini:
-        # Comments are allowed, but a trailing comma is not.
+    if accepts.comments and not accepts.trailing_commas:
         blanked = _STRINGS_AND_COMMENTS.sub(
             lambda m: m[0] if m[0][0] == '"' else re.sub(".", " ", m[0]), text
         )
         parse_document(blanked, path, "json", allow_duplicates=True)
-    if not plainly_fits(document.value, Table):
-        document.convert(Table)
+    document.convert(Table)
     return document
 
 
 def value_at(value: Any, at: KeyPath) -> Any:
-    """None if the path leads nowhere."""
+    """The value at a key path, or None if the path leads nowhere."""
     for key in at:
         if isinstance(value, dict):
             value = value.get(key)
@@ -74,7 +83,7 @@ def _is_nearly(key: str, guess: str | None) -> bool:
     return guess is not None and abs(len(key) - len(guess)) <= 1
 
 
-class Config:
+class SettingsFile:
     """One parsed settings file. Its accessors return nothing for a value of the wrong type."""
 
     def __init__(self, loading: Loading, document: Document) -> None:
@@ -82,21 +91,27 @@ class Config:
 
     @classmethod
     def read(
-        cls, loading: Loading, name: str, effect: str, kind: ProblemKind = ProblemKind.INVALID_SETTINGS
-    ) -> "Config | None":
-        """None if there is no such file, or if it can't be parsed: then `effect` is reported."""
+        cls,
+        loading: Loading,
+        name: str,
+        effect: str,
+        kind: ProblemKind = ProblemKind.INVALID_SETTINGS,
+        accepts: Leniency = PLAIN,
+    ) -> Self | None:
+        """The parsed file, or None if it is absent or invalid. An invalid one is reported with `effect`."""
         path = loading.file(name)
         if path is None:
             return None
         loading.settings_files.append(path)
         try:
-            parsed = parse_settings(name, loading.tree.stored(path)[0])
+            parsed = parse_settings(name, loading.tree.stored(path)[0], accepts)
         except UserError as error:
             error.file = path
             loading.report_error(kind, error, effect)
             loading.leave_out(path, error.problem)
             return None
-        config = cls(loading, Document(path, parsed.text, parsed.syntax, parsed.value))
+        parsed.file = path
+        config = cls(loading, parsed)
         for at, line in config.document.duplicate_keys():
             key = format_path(at)
             message, effect = f"`{key}` is set twice", f"{loading.client} uses only the last."
@@ -120,35 +135,33 @@ class Config:
     def strings(self, *at: str | int) -> list[str]:
         return [text for item in self.items(*at) if (text := self.text(*item))]
 
-    def misfit(self, at: KeyPath, kind: Any) -> UserError | None:
+    def type_error(self, at: KeyPath, kind: Any) -> UserError | None:
         value = self.get(*at)
         if isinstance(value, float) and value.is_integer() and self.document.syntax != "toml":
-            value = int(value)  # JavaScript can't tell 30.0 from 30
-        if plainly_fits(value, kind):
-            return None
+            value_at(self.document.value, at[:-1])[at[-1]] = int(value)  # JavaScript can't tell 30.0 from 30
         try:
-            self.document.convert(msgspec_type(kind), at)
+            self.document.convert(kind, at)
         except UserError as error:
             return error
         return None
 
-    def misfits(self, shape: Shape, at: KeyPath = ()) -> list[UserError]:
+    def type_errors(self, shape: Shape, at: KeyPath = ()) -> list[UserError]:
         """How the table at a path differs from a shape."""
         if not isinstance(self.get(*at), dict):
-            return [error for error in [self.misfit(at, Table)] if error]
+            return [error for error in [self.type_error(at, Table)] if error]
         errors = []
         for dotted, kind in shape.items():
             *parents, key = dotted.removesuffix("!").split(".")
             parent = (*at, *parents)
             if key in self.table(*parent):
-                errors.append(self.misfit((*parent, key), kind))
+                errors.append(self.type_error((*parent, key), kind))
             elif dotted.endswith("!") and isinstance(self.get(*parent), dict):
                 where = f"`{format_path(parent)}`" if parent else "the top level"
                 errors.append(self.document.error(parent, f"{where} lacks the key `{key}`", "Add it."))
         return [error for error in errors if error]
 
     def report(self, kind: ProblemKind, errors: list[UserError], effect: str) -> bool:
-        """Whether there was anything to report."""
+        """Report each error, and return whether there was any."""
         for error in errors:
             self.loading.report_error(kind, error, effect)
         return bool(errors)
@@ -175,17 +188,9 @@ class Config:
 
     def listing(self, kind: ListingKind, name: str, why: str, shown: Shown = Shown.WHOLE) -> Listing:
         """This file as the definition of a command or sub-agent."""
-        return Listing(
-            kind=kind,
-            name=name,
-            path=self.path,
-            when=When.ON_DEMAND if shown is Shown.HIDDEN else When.START,
-            why=why,
-            description=self.text("description"),
-            listed=self.text("description") if shown is Shown.WHOLE else "",
-            shown=shown,
-            text=self.document.text,
-        )
+        when, description = When.ON_DEMAND if shown is Shown.HIDDEN else When.START, self.text("description")
+        listed = description if shown is Shown.WHOLE else ""
+        return Listing(kind, name, self.path, when, why, description, listed, shown, self.document.text)
 
     def hook_groups(self, events: Collection[str]) -> Iterator[KeyPath]:
         """The path of each `hooks.EVENT[n]`, for the events that the client knows."""
@@ -210,7 +215,7 @@ class Config:
         )
 
     def add_server(self, at: KeyPath, remote_transport: str = "http") -> None:
-        """A later server replaces an earlier one of its name."""
+        """Add the MCP server at a path. It replaces an earlier one of the same name."""
         program = [self.text(*at, "command")] if self.text(*at, "command") else self.strings(*at, "command")
         name = str(at[-1])
         self.loading.mcp_servers[name] = McpServer(
@@ -234,7 +239,7 @@ class Config:
                 self.add_permission(effect, rule, item)
 
     def add_mode(self, *at: str) -> None:
-        """A setting that bears on permissions. It replaces one that an earlier file made."""
+        """Add a setting that bears on permissions. It replaces the value from an earlier file."""
         if (value := self.get(*at)) is not None:
             prefix = f"{at[-1] if at[0] == 'permissions' else '.'.join(at)}="
             kept = [

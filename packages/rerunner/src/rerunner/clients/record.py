@@ -1,0 +1,20 @@
+"""What rerunner needs of a client. Each client's package fills in one of these as its `CLIENT`.
+
+Its names and folders are in the core's record, `Agent.facts`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rerunner.clients.driver import Driver
+from rerunner.setup.frontmatter import Dialect
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import FileKind
+
+
+class Client(NamedTuple):
+    load: Callable[[Loading], None]
+    driver: type[Driver]
+    frontmatter: Dialect = Dialect()
+    # Its makers' advice: a kind of file (None for any), "lines" or "characters", and at most how many.
+    recommended_sizes: tuple[tuple[FileKind | None, str, int], ...] = ()
