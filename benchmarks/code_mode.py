@@ -10,7 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from reran.relay.outside import arguments_to_relay, is_relayed_kind
+from reran.relay.outside import is_relayed_kind
+from reran_core.clients.codex.rewriting import terms_for
 from reran_core.clients.codex.scripts import printed_calls
 from reran_core.clients.codex.transcript import Item
 from reran_core.shell import classify
@@ -28,7 +29,7 @@ def _items(folder: Path) -> Iterator[Item]:
 def _is_relayed(source: str) -> bool:
     calls = printed_calls(source)
     return bool(calls) and all(
-        arguments_to_relay(call) and is_relayed_kind(classify(call["cmd"], cwd="/project", root="/project"))
+        terms_for(call) and is_relayed_kind(classify(call["cmd"], cwd="/project", root="/project"))
         for call in calls
     )
 

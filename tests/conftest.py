@@ -22,8 +22,9 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 
 # Variables through which the developer's own agent, CI job or tools would leak into a test.
 FOREIGN_PREFIXES = (
-    "ANTHROPIC_", "CACHED_RUN_", "CI_", "CLAUDE", "CODEX_", "CURSOR_", "GEMINI_", "GITHUB_", "GITLAB_",
-    "OPENAI_", "OPENCODE", "RERAN_", "RERUNNER_", "XDG_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "FORCE_COLOR",
+    "ANTHROPIC_", "CACHED_RUN_", "CI_", "CLAUDE", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "GITHUB_",
+    "GITLAB_", "OPENAI_", "OPENCODE", "PI_", "RERAN_", "RERUNNER_", "XDG_",
+    "GIT_DIR", "GIT_INDEX", "GIT_WORK", "FORCE_COLOR",
 )  # fmt: skip
 
 

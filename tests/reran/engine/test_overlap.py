@@ -10,7 +10,7 @@ from reran.config import Settings
 from reran.engine import answers, wording
 from reran.engine.lines import Numbering, diff_hunks, split_lines, window_hashes
 from reran.engine.overlap import Source, find_runs
-from reran.replay.formats import events
+from reran.replay import events
 from reran.replay.replaying import replay_steps
 from reran_core.digest import ungroup
 from tests.support.recordings import NOTES, event, numbered

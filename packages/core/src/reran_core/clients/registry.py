@@ -1,8 +1,8 @@
 """The table of clients. One more client is one more package beside this file, and its row here.
 
 In a client's package, `__init__` has its facts (`CLIENT`), `events` has its payloads and replies
-(`ADAPTER`), and `rewriting` has its permission rules (`REWRITER`). The last two are imported on demand,
-so that a hook pays for its own client alone.
+(`ADAPTER`), `rewriting` has its permission rules (`REWRITER`), and `replay` reads its transcripts (`FORMAT`).
+All but the facts are imported on demand, so that a hook pays for its own client alone.
 """
 
 from importlib import import_module
@@ -15,6 +15,7 @@ from reran_core.errors import UserError
 if TYPE_CHECKING:
     from reran_core.clients.events import Adapter, Sample
     from reran_core.clients.rewriting import Rewriter
+    from reran_core.clients.transcripts import TranscriptFormat
 
 CLIENTS = {each.CLIENT.name: each.CLIENT for each in (claude_code, codex, cursor, gemini, opencode, zcode)}
 GENERIC = "generic"
@@ -48,6 +49,12 @@ def adapter_for(name: str) -> "Adapter":
 
 def rewriter_for(name: str) -> "Rewriter":
     return cast("Rewriter", import_module(f"{_package(name)}.rewriting").REWRITER)
+
+
+def transcript_formats() -> "dict[str, TranscriptFormat]":
+    """By name, for each client whose transcripts can be replayed."""
+    names = [name for name, client in CLIENTS.items() if client.transcript_folder]
+    return {name: import_module(f"{_package(name)}.replay").FORMAT for name in names}
 
 
 def sample_call(name: str, project: str, call_id: str, command: str, output: str = "") -> "Sample":

@@ -25,12 +25,26 @@ class ShellCall(NamedTuple):
     """The folder whose config asks for that."""
 
 
+class RelayTerms(NamedTuple):
+    """What holds for a command whose output a pipe shortens inside the command's own line."""
+
+    wait_s: float
+    """After this long the client hands out whatever has been printed."""
+    budget: int
+    """How many bytes of the output the client passes on."""
+    has_other_hooks: bool = False
+    """Another hook may rewrite the line too, and only one is obeyed."""
+    has_cached_run: bool = False
+
+
 class Rewriter(NamedTuple):
     read: Callable[[dict[str, Any], Environment], ShellCall | None]
     """None for anything but this client's foreground shell call, before it runs."""
     is_ruled: Callable[[dict[str, Any], ShellCall, Environment], bool]
     """Whether the user's permission rules might decide otherwise about the wrapped command."""
     reply: Callable[[dict[str, Any], str], dict[str, Any]]
+    relay_terms: Callable[[dict[str, Any], Environment], RelayTerms | None] = lambda payload, env: None
+    """None unless this call may be piped: its output is only for the model, and no rule would notice."""
 
 
 def could_match(pattern: Iterable[str], command: str) -> bool:

@@ -1,9 +1,58 @@
-"""Reading the end of a large transcript that its client is still writing."""
+"""What all clients' transcripts share: reading the end of one that is growing, and the steps of a replay."""
 
 import contextlib
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from reran_core.clients.events import Call, Result
+
+UNKNOWN_COMMAND = "(unrecorded command)"
+
+Record = dict[str, Any]
+
+
+class Reader(NamedTuple):
+    client: str
+    session: str
+    agent: str = ""
+
+
+class Used(NamedTuple):
+    """A tool call. `result` holds the text that the model got, and what the client lets a hook do to it."""
+
+    reader: Reader
+    cwd: str
+    call: Call
+    result: Result
+    batch: str = ""
+    """Shared by calls whose results reached the model together."""
+
+
+class Happened(NamedTuple):
+    reader: Reader
+    what: Literal["prompt", "context lost"]
+
+
+Step = Used | Happened
+
+
+class TranscriptFormat(NamedTuple):
+    """How `reran replay` reads one kind of JSON Lines file."""
+
+    recognises: Callable[[Record], bool]
+    read: Callable[[Iterator[Record], str], Iterator[Step]]
+    """Takes the records and the file's name. A misshapen record raises msgspec's ValidationError."""
+    limit: Callable[[Call, Record, Result], Result] = lambda call, arguments, result: result
+    """Says in a result what the client lets a hook do to it, given the call and its arguments."""
+
+
+def result_text(content: object) -> str:
+    """The text of a tool result, which is a string or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(str(block.get("text", "")) for block in content if isinstance(block, dict))
+    return content if isinstance(content, str) else ""
 
 
 @contextlib.contextmanager

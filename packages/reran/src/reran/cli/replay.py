@@ -13,7 +13,7 @@ from reran.store.home import data_folder, make_private_folder
 from reran_core.errors import UserError
 
 _DATABASE = "replay-v1.duckdb"
-_PATHS_HELP = "Transcripts, or folders of them. Default: all that Claude Code and Codex have kept for you."
+_PATHS_HELP = "Transcripts, or folders of them. Default: all that your clients have kept for you."
 
 
 def replay(

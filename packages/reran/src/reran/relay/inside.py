@@ -11,8 +11,8 @@ from reran.engine.session import Session
 from reran.machine import Machine
 from reran.relay import mailbox
 from reran.store.history import CallRecord
-from reran_core.clients.codex.events import ADAPTER
 from reran_core.clients.events import Finished, Replace, Result, Tool
+from reran_core.clients.registry import adapter_for
 
 
 class _Sandboxed(Machine):
@@ -44,7 +44,7 @@ def result_of(output: str, status: int | None, budget: int) -> Result:
 def shorten(folder: str, output: bytes, status: int) -> bytes | None:
     order = msgspec.msgpack.decode(mailbox.get(folder, mailbox.ORDER) or b"", type=mailbox.Order)
     os.unlink(os.path.join(folder, mailbox.ORDER))
-    adapter = msgspec.structs.replace(ADAPTER, recall=order.recall)
+    adapter = msgspec.structs.replace(adapter_for(order.origin.client), recall=order.recall)
     with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         db.deserialize(order.store)
         session = Session(db, _Sandboxed(adapter, order.origin, {}, db), adapter, order.settings)

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 import time
-from typing import Any
 
 import msgspec
 
@@ -13,10 +12,6 @@ from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.relay import mailbox
 from reran.relay.inside import result_of
-from reran_core.clients.codex import transcript
-from reran_core.clients.codex.events import LONGEST_RESULT, hook_input
-from reran_core.clients.codex.hooks import SHELL_TOOL, all_settings, reviews_needed
-from reran_core.clients.codex.rewriting import REWRITER, printed_call
 from reran_core.clients.events import (
     Call,
     Environment,
@@ -26,34 +21,22 @@ from reran_core.clients.events import (
     Payload,
     Reply,
     Rewrite,
-    ShellCall,
     Starting,
 )
-from reran_core.clients.settings_files import foreign_hooks
+from reran_core.clients.registry import rewriter_for
 from reran_core.shell import Kind, Verdict
 
 _PIPE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "pipe.py")
 _PIPED = "__asked()"
-_SHORTEST_WAIT_S, _LONGEST_WAIT_S = 1, 30
-# Time for the answer to leave the pipe before Codex stops waiting.
+# Time for the answer to leave the pipe before the client stops waiting.
 _MARGIN_S = 0.2
 _SWEEP_ONE_IN = 32
 # Where SQLite's header says that a file is in WAL mode, which a copy in memory can't be.
 _JOURNAL_BYTES, _PLAIN_JOURNAL = slice(18, 20), b"\x01\x01"
 
 
-class Arguments(msgspec.Struct, forbid_unknown_fields=True):
-    """Any other argument, such as `tty` or `shell`, changes how the command runs."""
-
-    cmd: str
-    workdir: Any = None
-    login: bool = True
-    yield_time_ms: float = 10_000
-    max_output_tokens: float = 10_000
-
-
 def handle_with_relay(payload: Payload, env: Environment, session: Session, event: Event) -> Reply | None:
-    """The engine's `handle`, for the events of one of Codex's payloads."""
+    """The engine's `handle`, for a client whose commands may need the pipe."""
     if isinstance(event, Finished) and event.call.command.startswith(_PIPED):
         handle(session, _collected(session, event, env))
         return None
@@ -67,14 +50,13 @@ def _offer(
     session: Session, origin: Origin, call: Call, payload: Payload, env: Environment
 ) -> Rewrite | None:
     """Send a scripted call through the pipe, if that is safe and may pay."""
-    event = hook_input(payload)
-    if not (event and event.is_scripted and _is_wanted(session, origin, call, env)):
+    verdict, settings = session.verdict(call, origin.cwd), session.settings
+    if not (verdict and is_relayed_kind(verdict) and (settings.refer or settings.digest)):
         return None
-    arguments = arguments_to_relay(printed_call(event))
-    if not arguments or not _can_write_temporary(origin, env):
+    terms = None if session.why_left_alone(call) else rewriter_for(origin.client).relay_terms(payload, env)
+    if not terms or (terms.has_other_hooks and not settings.beside_other_hooks):
         return None
-    wait = min(arguments.yield_time_ms / 1000, _LONGEST_WAIT_S)
-    if REWRITER.is_ruled(payload, ShellCall(command=call.command, cwd=origin.cwd), env):
+    if terms.has_cached_run and (verdict.has_check or verdict.has_build):
         return None
     store = bytearray(session.db.serialize())
     store[_JOURNAL_BYTES] = _PLAIN_JOURNAL
@@ -83,7 +65,7 @@ def _offer(
         call=call,
         settings=session.settings,
         recall=session.world.recall("\0").replace("{", "{{").replace("}", "}}").replace("\0", "{}"),
-        budget=min(int(arguments.max_output_tokens * transcript.BYTES_PER_TOKEN), LONGEST_RESULT),
+        budget=terms.budget,
         store=bytes(store),
     )
     folder = mailbox.folder_of(origin, call, env)
@@ -91,19 +73,11 @@ def _offer(
     mailbox.put(folder, mailbox.ORDER, msgspec.msgpack.encode(order))
     if os.urandom(1)[0] % _SWEEP_ONE_IN == 0:
         mailbox.remove_abandoned(env)
-    return Rewrite(piped(call.command, folder, time.time() + wait - _MARGIN_S))
-
-
-def arguments_to_relay(given: object) -> Arguments | None:
-    try:
-        arguments = msgspec.convert(given, Arguments)
-    except msgspec.ValidationError:
-        return None
-    return arguments if arguments.yield_time_ms >= _SHORTEST_WAIT_S * 1000 else None
+    return Rewrite(piped(call.command, folder, time.time() + terms.wait_s - _MARGIN_S))
 
 
 def is_relayed_kind(verdict: Verdict) -> bool:
-    """Codex has checks of its own for commands that destroy, and those must see the plain command."""
+    """A client may have checks of its own for commands that destroy, and those must see the plain command."""
     return verdict.kind is not Kind.WRITE and not verdict.backgrounds
 
 
@@ -133,24 +107,3 @@ def _collected(session: Session, event: Finished, env: Environment) -> Finished:
     if answer not in event.result.output:
         return event
     return msgspec.structs.replace(event, result=result_of(original, event.result.exit_status, budget))
-
-
-def _is_wanted(session: Session, origin: Origin, call: Call, env: Environment) -> bool:
-    verdict, settings = session.verdict(call, origin.cwd), session.settings
-    if not verdict or not is_relayed_kind(verdict):
-        return False
-    if session.why_left_alone(call) or not (settings.refer or settings.digest):
-        return False
-    # Of two hooks that rewrite one command, only one is obeyed.
-    others = all_settings(origin.cwd, env)
-    if (verdict.has_check or verdict.has_build) and any(
-        reviews_needed(each, "cached-run") for each in others
-    ):
-        return False
-    return settings.beside_other_hooks or not foreign_hooks(others, "PreToolUse", SHELL_TOOL)
-
-
-def _can_write_temporary(origin: Origin, env: Environment) -> bool:
-    sandbox = transcript.permissions(origin.transcript).get("sandbox_policy", {})
-    excluded = "exclude_tmpdir_env_var" if env.get("TMPDIR") else "exclude_slash_tmp"
-    return sandbox.get("type") not in (None, "read-only") and not sandbox.get(excluded)

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from reran.replay.steps import Used
 from reran.replay.trouble import lost_trouble
 from reran_core.clients.events import Replace, Reply, Result, Trim
+from reran_core.clients.transcripts import Used
 from reran_core.digest import strip_ansi, ungroup
 
 _MARKER = re.compile(r"\[\+(\d+) lines elided by reran\](?: (.*))?")

@@ -1,21 +1,28 @@
 """Finding recordings, and reading each in its own format."""
 
+import codecs
+import gzip
 import os
+import zlib
 from collections.abc import Callable, Iterator, Sequence
+from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from reran.replay.formats import FORMATS
-from reran.replay.records import MisfitError, Records
-from reran.replay.steps import Step
-from reran.store.home import user_home
+import msgspec
+
+from reran.replay import events
 from reran_core.clients.events import Environment
+from reran_core.clients.registry import CLIENTS, transcript_formats
+from reran_core.clients.transcripts import Record, Step
 from reran_core.errors import UserError
 
 _SUFFIXES = (".jsonl", ".jsonl.gz")
 _OPENING_LINES = 20
-_WHAT_TO_GIVE = "Give transcripts of Claude Code or Codex, a folder of them, or a file of events (.jsonl)."
+_LONGEST_LINE = 64 * 1024 * 1024
+_GZIP = b"\x1f\x8b"
+_WHAT_TO_GIVE = "Give your client's transcripts, a folder of them, or a file of events (.jsonl)."
 
 
 class Source(NamedTuple):
@@ -25,12 +32,11 @@ class Source(NamedTuple):
 
 
 def usual_folders(env: Environment) -> list[Path]:
-    home = Path(user_home(env))
-    claude = Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude") / "projects"
-    codex = Path(env.get("CODEX_HOME") or home / ".codex") / "sessions"
-    if found := [folder for folder in (claude, codex) if folder.is_dir()]:
+    clients = [client for client in CLIENTS.values() if client.transcript_folder]
+    folders = [Path(client.user_folder(env), client.transcript_folder) for client in clients]
+    if found := [folder for folder in folders if folder.is_dir()]:
         return found
-    raise UserError(f"there are no transcripts in {claude} or {codex}", remedy=_WHAT_TO_GIVE)
+    raise UserError(f"there are no transcripts in {' or '.join(map(str, folders))}", remedy=_WHAT_TO_GIVE)
 
 
 def find_sources(paths: Sequence[Path]) -> list[Source]:
@@ -74,11 +80,11 @@ def _read(path: Path, notes: list[str], advance: Callable[[int], object]) -> Ite
     except OSError as error:
         raise UserError(error.strerror or str(error), file=path) from None
     with file:
-        records, done = Records(file), 0
-        stream = iter(records)
+        records, done = _Records(file), 0
+        stream, formats = iter(records), (events.FORMAT, *transcript_formats().values())
         try:
             for first in islice(stream, _OPENING_LINES):
-                if found := next((each for each in FORMATS if each.recognises(first)), None):
+                if found := next((each for each in formats if each.recognises(first)), None):
                     break
             else:
                 cause = ": it does not hold one JSON object a line" if records.damaged else ""
@@ -88,7 +94,7 @@ def _read(path: Path, notes: list[str], advance: Callable[[int], object]) -> Ite
                 if file.seekable():
                     advance(file.tell() - done)
                     done = file.tell()
-        except MisfitError as error:
+        except (_UnreadableError, msgspec.ValidationError) as error:
             raise UserError(
                 str(error), file=path, line=records.line, remedy="Mend it or leave it out."
             ) from None
@@ -98,3 +104,36 @@ def _read(path: Path, notes: list[str], advance: Callable[[int], object]) -> Ite
         notes.append(
             f"{path}:{records.damaged[0]}: no JSON object; {len(records.damaged)} such line(s) passed over"
         )
+
+
+class _UnreadableError(Exception):
+    """What is wrong at the line that was read last."""
+
+
+class _Records:
+    """A JSON Lines file, plain or gzipped. Clients leave torn lines behind, which are passed over."""
+
+    def __init__(self, file: BufferedReader) -> None:
+        self._stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+        self.line = 0
+        self.damaged: list[int] = []
+
+    def __iter__(self) -> Iterator[Record]:
+        while data := self._next_line():
+            try:
+                yield msgspec.json.decode(data.decode(errors="replace"), type=Record)
+            except (msgspec.DecodeError, RecursionError):
+                if data.strip():
+                    self.damaged.append(self.line)
+
+    def _next_line(self) -> bytes:
+        self.line += 1
+        try:
+            data = self._stream.readline(_LONGEST_LINE + 1)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise _UnreadableError(f"the gzip data is damaged ({error})") from None
+        if len(data) > _LONGEST_LINE:
+            raise _UnreadableError(f"the line is longer than {_LONGEST_LINE >> 20} MiB")
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise _UnreadableError("the file is saved as UTF-16, not as UTF-8")
+        return data.removeprefix(codecs.BOM_UTF8)

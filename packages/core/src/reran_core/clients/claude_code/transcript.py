@@ -11,6 +11,7 @@ import msgspec
 
 from reran_core.clients.events import Origin
 from reran_core.clients.transcripts import lines_backwards, mapped
+from reran_core.clients.transcripts import result_text as result_text
 
 
 class Block(msgspec.Struct):
@@ -20,33 +21,35 @@ class Block(msgspec.Struct):
     input: Any = None
     tool_use_id: str = ""
     content: Any = ""
+    is_error: bool | None = None
 
 
-class _Message(msgspec.Struct):
+class Message(msgspec.Struct):
     id: str = ""
     content: str | list[Block] = ""
 
 
-class _Line(msgspec.Struct, rename="camel"):
+class Line(msgspec.Struct, rename="camel"):
     type: str = ""
     subtype: str = ""
     uuid: str = ""
     parent_uuid: str | None = None
     prompt_id: str | None = None
+    session_id: str = ""
+    agent_id: str | None = None
     is_sidechain: bool = False
+    is_meta: bool | None = None
+    cwd: str = "/"
     timestamp: str = ""
-    message: _Message | None = None
+    message: Message | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.message.content if self.message and isinstance(self.message.content, list) else []
 
 
-_decode = msgspec.json.Decoder(_Line).decode
+_decode = msgspec.json.Decoder(Line).decode
 _RESULT_ID = re.compile(rb'"tool_use_id": ?"([\w-]+)"')
-
-
-def result_text(content: object) -> str:
-    """The text of a tool result, which is a string or a list of blocks."""
-    if isinstance(content, list):
-        return "\n".join(str(block.get("text", "")) for block in content if isinstance(block, dict))
-    return content if isinstance(content, str) else ""
 
 
 def still_held(origin: Origin, openings: Mapping[str, str]) -> set[str] | None:
@@ -60,7 +63,7 @@ def still_held(origin: Origin, openings: Mapping[str, str]) -> set[str] | None:
         return _held_on_chain(_lines_backwards(data, data.find(b"\n", reached)), origin.prompt, openings)
 
 
-def _held_on_chain(lines: Iterator[_Line], prompt: str, openings: Mapping[str, str]) -> set[str] | None:
+def _held_on_chain(lines: Iterator[Line], prompt: str, openings: Mapping[str, str]) -> set[str] | None:
     start = next((line for line in lines if line.prompt_id == prompt and not line.is_sidechain), None)
     if start is None:
         return None
@@ -70,8 +73,8 @@ def _held_on_chain(lines: Iterator[_Line], prompt: str, openings: Mapping[str, s
     intact: set[str] = set()
     parent = start.parent_uuid
     for line in lines:
-        message = line.message or _Message()
-        for block in _blocks(line):
+        message = line.message or Message()
+        for block in line.blocks:
             if block.type == "tool_use" and block.id in openings:
                 message_of[block.id] = message.id or line.uuid
             elif block.tool_use_id in openings and openings[block.tool_use_id] in result_text(block.content):
@@ -105,7 +108,7 @@ def unknown_uses(origin: Origin, cursor: int, is_known: Callable[[str], bool]) -
 
 def _use_before(data: mmap.mmap | bytes, stop: int, call_id: str) -> Block | None:
     while (stop := data.rfind(call_id.encode(), 0, stop)) >= 0:
-        for block in _blocks(_line_at(data, stop)):
+        for block in _line_at(data, stop).blocks:
             if block.type == "tool_use" and block.id == call_id:
                 return block
     return None
@@ -127,17 +130,13 @@ def last_compaction(origin: Origin, cursor: int) -> tuple[float, int]:
         return 0, end
 
 
-def _blocks(line: _Line) -> list[Block]:
-    return line.message.content if line.message and isinstance(line.message.content, list) else []
+def _line_at(data: mmap.mmap | bytes, offset: int) -> Line:
+    return next(_lines_backwards(data, data.find(b"\n", offset)), Line())
 
 
-def _line_at(data: mmap.mmap | bytes, offset: int) -> _Line:
-    return next(_lines_backwards(data, data.find(b"\n", offset)), _Line())
-
-
-def _lines_backwards(data: mmap.mmap | bytes, end: int) -> Iterator[_Line]:
+def _lines_backwards(data: mmap.mmap | bytes, end: int) -> Iterator[Line]:
     for text in lines_backwards(data, end):
         try:
             yield _decode(text)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            yield _Line()
+            yield Line()

@@ -6,12 +6,14 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from reran_core.clients.codex import SHELL_TOOL, transcript
-from reran_core.clients.codex.events import HookInput, hook_input, write_reply
-from reran_core.clients.codex.settings import all_settings, config_folders
+from reran_core.clients.codex.events import LONGEST_RESULT, HookInput, hook_input, write_reply
+from reran_core.clients.codex.settings import all_settings, config_folders, reviews_needed
 from reran_core.clients.events import Environment, Payload, Rewrite
-from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
-from reran_core.clients.settings_files import member, strings_in
+from reran_core.clients.rewriting import RelayTerms, Rewriter, ShellCall, could_match
+from reran_core.clients.settings_files import foreign_hooks, member, strings_in
 from reran_core.errors import UserError
 from reran_core.files import read_text
 
@@ -19,9 +21,20 @@ from reran_core.files import read_text
 _QUIET_POLICIES = ("never", "on-request", "on-failure")
 _ASKS_FOR_MORE = ("require_escalated", "additional_permissions")
 _STILL_RUNNING = "Script running"
+_SHORTEST_WAIT_S, _LONGEST_WAIT_S = 1, 30
 
 
-def printed_call(event: HookInput) -> dict[str, Any] | None:
+class _Arguments(msgspec.Struct, forbid_unknown_fields=True):
+    """Any other argument, such as `tty` or `shell`, changes how the command runs."""
+
+    cmd: str
+    workdir: Any = None
+    login: bool = True
+    yield_time_ms: float = 10_000
+    max_output_tokens: float = 10_000
+
+
+def _printed_call(event: HookInput) -> dict[str, Any] | None:
     """The arguments of a scripted call, if every script that may have made it only prints its outputs."""
     from reran_core.clients.codex.scripts import printed_calls  # Only code mode pays for the grammar.
 
@@ -49,7 +62,7 @@ def _read(payload: Payload, env: Environment) -> ShellCall | None:
     event = hook_input(payload)
     if event is None or (event.hook_event_name, event.tool_name) != ("PreToolUse", SHELL_TOOL):
         return None
-    to_model = not event.is_scripted or printed_call(event) is not None
+    to_model = not event.is_scripted or _printed_call(event) is not None
     return ShellCall(command=event.tool_input["command"], cwd=event.cwd, to_model=to_model)
 
 
@@ -88,6 +101,35 @@ def _prefixes(rules: str) -> Iterator[tuple[str, ...]]:
                 raise ValueError("not a plain rule")
 
 
-REWRITER = Rewriter(
-    read=_read, is_ruled=_is_ruled, reply=lambda payload, line: write_reply(payload, Rewrite(line))
-)
+def terms_for(arguments: object) -> RelayTerms | None:
+    """What a call's own arguments allow."""
+    try:
+        given = msgspec.convert(arguments, _Arguments)
+    except msgspec.ValidationError:
+        return None
+    wait_s = min(given.yield_time_ms / 1000, _LONGEST_WAIT_S)
+    budget = min(int(given.max_output_tokens * transcript.BYTES_PER_TOKEN), LONGEST_RESULT)
+    return RelayTerms(wait_s, budget) if wait_s >= _SHORTEST_WAIT_S else None
+
+
+def _relay_terms(payload: Payload, env: Environment) -> RelayTerms | None:
+    event = hook_input(payload)
+    terms = terms_for(_printed_call(event)) if event and event.is_scripted else None
+    if not (event and terms and _can_write_temporary(event, env)):
+        return None
+    if _is_ruled(payload, ShellCall(command=event.tool_input["command"], cwd=event.cwd), env):
+        return None
+    settings = all_settings(event.cwd, env)
+    return terms._replace(
+        has_other_hooks=bool(foreign_hooks(settings, "PreToolUse", SHELL_TOOL)),
+        has_cached_run=any(reviews_needed(each, "cached-run") for each in settings),
+    )
+
+
+def _can_write_temporary(event: HookInput, env: Environment) -> bool:
+    sandbox = transcript.permissions(event.transcript_path or "").get("sandbox_policy", {})
+    excluded = "exclude_tmpdir_env_var" if env.get("TMPDIR") else "exclude_slash_tmp"
+    return sandbox.get("type") not in (None, "read-only") and not sandbox.get(excluded)
+
+
+REWRITER = Rewriter(_read, _is_ruled, lambda payload, line: write_reply(payload, Rewrite(line)), _relay_terms)

@@ -24,6 +24,7 @@ _REWIND = re.compile(r"roll(ed)?_?back|revert|rewind|rewound")
 class Execution(msgspec.Struct):
     type: str = ""
     id: str = ""
+    command: Any = ""
     status: Any = ""
     exit_code: int | None = None
     aggregated_output: str | None = None
@@ -31,6 +32,10 @@ class Execution(msgspec.Struct):
 
 class Item(msgspec.Struct):
     type: str = ""
+    id: str | None = None
+    session_id: str | int | None = None
+    cwd: str | None = None
+    role: str = ""
     call_id: str | None = ""
     name: str = ""
     input: Any = ""

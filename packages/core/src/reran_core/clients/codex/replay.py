@@ -1,19 +1,27 @@
-"""Codex's rollout files, with direct calls or in code mode. A sub-agent has a file of its own."""
+"""Codex's rollout files as steps for `reran replay`. A sub-agent has a file of its own."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 
-from reran.replay.records import Record, convert
-from reran.replay.steps import UNKNOWN_COMMAND, Happened, Reader, Step, Used
-from reran_core.clients.claude_code.transcript import result_text
-from reran_core.clients.codex.events import LONGEST_REPLY, LONGEST_RESULT, NAME
+from reran_core.clients.codex import CLIENT
+from reran_core.clients.codex.events import LONGEST_REPLY, LONGEST_RESULT
 from reran_core.clients.codex.scripts import printed_calls
+from reran_core.clients.codex.transcript import Execution, Item
 from reran_core.clients.events import Call, Result
+from reran_core.clients.transcripts import (
+    UNKNOWN_COMMAND,
+    Happened,
+    Reader,
+    Record,
+    Step,
+    TranscriptFormat,
+    Used,
+    result_text,
+)
 from reran_core.shell import Kind, classify
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
@@ -24,55 +32,36 @@ _EXIT = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,9})")
 _TRUNCATED = re.compile(r"Warning: truncated output|Total output lines: ")
 
 
-class _Payload(msgspec.Struct):
-    type: str = ""
-    id: str | None = None
-    session_id: str | None = None
-    cwd: str | None = None
-    role: str = ""
-    name: str = ""
-    call_id: str | None = None
-    arguments: Any = None
-    input: Any = None
-    output: Any = None
-    item: Any = None
-
-
-class _Execution(msgspec.Struct):
-    id: str
-    command: str | list[str]
-    aggregated_output: str | None = None
-    exit_code: int | None = None
-
-
 @dataclass
 class _Thread:
     reader: Reader
     cwd: str = "/"
-    asked: dict[str, _Payload] = field(default_factory=dict)
-    executions: list[_Execution] = field(default_factory=list)
+    asked: dict[str, Item] = field(default_factory=dict)
+    executions: list[Execution] = field(default_factory=list)
     batch: str = ""
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     return isinstance(record.get("payload"), dict) and "type" in record
 
 
-def read(records: Iterator[Record], name: str) -> Iterator[Step]:
-    thread = _Thread(Reader(NAME, name))
+def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
+    thread = _Thread(Reader(CLIENT.name, name))
     for record in records:
         kind = record.get("type")
         if kind == "compacted":
             yield Happened(thread.reader, "context lost")
         elif kind in ("session_meta", "turn_context", "response_item", "event_msg"):
-            payload = convert(record.get("payload"), _Payload)
+            payload = msgspec.convert(record.get("payload"), Item)
             thread.cwd = payload.cwd or thread.cwd
             if kind == "session_meta":
-                thread.reader = Reader(NAME, payload.session_id or payload.id or name, payload.id or "")
+                thread.reader = Reader(
+                    CLIENT.name, str(payload.session_id or payload.id or name), payload.id or ""
+                )
             yield from _steps(payload, thread)
 
 
-def _steps(payload: _Payload, thread: _Thread) -> Iterator[Step]:
+def _steps(payload: Item, thread: _Thread) -> Iterator[Step]:
     call_id = payload.call_id or ""
     match payload.type:
         case "thread_rolled_back":
@@ -83,15 +72,14 @@ def _steps(payload: _Payload, thread: _Thread) -> Iterator[Step]:
             if not thread.asked:
                 thread.batch, thread.executions = call_id, []
             thread.asked[call_id] = payload
-        case "item_completed" if isinstance(payload.item, dict):
-            if payload.item.get("type") == "CommandExecution":
-                thread.executions.append(convert(payload.item, _Execution))
+        case "item_completed" if payload.item and payload.item.type == "CommandExecution":
+            thread.executions.append(payload.item)
         case "function_call_output" | "custom_tool_call_output" if call_id in thread.asked:
             for call, result in _calls(thread.asked.pop(call_id), payload.output, thread):
                 yield Used(thread.reader, thread.cwd, call, result, thread.batch)
 
 
-def _calls(question: _Payload, output: object, thread: _Thread) -> Iterator[tuple[Call, Result]]:
+def _calls(question: Item, output: object, thread: _Thread) -> Iterator[tuple[Call, Result]]:
     call_id, text = question.call_id or "", result_text(output)
     if question.name == "exec":
         yield from _script_calls(question, _unframed(text)[0], thread.executions)
@@ -118,9 +106,7 @@ def _calls(question: _Payload, output: object, thread: _Thread) -> Iterator[tupl
         yield call, Result(output="", exit_status=0, change="none")
 
 
-def _script_calls(
-    question: _Payload, printed: str, executions: list[_Execution]
-) -> Iterator[tuple[Call, Result]]:
+def _script_calls(question: Item, printed: str, executions: list[Execution]) -> Iterator[tuple[Call, Result]]:
     """The model gets only what its script prints. An output that the script may look into stays whole."""
     only_printed = [call["cmd"] for call in printed_calls(str(question.input)) if _is_relayed(call["cmd"])]
     for execution in executions:
@@ -173,3 +159,10 @@ def _command_line(command: object) -> str:
         case list(words):
             return shlex.join(map(str, words))
     return UNKNOWN_COMMAND
+
+
+def _limit(call: Call, arguments: Record, result: Result) -> Result:
+    return msgspec.structs.replace(result, longest_reply=LONGEST_REPLY) if call.tool == "shell" else result
+
+
+FORMAT = TranscriptFormat(_recognises, _read, _limit)

@@ -6,7 +6,6 @@ from reran.config import Settings
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.replay.audit import Audit
-from reran.replay.steps import Happened, Reader, Used
 from reran.store import sessions
 from reran.store.history import Answer, CallRecord
 from reran.store.project import handle_of
@@ -22,6 +21,7 @@ from reran_core.clients.events import (
     Tool,
     Trim,
 )
+from reran_core.clients.transcripts import Happened, Reader, Used
 from reran_core.shell import Verdict
 
 
@@ -36,7 +36,7 @@ class _NoMachine:
 
     def __init__(self) -> None:
         self.kept: dict[str, str] = {}
-        self.entries: list[CallRecord] = []
+        self.records: list[CallRecord] = []
 
     def now(self) -> float:
         return 1
@@ -53,8 +53,8 @@ class _NoMachine:
     def original(self, cwd: str, handle: str) -> str | None:
         return self.kept.get(handle)
 
-    def record(self, entry: CallRecord) -> None:
-        self.entries.append(entry)
+    def record(self, record: CallRecord) -> None:
+        self.records.append(record)
 
     def is_contested(self, tool: Tool) -> bool:
         return False
@@ -101,7 +101,7 @@ class Player:
         self._batch = step.reader, step.batch
         origin, call, result = _origin(step.reader, step.cwd), step.call, step.result
         self._world.kept.clear()
-        self._world.entries.clear()
+        self._world.records.clear()
         handle(self._session, Starting(origin, call))
         reply = handle(self._session, Finished(origin, call, result))
         shown = result.output
@@ -113,8 +113,8 @@ class Player:
         faults = self._audit.check(step, reply, self._world.kept)
         if reply is None:
             return Outcome()
-        entry = self._world.entries[-1]
-        return Outcome(entry.answer, entry.saved_bytes, tuple(faults))
+        record = self._world.records[-1]
+        return Outcome(record.answer, record.saved_bytes, tuple(faults))
 
     def _deliver(self) -> None:
         for event in self._undelivered:

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from reran.cli.app import app
 from reran.engine.ledger import Ledger
 from reran.replay.audit import Audit
-from reran.replay.steps import Reader, Used
 from reran_core.clients.events import Call, Replace, Result, Trim
+from reran_core.clients.transcripts import Reader, Used
 from tests.support.recordings import NOTES, event, numbered, write_lines
 
 LINES = NOTES.split("\n")

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from reran.config import Settings
-from reran.replay.formats import events
+from reran.replay import events
 from reran.replay.replaying import replay_steps
 from tests.support.recordings import NOTES, event, numbered, write_lines
 

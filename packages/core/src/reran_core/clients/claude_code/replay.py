@@ -1,105 +1,76 @@
-"""Claude Code's transcripts. A sub-agent has a file of its own."""
+"""Claude Code's transcripts as steps for `reran replay`. A sub-agent has a file of its own."""
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from reran.replay.records import Record, convert
-from reran.replay.steps import Happened, Reader, Step, Used
-from reran_core.clients.claude_code.events import NAME, describe_call, failure_result
-from reran_core.clients.claude_code.transcript import result_text
+from reran_core.clients.claude_code import CLIENT
+from reran_core.clients.claude_code.events import describe_call, failure_result
+from reran_core.clients.claude_code.transcript import Block, Line
 from reran_core.clients.events import Call, Result
+from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used, result_text
 
 _REMINDER = "<system-reminder>"
 _NUMBERED = re.compile(r" *\d+[\t→]")
 _UNFINISHED = ("backgroundTaskId", "interrupted", "timedOutAfterMs")
 
 
-class _Block(msgspec.Struct):
-    type: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: Any = ""
-    is_error: bool | None = None
-
-
-class _Message(msgspec.Struct):
-    id: str = ""
-    content: str | list[_Block] = ""
-
-
-class _Line(msgspec.Struct, rename="camel"):
-    type: str
-    message: _Message
-    session_id: str = ""
-    agent_id: str | None = None
-    parent_uuid: str | None = None
-    is_sidechain: bool = False
-    is_meta: bool | None = None
-    cwd: str = "/"
-    tool_use_result: Any = None
-
-
 class _Asked(NamedTuple):
     call: Call
-    cwd: str
-    batch: str
-    shows_lines: bool
+    arguments: Record
+    line: Line
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     return "type" in record and ("sessionId" in record or "leafUuid" in record or "snapshot" in record)
 
 
-def read(records: Iterator[Record], name: str) -> Iterator[Step]:
+def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
     asked: dict[str, _Asked] = {}
     prompted_after: set[tuple[Reader, str | None]] = set()
-    reader = Reader(NAME, name)
+    reader = Reader(CLIENT.name, name)
     for record in records:
         if record.get("subtype") in ("compact_boundary", "microcompact_boundary") or record.get("rewound"):
             yield Happened(reader, "context lost")
         if record.get("type") not in ("user", "assistant"):
             continue
-        line = convert(record, _Line)
-        reader = Reader(NAME, line.session_id or name, line.agent_id or ("side" if line.is_sidechain else ""))
-        blocks = [] if isinstance(line.message.content, str) else line.message.content
-        if line.type == "user" and not line.is_meta and not any(block.tool_use_id for block in blocks):
+        line = msgspec.convert(record, Line)
+        agent = line.agent_id or ("side" if line.is_sidechain else "")
+        reader = Reader(CLIENT.name, line.session_id or name, agent)
+        if line.type == "user" and not line.is_meta and not any(block.tool_use_id for block in line.blocks):
             # A second prompt at one place in the conversation is a rewind.
             is_rewind = (reader, line.parent_uuid) in prompted_after
             prompted_after.add((reader, line.parent_uuid))
             yield Happened(reader, "context lost" if is_rewind else "prompt")
-        for block in blocks:
+        for block in line.blocks:
             if block.type == "tool_use":
                 asked[block.id] = _asked(block, line)
             elif question := asked.pop(block.tool_use_id, None):
-                result = _result(question, block, line.tool_use_result)
-                yield Used(reader, question.cwd, question.call, result, question.batch)
+                result = _result(question, block, record.get("toolUseResult"))
+                batch = question.line.message.id if question.line.message else ""
+                yield Used(reader, question.line.cwd, question.call, result, batch)
 
 
-def _asked(block: _Block, line: _Line) -> _Asked:
+def _asked(block: Block, line: Line) -> _Asked:
     arguments = block.input if isinstance(block.input, dict) else {}
     # A model can write a call that the client then refuses.
     name = block.name if isinstance(arguments.get("command", ""), str) else "invalid"
-    call = describe_call(block.id, name, arguments, line.cwd)
-    return _Asked(call, line.cwd, line.message.id, arguments.get("output_mode") == "content")
+    return _Asked(describe_call(block.id, name, arguments, line.cwd), arguments, line)
 
 
-def _result(question: _Asked, block: _Block, details: object) -> Result:
+def _result(question: _Asked, block: Block, details: object) -> Result:
     tool = question.call.tool
     if tool in ("edit", "other"):
         return Result(output="", exit_status=0, change="none")
     output = _without_reminders(result_text(block.content))
     if block.is_error:
         failure = failure_result(output, 0)
-        return msgspec.structs.replace(failure, finished=failure.finished and failure.output != output)
-    if tool == "read":
-        return Result(output=output, exit_status=0, change="trim" if _NUMBERED.match(output) else "none")
-    if tool == "search":
-        return Result(output=output, exit_status=0, change="replace" if question.shows_lines else "none")
+        return replace(failure, finished=failure.finished and failure.output != output)
+    if tool != "shell":
+        return _limit(question.call, question.arguments, Result(output=output, exit_status=0))
     facts = details if isinstance(details, dict) else {}
     is_preview = output.startswith("<persisted-output>")
     return Result(
@@ -111,8 +82,19 @@ def _result(question: _Asked, block: _Block, details: object) -> Result:
     )
 
 
+def _limit(call: Call, arguments: Record, result: Result) -> Result:
+    if call.tool == "read":
+        return replace(result, change="trim" if _NUMBERED.match(result.output) else "none")
+    if call.tool == "shell":
+        return replace(result, change="none") if result.exit_status else result
+    return result if arguments.get("output_mode") == "content" else replace(result, change="none")
+
+
 def _without_reminders(text: str) -> str:
     """The client's notes below a result are no part of it, and no hook can take them away."""
     while text.rstrip().endswith("</system-reminder>") and (start := text.rfind(f"\n{_REMINDER}")) >= 0:
         text = text[:start].rstrip("\n")
     return text
+
+
+FORMAT = TranscriptFormat(_recognises, _read, _limit)
