@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from reran_core.errors import UserError
 from rerunner.ci.connect import origin
+from rerunner.clients import agents_in, load_context
 from rerunner.git import Tree
-from rerunner.setup.load import agents_in, load_context
-from rerunner.setup.records import Agent, FileKind, When
+from rerunner.setup.records import DEFAULT_AGENT, FileKind, When
 
 PLACEHOLDER = "<repository-url>"
 GITLAB_PIPELINE = ".gitlab-ci.yml"
@@ -82,7 +82,7 @@ def workflow_text(host: CodeHost, source: str | None, *, runs: bool) -> str:
 
 
 def suite_text(tree: Tree) -> str:
-    agent = next(iter(agents_in(tree)), Agent.CLAUDE_CODE)
+    agent = next(iter(agents_in(tree)), DEFAULT_AGENT)
     context = load_context(tree, agent)
     at_start = (
         file for file in context.files if file.when is When.START and file.kind is FileKind.INSTRUCTIONS

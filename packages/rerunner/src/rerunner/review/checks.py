@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from rerunner.clients import CLIENTS
 from rerunner.git import Tree
 from rerunner.review.content import command_lines, content_findings, readable, unloaded_prose
 from rerunner.review.findings import Finding, Severity
 from rerunner.setup.imports import is_prose
-from rerunner.setup.records import Agent, Context, FileKind, ListingKind, Problem, Shown
+from rerunner.setup.records import Context, ListingKind, Problem, Shown
 from rerunner.wording import quoted
 
-# From each client's documentation.
-_RECOMMENDED_LINES = {(Agent.CLAUDE_CODE, FileKind.INSTRUCTIONS): 200, (Agent.CURSOR, FileKind.RULE): 500}
-_RECOMMENDED_SKILL_LINES = 500
-_CLAUDE_CODE_WARNS_AT = 40_000  # characters
+_RECOMMENDED_SKILL_LINES = 500  # by the Agent Skills specification
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
 
@@ -65,10 +63,10 @@ def _content(tree: Tree, context: Context) -> Iterator[Finding]:
 def _advice(context: Context, tree: Tree) -> Iterator[Finding]:
     """Warnings about what loads, but not as well as it could."""
     for file in context.files:
-        if limit := _RECOMMENDED_LINES.get((context.agent, file.kind)):
-            yield from _long(file.path, file.text.rstrip().count("\n") + 1, limit, "lines")
-        if context.agent is Agent.CLAUDE_CODE:
-            yield from _long(file.path, len(file.text), _CLAUDE_CODE_WARNS_AT, "characters")
+        sizes = {"lines": file.text.rstrip().count("\n") + 1, "characters": len(file.text)}
+        for kind, unit, limit in CLIENTS[context.agent].recommended_sizes:
+            if kind in (None, file.kind):
+                yield from _long(file.path, sizes[unit], limit, unit)
         if file.matches == ():
             yield Finding(
                 id="rule-matches-nothing",

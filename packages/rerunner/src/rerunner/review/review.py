@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from reran_core.errors import UserError
+from rerunner.clients import agents_in, load_context
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import CommitTree, Tree, open_tree
 from rerunner.git.refs import empty_tree
@@ -18,7 +19,6 @@ from rerunner.review.findings import Finding
 from rerunner.review.gate import Gate, loosenings
 from rerunner.review.workflows import workflow_loosenings
 from rerunner.secrets import NO_SECRETS, KnownSecrets
-from rerunner.setup.load import agents_in, load_context
 from rerunner.setup.records import Agent
 
 
