@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cached_run.arguments import read_run_arguments
 from cached_run.command import from_argv, from_shell, plain_words
 from cached_run.config.reading import read_config
 from cached_run.patterns import matches, name_matches
+from cached_run.run import read_run_arguments
 from reran_core.errors import UserError
 
 shell_text = st.text(st.sampled_from([*"ab *'\"\\;|$`\n\t\r=#~-(>é"]), max_size=14)
@@ -69,7 +69,7 @@ def test_plain_words_are_what_a_shell_would_pass(text):
     shell_text, shell_text, st.lists(shell_text | st.sampled_from(["--", "--shell", "--force"]), max_size=4)
 )
 def test_no_text_raises(pattern, line, words):
-    assert matches(pattern, from_shell(line)) in (True, False)
+    assert not matches(f"x {pattern}", from_shell(f"y {line}"))
     request = read_run_arguments(words)
     assert request is None or request.command.argv
 

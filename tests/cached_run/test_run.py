@@ -245,5 +245,5 @@ def test_a_hit_imports_no_parser_and_starts_no_program(project):
     done = project.run(sys.executable, "-X", "importtime", CACHED_RUN, "run", "--", "check")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert project.runs == 1
-    assert "cached_run.running" in imported
+    assert "cached_run.run" in imported
     assert not imported & {"typer", "rich", "msgspec", "tree_sitter", "json", "subprocess", "wcmatch"}

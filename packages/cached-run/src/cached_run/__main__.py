@@ -11,11 +11,9 @@ def main() -> None:
 
         sys.exit(hook(words[1:]))
     if words[:1] == ["run"]:
-        from cached_run.arguments import read_run_arguments
+        from cached_run.run import read_run_arguments, run_and_exit
 
         if request := read_run_arguments(words[1:]):
-            from cached_run.running import run_and_exit
-
             run_and_exit(request)
 
     from cached_run.cli.app import app

@@ -5,12 +5,10 @@ import os
 import resource
 from typing import NamedTuple
 
-from cached_run import __version__, outside
+from cached_run import __version__, environment
 from cached_run.command import Command
 from cached_run.config.model import Config, Rule, cache_place
-from cached_run.environment import hashed_variables
-from cached_run.hashing import fingerprint
-from cached_run.store.folder import CacheFolder, open_cache
+from cached_run.store.folder import CacheFolder, fingerprint, open_cache
 from reran_core.errors import UserError
 from reran_core.process import inherited_environment
 from reran_core.state.records import DECLARED, DEPENDENCIES, Scope, Snapshot
@@ -21,7 +19,7 @@ _LIMITS = (resource.RLIMIT_AS, resource.RLIMIT_CPU, resource.RLIMIT_NOFILE, reso
 
 
 class Key(NamedTuple):
-    """The source part of the key. The surroundings are compared with those that the run left."""
+    """What is known before a run. `lookup.py` also compares git-ignored files with what the run left."""
 
     version: str
     argv: tuple[str, ...]
@@ -30,9 +28,9 @@ class Key(NamedTuple):
     user: tuple[int, ...]
     """User id, umask and resource limits."""
     config: str
-    programs: outside.Signatures
-    packages: outside.Signatures
-    named_files: outside.Signatures
+    programs: environment.Signatures
+    packages: environment.Signatures
+    named_files: environment.Signatures
     variables: tuple[tuple[str, str], ...]
     heads: str
     staged: str
@@ -63,9 +61,9 @@ class Check(NamedTuple):
 
 
 def read_state(check: Check, earlier: State | None = None, *, may_save: bool = True) -> State:
-    """Raises UserError where no key could vouch for the command."""
+    """The command's key as things stand. Raises UserError where no key could vouch for the command."""
     scope = scope_of(check)
-    named_files = outside.named_files(check.command, scope.root, check.cwd)
+    named_files = environment.named_files(check.command, scope.root, check.cwd)
     snapshot = _snapshot(check.cache, scope, earlier and earlier.snapshot, may_save)
     _require_coverage(check, snapshot)
     env = inherited_environment()
@@ -78,10 +76,10 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
         cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
         user=(os.geteuid(), umask, *(resource.getrlimit(limit)[0] for limit in _LIMITS)),
         config=fingerprint(check.config),
-        programs=outside.programs(check.command),
-        packages=outside.installed_packages(check.command, scope.root, env),
+        programs=environment.programs(check.command),
+        packages=environment.installed_packages(check.command, scope.root, env),
         named_files=named_files,
-        variables=hashed_variables(env, check.config.ignore_env, check.cache.salt),
+        variables=environment.hashed_variables(env, check.config.ignore_env, check.cache.salt),
         heads=snapshot.heads,
         staged=snapshot.staged,
         source=snapshot.source,

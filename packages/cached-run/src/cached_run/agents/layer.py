@@ -1,8 +1,7 @@
 """Where a shell function's call arrives."""
 
-from cached_run.arguments import Request
 from cached_run.command import from_argv
-from cached_run.running import run_and_exit
+from cached_run.run import Request, run_and_exit
 from reran_core.dispatch.protocol import Call
 
 

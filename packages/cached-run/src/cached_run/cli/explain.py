@@ -9,9 +9,8 @@ import typer
 from cached_run.cli.options import Json, Shell, current_config, shown
 from cached_run.command import Command, from_argv, from_shell
 from cached_run.config.model import Config, Rule, cache_place
-from cached_run.differences import why_missed
 from cached_run.key import Check, read_state
-from cached_run.lookup import Hit, Miss, is_forced, look_up
+from cached_run.lookup import Hit, Miss, is_forced, look_up, why_missed
 from cached_run.store.folder import open_cache
 from reran_core.errors import UserError
 from reran_core.units import format_duration
@@ -61,14 +60,14 @@ def _outcome(command: Command, config: Config, rule: Rule) -> dict[str, Any]:
     if not isinstance(found, Hit):
         return _because("miss", why_missed(check, state, found))
     os.close(found.log)
-    entry = found.entry
+    stored = found.stored
     run = {
-        "exitCode": entry.status,
-        "seconds": round(entry.seconds, 3),
-        "errorCount": entry.error_count,
-        "ageSeconds": round(entry.age(), 3),
+        "exitCode": stored.status,
+        "seconds": round(stored.seconds, 3),
+        "errorCount": stored.error_count,
+        "ageSeconds": round(stored.age(), 3),
         "ttlSeconds": rule.ttl,
-        "log": cache.file(entry.log.name),
+        "log": cache.file(stored.log.name),
     }
     return {"result": "hit", "run": run}
 

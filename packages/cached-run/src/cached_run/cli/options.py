@@ -19,7 +19,7 @@ def current_config(*, may_save: bool = True) -> Config | None:
 
 
 def existing_cache() -> CacheFolder | None:
-    """Also where the config has been deleted, so that its cache can still be cleaned."""
+    """This project's cache, also where the config has been deleted, so that it can still be cleaned."""
     if config := current_config(may_save=False):
         return open_cache(cache_place(config.file, config.cache_dir))
     return open_cache(cache_place(os.path.join(project_root(os.getcwd()), JSON_NAME)))

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from cached_run.agents import hook as hooks
-from cached_run.arguments import Request
 from cached_run.cli.options import Shell
 from cached_run.command import from_argv, from_shell
-from cached_run.running import run_and_exit
+from cached_run.run import Request, run_and_exit
 from reran_core.errors import UserError
 
 

@@ -5,8 +5,7 @@ import os
 from collections.abc import Iterator
 
 from cached_run.config.model import Config, Rule, cache_place, is_code
-from cached_run.hashing import fingerprint
-from cached_run.store.folder import CacheFolder, open_cache
+from cached_run.store.folder import CacheFolder, fingerprint, open_cache
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.roots import ancestors, is_checkout, read_pointer
@@ -37,7 +36,7 @@ def load_config(
 
 
 def config_for_hook(cwd: str) -> Config | None:
-    """Runs no code and writes nothing. For config code this is the last saved copy, current or not."""
+    """The config, without running code or writing. For config code, the last saved copy, current or not."""
     if config := load_config(cwd, may_evaluate=False, may_save=False):
         return config
     return next((_saved_copy(file)[1] for file, _ in _candidates(cwd) if is_code(file)), None)
@@ -78,7 +77,7 @@ def _candidates(cwd: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _is_planted(file: str) -> bool:
-    """Another user's file in a folder such as /tmp, which must not decide what runs here."""
+    """Whether this is another user's file in a folder such as /tmp, which must not decide what runs."""
     return bool(os.stat(os.path.dirname(file)).st_mode & 0o1000) and os.lstat(file).st_uid != os.geteuid()
 
 
@@ -92,7 +91,10 @@ def _saved_copy(file: str) -> tuple[str, Config | None]:
 
 
 def _save_copy(config: Config, stamp: str) -> None:
-    """The copy must be found without the config, so it can't follow `cacheDir`. Only code needs it there."""
+    """Save the checked config in the default cache folder, where it is found without reading the config.
+
+    With another `cacheDir` that is done only for config code, which hooks can't evaluate.
+    """
     place = cache_place(config.file)
     if config.is_code or place == cache_place(config.file, config.cache_dir):
         try:

@@ -45,6 +45,6 @@ def is_code(file: str) -> bool:
 
 
 def cache_place(config_file: str, cache_dir: str = DEFAULT_CACHE_DIR) -> str:
-    """A relative path counts from the config's folder, so every subfolder finds the same cache."""
+    """Where the cache is. A relative path counts from the config's folder, so subfolders share one."""
     chosen = os.environ.get("CACHED_RUN_CACHE_DIR") or cache_dir
     return os.path.realpath(os.path.join(os.path.dirname(config_file), os.path.expanduser(chosen)))

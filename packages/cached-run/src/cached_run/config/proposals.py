@@ -76,7 +76,7 @@ def _from_makefile(file: str) -> Iterator[str]:
 
 
 def _is_check(name: str, scripts: dict[str, str]) -> bool:
-    """Judged with every script that it names, and those that run before and after it."""
+    """Whether a script only checks, along with those that it names and those run before and after it."""
     if not _CHECK_NAME.fullmatch(name):
         return False
     waiting, seen = [name], {name}

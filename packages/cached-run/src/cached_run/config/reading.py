@@ -1,9 +1,11 @@
-"""Checking a config file of any format, with a place and a remedy for each fault."""
+"""Reading and validating a config file of any format. Each fault is reported with its place and a remedy."""
 
 import os
 import re
 import shlex
+import subprocess
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -22,6 +24,9 @@ _LONGEST_TEXT = 2000
 _MOST_ALTERNATIVES = 100
 _Text = Annotated[str, msgspec.Meta(max_length=_LONGEST_TEXT)]
 _Texts = Annotated[list[_Text], msgspec.Meta(max_length=_MOST_ITEMS)]
+_EVALUATOR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "evaluate.mjs")
+_PATIENCE_S = 30
+_USE_JSON = "or write the config as cached-run.config.json."
 
 
 class CommandTable(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
@@ -43,28 +48,26 @@ class ConfigTable(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 def read_config(file: str, data: bytes) -> Config | None:
-    """None for a pyproject.toml without our table."""
+    """The config in this file, or None for a pyproject.toml without our table."""
     if is_code(file):
-        from cached_run.config.node import evaluate
-
         try:
-            return _Checker(parse_document(evaluate(file, data), file, "json"), ()).config()
+            return _Validator(parse_document(_evaluate(file, data), file, "json"), ()).config()
         except UserError as error:
             # Line numbers would be those of the exported value as JSON, which nobody sees.
             raise UserError(error.problem, remedy=error.remedy, file=file) from None
     if file.endswith(".json"):
-        return _Checker(parse_document(decode_text(data, file), file, "jsonc"), ()).config()
+        return _Validator(parse_document(decode_text(data, file), file, "jsonc"), ()).config()
     document = parse_document(decode_text(data, file), file, "toml")
     tools = document.value.get("tool")
     for name in tools if isinstance(tools, dict) else ():
         if name != "cached-run" and re.fullmatch(r"(?i)cached[-_]?run", name):
             raise document.error(("tool", name), f"unknown table `tool.{name}`", "Write [tool.cached-run].")
     if isinstance(tools, dict) and "cached-run" in tools:
-        return _Checker(document, ("tool", "cached-run")).config()
+        return _Validator(document, ("tool", "cached-run")).config()
     return None
 
 
-class _Checker:
+class _Validator:
     def __init__(self, document: Document, base: KeyPath) -> None:
         self.document = document
         self.base = base
@@ -149,3 +152,34 @@ def _expands_modestly(pattern: str) -> bool:
     except Exception:  # The library's exception for this is private.
         return False
     return True
+
+
+@cache
+def _evaluate(file: str, content: bytes) -> str:
+    """The file's default export, as JSON. One process asks node once for the same content."""
+    # The config may print, so the answer is what follows a marker.
+    marker = os.urandom(8).hex()
+    try:
+        done = subprocess.run(
+            ["node", "--no-warnings", _EVALUATOR, file, marker],
+            cwd=os.path.dirname(file),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE_S,
+        )
+    except OSError as error:
+        problem = f"needs node, which could not start ({error.strerror})"
+        raise UserError(problem, remedy=f"Put node on PATH, {_USE_JSON}", file=file) from None
+    except subprocess.TimeoutExpired:
+        problem = f"node had not evaluated it after {_PATIENCE_S} seconds"
+        raise UserError(problem, remedy=f"Remove what it waits for, {_USE_JSON}", file=file) from None
+    kind, _, answer = done.stdout.partition(marker)[2].partition(" ")
+    if kind == "value":
+        return answer
+    if kind == "typescript":
+        remedy = f"Use node 22.18 or later, add `tsx` to the project, {_USE_JSON}"
+        raise UserError(f"node {answer} can't load TypeScript", remedy=remedy, file=file)
+    reason = answer or done.stderr.strip()[-500:] or f"node ended with status {done.returncode}"
+    raise UserError(f"can't be evaluated: {reason}", remedy=f"Mend it, {_USE_JSON}", file=file)

@@ -1,4 +1,4 @@
-"""The cache folder, and the sealed records in it.
+"""The cache folder, its locks, and the sealed records in it.
 
 .cached-run     marks the folder as ours
 salt-UID        keys the hashes of variables, and seals every record
@@ -9,15 +9,19 @@ HASH.tree       the stat cache of a project
 HASH.last       a command's latest run, for `explain`
 HASH.entry      a stored run, by its key
 HASH.pulse      touched every second by the run under way for that key
-    HASH.log        its output; HASH.part while it is being written
+HASH.log        a run's output; HASH.part while it is being written
 """
 
 import contextlib
+import errno
+import fcntl
 import os
+import time
+from collections.abc import Callable, Iterator
+from hashlib import blake2b
 from typing import Any
 
 from cached_run import __version__
-from cached_run.hashing import fingerprint
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.sealed import seal, unseal
@@ -31,6 +35,16 @@ _COMPANIONS = {
     # Backup tools skip a folder with this file; the line is fixed by their convention.
     "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n",
 }
+_LONGEST_PAUSE_S = 0.05
+
+# Closing any descriptor of a file would free all this process's locks on it, so each is opened once.
+_descriptors: dict[str, int] = {}
+
+
+def fingerprint(value: object, salt: bytes = b"") -> str:
+    """A short hash of bytes, or of a value made of tuples, lists, strings and numbers."""
+    data = value if isinstance(value, bytes) else ascii(value).encode()
+    return blake2b(data, digest_size=12, key=salt).hexdigest()
 
 
 class CacheFolder:
@@ -49,8 +63,6 @@ class CacheFolder:
             if _size(os.path.join(path, name)) != len(content):
                 _write(os.path.join(path, name), content, 0o644)
         if not (salt := _read_salt(path)):
-            from cached_run.store.locks import locked
-
             with locked(path, "salt", waits=lambda seconds: seconds < 5):
                 if not _read_salt(path):
                     _write(_salt_file(path), os.urandom(_SALT_SIZE), 0o600)
@@ -90,7 +102,7 @@ def open_cache(place: str) -> CacheFolder | None:
 
 
 def _own_folder(place: str) -> str:
-    """A folder with other files in it is never taken over: we would hide them from git and from the key."""
+    """`place`, or a subfolder if it holds other files, which we would hide from git and from the key."""
     if os.path.lexists(os.path.join(place, _MARK)):
         return place
     try:
@@ -105,7 +117,7 @@ def _salt_file(path: str) -> str:
 
 
 def _read_salt(path: str) -> bytes | None:
-    """The file's identity is part of the salt, so a cache that arrives in a clone or an archive is void."""
+    """The salt, mixed with its file's identity so that a cache from a clone or an archive is void."""
     try:
         status = os.lstat(_salt_file(path))
         salt = read_bytes(_salt_file(path), _SALT_SIZE)
@@ -124,7 +136,7 @@ def _size(file: str) -> int | None:
 
 
 def _write(file: str, data: bytes, mode: int) -> None:
-    """Whole or not at all. A link in the file's place is replaced, never followed."""
+    """Write a file whole or not at all. A link in the file's place is replaced, never followed."""
     temporary = os.path.join(os.path.dirname(file), f"{os.urandom(12).hex()}.part")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
@@ -134,3 +146,34 @@ def _write(file: str, data: bytes, mode: int) -> None:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+@contextlib.contextmanager
+def locked(folder: str, name: str, *, waits: Callable[[float], bool]) -> Iterator[bool]:
+    """Hold a named lock, and yield whether that took a wait. The system frees it however a process ends.
+
+    `waits` is asked with the seconds so far. Once it says no, or where locks don't work, this goes on
+    without the lock.
+    """
+    if folder not in _descriptors:
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+        _descriptors[folder] = os.open(os.path.join(folder, "lock"), flags, 0o600)
+    descriptor, offset = _descriptors[folder], int(fingerprint(name), 16) % 2**31
+    began = time.monotonic()
+    pause = 0.0
+    while _is_held_elsewhere(descriptor, offset) and waits(time.monotonic() - began):
+        pause = min(pause + 0.002, _LONGEST_PAUSE_S)
+        time.sleep(pause)
+    try:
+        yield bool(pause)
+    finally:
+        with contextlib.suppress(OSError):
+            fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, offset)
+
+
+def _is_held_elsewhere(descriptor: int, offset: int) -> bool:
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+    except OSError as error:
+        return error.errno in (errno.EACCES, errno.EAGAIN)
+    return False

@@ -1,4 +1,4 @@
-"""Git's word on which files of a checkout are source."""
+"""Which files of a checkout git counts as source, and what its HEAD and index hold."""
 
 import os
 from bisect import bisect_left
@@ -9,13 +9,13 @@ from reran_core.git import GitError, git
 from reran_core.state.gitconfig import settings_files
 from reran_core.state.records import HASH_SIZE
 from reran_core.state.roots import git_folders, read_pointer
-from reran_core.state.stamps import path_signature
+from reran_core.state.timestamps import path_signature
 
 _MOST_SYMBOLIC_REFS = 5
 
 
 class Checkout:
-    """Where git is missing or refuses the checkout, every file is source."""
+    """One checkout as git lists it. Where git is missing or refuses it, every file is source."""
 
     def __init__(self, root: bytes, env: Mapping[str, str]) -> None:
         self.prefix = os.path.join(root, b"")

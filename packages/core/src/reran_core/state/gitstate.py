@@ -9,9 +9,8 @@ from hashlib import blake2b
 from reran_core.errors import UserError
 from reran_core.files import read_bytes, write_atomically
 from reran_core.state.gitconfig import settings_files
-from reran_core.state.gitindex import index_fingerprint
 from reran_core.state.roots import git_folders, is_within, read_pointer
-from reran_core.state.stamps import file_clock, is_racy, signature
+from reran_core.state.timestamps import file_clock, is_racy, signature
 
 UNPROVABLE = "unprovable:"
 
@@ -23,10 +22,16 @@ _MOST_FILES = 20_000
 _LARGEST_FILE = 512 * 1024 * 1024
 
 _memo: dict[str, tuple[int, str]] = {}
+_HEADER = 12
+_STAT_DATA = 40
+_MODE = slice(24, 28)
+_EXTENDED_FLAGS = 0x40
+_CACHE_EXTENSIONS = (b"TREE", b"UNTR", b"FSMN", b"EOIE", b"IEOT")
+_ID_SIZES = (20, 32)
 
 
 def git_state(root: str, env: Mapping[str, str] | None = None, *, memo_dir: str | None = None) -> str:
-    """Equal only while HEAD, refs, reflogs, the index's entries, config and operations under way are.
+    """A fingerprint of HEAD, refs, reflogs, the index's entries, config and any operation under way.
 
     Submodules are included. In doubt the result starts with UNPROVABLE and equals no other.
     `env` is the environment that git would run in. A short-lived caller passes a private folder as
@@ -39,7 +44,7 @@ def git_state(root: str, env: Mapping[str, str] | None = None, *, memo_dir: str 
             raise UserError("the environment points git elsewhere")
         if folders is None:
             return "none"
-        reader = _Reader(folders[0], memo_dir)
+        reader = _GitFolderReader(folders[0], memo_dir)
         parts = [*folders, *reader.records(folders[1])]
         if not is_within(*folders):
             parts += reader.records(folders[0])
@@ -51,7 +56,7 @@ def git_state(root: str, env: Mapping[str, str] | None = None, *, memo_dir: str 
     return blake2b(os.fsencode("\0".join(parts)), digest_size=16).hexdigest()
 
 
-class _Reader:
+class _GitFolderReader:
     def __init__(self, own_folder: str, memo_dir: str | None) -> None:
         self.own_folder = own_folder
         self.memo_dir = memo_dir
@@ -118,3 +123,45 @@ class _Reader:
     def note_for(self, index: str) -> str | None:
         name = f"index-v1-{blake2b(os.fsencode(index), digest_size=8).hexdigest()}"
         return self.memo_dir and os.path.join(self.memo_dir, name)
+
+
+def index_fingerprint(data: bytes) -> str:
+    """A hash of what the index says, without the stat data and caches that `git status` rewrites.
+
+    For an unknown format it is a hash of all the bytes.
+    """
+    for id_size in _ID_SIZES:
+        try:
+            return blake2b(b"".join(_logical_parts(data, id_size)), digest_size=16).hexdigest()
+        except (ValueError, IndexError):
+            continue
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+def _logical_parts(data: bytes, id_size: int) -> list[bytes]:
+    version, count = int.from_bytes(data[4:8]), int.from_bytes(data[8:_HEADER])
+    if data[:4] != b"DIRC" or version not in (2, 3, 4):
+        raise ValueError("not an index")
+    parts: list[bytes] = []
+    start = _HEADER
+    for _ in range(count):
+        flags = start + _STAT_DATA + id_size
+        name = flags + (4 if data[flags] & _EXTENDED_FLAGS else 2)
+        if version == 4:
+            # The name follows a number of variable length: how much of the previous name to drop.
+            while data[name] & 0x80:
+                name += 1
+            name += 1
+        end = data.index(0, name)
+        if version < 4 and min(end - name, 0xFFF) != (data[flags] & 0xF) << 8 | data[flags + 1]:
+            raise ValueError("wrong name length")
+        parts += (data[start + _MODE.start : start + _MODE.stop], data[start + _STAT_DATA : end + 1])
+        start = end + 1 if version == 4 else start + ((end - start + 8) & ~7)
+    while start < len(data) - id_size:
+        kind, end = data[start : start + 4], start + 8 + int.from_bytes(data[start + 4 : start + 8])
+        if kind not in _CACHE_EXTENSIONS:
+            parts.append(data[start:end])
+        start = end
+    if start != len(data) - id_size:
+        raise ValueError("wrong length")
+    return parts

@@ -1,4 +1,4 @@
-"""Declared inputs: which paths they select."""
+"""Which paths a command's `inputs` select."""
 
 import os
 import re

@@ -11,9 +11,8 @@ import time
 from operator import attrgetter
 from typing import NamedTuple
 
-from reran_core.state.mounts import is_local, read_mounts
 from reran_core.state.roots import git_folders, is_within, read_pointer
-from reran_core.state.stamps import COARSEST_TICK, file_clock, is_racy
+from reran_core.state.timestamps import COARSEST_TICK, file_clock, is_local, is_racy, read_mounts
 
 _CLOCK_TOLERANCE = 2_000_000
 _MOST_LINKS_IN_A_PATH = 40
@@ -49,7 +48,7 @@ def first_change(root: str, mark: Mark, *, budget_s: float) -> str | None:
     if _place(root) != mark.place:
         return "the machine was restarted, or the project folder was replaced"
     try:
-        _Walk(root, mark.time_ns, time.monotonic() + budget_s).run()
+        _ChangeSearch(root, mark.time_ns, time.monotonic() + budget_s).run()
     except _ChangedError as change:
         return str(change)
     except OSError as error:
@@ -78,7 +77,7 @@ def _place(root: str) -> str:
     return place
 
 
-class _Walk:
+class _ChangeSearch:
     def __init__(self, root: str, since_ns: int, deadline: float) -> None:
         self.root = root
         self.since_ns = since_ns

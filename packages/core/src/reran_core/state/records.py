@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 HASH_SIZE = 16
 STAMP_SIZE = 8
 
-# An entry's role.
+# What an entry counts as: source by its content, or surroundings by its stat signature.
 SOURCE, SURROUNDING = b"si"
 
-# How a folder is read: as git sorts it; the same, but only the declared inputs are source; all as
-# surroundings; by install markers; for one declared name.
+# How a folder is read.
+#   WHOLE         files that git doesn't ignore are source, and the others are surroundings
+#   NARROWED      the same, but only the declared inputs are source
+#   IGNORED       every file is surroundings
+#   DEPENDENCIES  it holds installed packages, which count by their install markers
+#   DECLARED      only one name in it counts, which `inputs` declares
 WHOLE, NARROWED, IGNORED, DEPENDENCIES, DECLARED = range(5)
 
 # A real path, how to read it, and the checkout that sorts its files (for DECLARED, the name).
@@ -25,8 +29,8 @@ class Scope(NamedTuple):
     excluded: tuple[str, ...] = ()
 
 
-class Folder(NamedTuple):
-    """The entries are held in columns, which are small and load without an object for each file."""
+class FolderRecord(NamedTuple):
+    """One folder's entries. They are held in columns, which load without an object for each file."""
 
     visit: Visit
     # None if something here was too new to vouch for.
@@ -61,14 +65,14 @@ class Snapshot(NamedTuple):
     heads: str
     staged: str
     listings: str
-    # The fields of each Folder, as a plain tuple.
+    # The fields of each FolderRecord, as a plain tuple.
     folders: tuple[tuple[Any, ...], ...]
 
     def has_source(self) -> bool:
-        return any(Folder(*fields).source for fields in self.folders)
+        return any(FolderRecord(*fields).source for fields in self.folders)
 
     def source_paths(self) -> Iterable[bytes]:
-        for folder in (Folder(*fields) for fields in self.folders):
+        for folder in (FolderRecord(*fields) for fields in self.folders):
             names = (name for name, role, _, _ in folder.entries() if role == SOURCE)
             yield from (os.path.join(folder.visit[0], name) for name in names)
 
@@ -106,7 +110,7 @@ def _entries(
     snapshot: Snapshot, shared: set[tuple[Any, ...]]
 ) -> dict[tuple[bytes, int], tuple[bytes, bytes]]:
     entries = {}
-    for folder in (Folder(*fields) for fields in snapshot.folders if fields not in shared):
+    for folder in (FolderRecord(*fields) for fields in snapshot.folders if fields not in shared):
         path, mode, _ = folder.visit
         if mode not in (NARROWED, DECLARED):
             entries[os.path.join(path, b""), SURROUNDING] = (b"", b"")

@@ -1,4 +1,4 @@
-"""Plain values as bytes that load quickly, and only if they are whole and our own."""
+"""Storing plain values as bytes that load quickly, with a keyed tag that rejects damaged or foreign ones."""
 
 import marshal
 import sys

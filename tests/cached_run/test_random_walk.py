@@ -89,7 +89,7 @@ def test_the_walk_catches_a_key_that_is_broken_on_purpose(project):
     sabotage = Repo(project.scratch / "sabotage")
     sabotage.write(
         "sitecustomize.py",
-        "from reran_core.state import reading\nreading._hash_content = lambda path, mode: bytes(16)\n",
+        "from reran_core.state import scan\nscan._hash_content = lambda path, mode: bytes(16)\n",
     )
     with pytest.raises(AssertionError, match="a false hit"):
         walk(project, SEEDS[0], 200, env={"PYTHONPATH": str(sabotage.path)})

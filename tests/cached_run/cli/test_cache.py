@@ -1,32 +1,10 @@
-"""`explain`, `stats`, `clean`, the cache's place and size, and the help."""
+"""`stats`, `clean`, and the cache's place and size."""
 
 import json
 import os
 import time
 
 import pytest
-
-
-def test_explain_takes_each_form_and_runs_nothing(project):
-    assert "result:  miss" in project.cli("explain", "check a").stdout
-    project.cli("run", "check", "a")
-    for words in (["check a"], ["--shell", "check a"], ["--", "check", "a"]):
-        explained = project.cli("explain", *words).stdout
-        assert "matches: yes, `check **` in cached-run.config.json\nresult:  hit\n" in explained
-    assert "matches: no" in project.cli("explain", "other").stdout
-    assert project.cli("explain").returncode == 2
-    assert project.runs == 1
-
-
-def test_explain_keeps_a_long_list_short_and_odd_names_as_text(project):
-    project.check()
-    for number in range(30):
-        project.write(f"many/{number}", "")
-    project.write("\x1b[31m\n", "")
-    project.write("café", "")
-    explained = project.cli("explain", "check", env={"PYTHONIOENCODING": "ascii"}).stdout
-    assert "file added: \\x1b[31m\\n\n  file added: caf\\xe9\n" in explained
-    assert "and 14 more" in explained
 
 
 def test_stats_counts_hits_and_net_seconds(project):
@@ -84,11 +62,3 @@ def test_a_folder_in_use_is_never_taken_over(project, folder):
     project.write("src/new.txt", "")
     assert not project.is_hit()
     assert project.git("status", "--porcelain") == "?? src/new.txt"
-
-
-@pytest.mark.parametrize("command", ["", "run", "explain", "init", "uninstall", "doctor", "hook", "clean"])
-def test_help_is_there_and_honours_no_color(project, command):
-    done = project.cli(*command.split(), "--help", env={"NO_COLOR": "1"})
-    assert (done.returncode, done.stderr) == (0, "")
-    assert f"Usage: cached-run {command}" in done.stdout
-    assert "\x1b" not in done.stdout

@@ -1,17 +1,18 @@
-"""A miss: run the command, and store the run if it can stand for the next."""
+"""A miss: run the command, and store the run with its digest if it can answer a later call."""
 
 import contextlib
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from cached_run.key import Check, State, idle_inputs, read_state
-from cached_run.store.entries import Entry, forget_entry, now, save_entry
-from cached_run.store.logs import LogWriter
+from cached_run.lookup import outside_paths
 from cached_run.store.pruning import keep_within
-from cached_run.streams import output_is_merged
+from cached_run.store.runs import LogWriter, StoredRun, forget_run, now, save_run
 from reran_core import process
+from reran_core.digest import Elided, digest, headline, marker, strip_ansi
 from reran_core.errors import UserError
 from reran_core.state.records import first_touched
 
@@ -20,6 +21,14 @@ _TIMED_OUT = 124
 _STOPPED_CHILD = re.compile(
     r"\b(Killed|Terminated|SIGKILL|SIGTERM|signal: (killed|terminated))\b|\] Error (124|137|143)\b"
 )
+# Digesting takes many times a log's size in memory. Counts from a part of it would be wrong.
+_LARGEST_DIGESTED = 2 * 1024 * 1024
+_TAIL_BYTES = 64 * 1024
+_CHUNK = 1 << 20
+_LINES_OF_A_SUCCESS = 6
+_LINES_OF_A_FAILURE = 40
+_LONGEST_LINE = 300
+_BY = "cached-run"
 
 
 class Recorded(NamedTuple):
@@ -29,14 +38,13 @@ class Recorded(NamedTuple):
 
 
 def prepare(check: Check, before: State) -> LogWriter:
-    """Raises OSError if the cache can't be written. Whatever this run does, the earlier one is outdated."""
-    forget_entry(check.cache, before.name)
+    """Drop the run stored for this state, and open a new log. Raises OSError if that can't be written."""
+    forget_run(check.cache, before.name)
     return LogWriter(check.cache, check.config.max_size)
 
 
-def record(check: Check, before: State, writer: LogWriter) -> Recorded:
-    """Never raises once the command has started: its outcome comes first."""
-    merged = output_is_merged()
+def run_and_store(check: Check, before: State, writer: LogWriter, *, merged: bool) -> Recorded:
+    """Run the command, passing its output on. A fault of the cache becomes a notice, never an exception."""
     faults: list[OSError] = []
 
     def pass_on(stream: int, data: bytes) -> None:
@@ -74,7 +82,7 @@ def describe_fault(error: Exception, cache_path: str) -> str:
 
 def _store(check: Check, before: State, writer: LogWriter, outcome: process.Outcome, merged: bool) -> str:
     ended = now()
-    if refusal := _unfit(check, outcome):
+    if refusal := _reason_not_to_store(check, outcome):
         _note_last(check, before, refusal)
         return ""
     after = read_state(check, before)
@@ -82,31 +90,29 @@ def _store(check: Check, before: State, writer: LogWriter, outcome: process.Outc
         _note_last(check, after, f"{touched} changed while it ran")
         return f"not cached: {touched} changed while the command ran"
 
-    from cached_run.digesting import digest_log  # Slow to import, and not needed for a run that isn't kept.
-
-    digested = digest_log(writer.file, os.path.basename(check.command.words[0]), outcome.status)
-    if outcome.status and _STOPPED_CHILD.search(digested.text):
+    summary = _digest_log(writer.file, os.path.basename(check.command.words[0]), outcome.status)
+    if outcome.status and _STOPPED_CHILD.search(summary.text):
         _note_last(check, after, "its log says that a process was killed")
         return ""
-    entry = Entry(
+    stored = StoredRun(
         key=after.name,
         surroundings=after.snapshot.surroundings,
         status=outcome.status,
         seconds=outcome.seconds,
         ended=ended,
-        error_count=digested.error_count,
-        digest=digested.text,
+        error_count=summary.error_count,
+        digest=summary.text,
         log=writer.keep(merged=merged, in_order=outcome.in_order),
     )
-    save_entry(check.cache, entry)
+    save_run(check.cache, stored)
     _note_last(check, after, "")
     with contextlib.suppress(OSError):
-        keep_within(check.cache, check.config.max_size, {entry.log.name, f"{entry.key}.entry"})
+        keep_within(check.cache, check.config.max_size, {stored.log.name, f"{stored.key}.entry"})
     idle = ", ".join(idle_inputs(check, after.snapshot))
     return idle and f"no file matches {idle} in this command's `inputs`; if that is a slip, edits go unseen"
 
 
-def _unfit(check: Check, outcome: process.Outcome) -> str:
+def _reason_not_to_store(check: Check, outcome: process.Outcome) -> str:
     # A runner reports a child that was killed as 128 + N. Programs' own statuses stay clear of this range.
     if outcome.interrupted or (128 < outcome.status <= 128 + 31 and not outcome.cut_short):
         return "it was interrupted"
@@ -128,8 +134,6 @@ def _touched(before: State, after: State) -> str | None:
         return path
     if before.key == after.key:
         return None
-    from cached_run.differences import outside_paths
-
     return next(iter(outside_paths(before.key, after.key)), "git's index")
 
 
@@ -137,3 +141,55 @@ def _note_last(check: Check, state: State, refusal: str) -> None:
     with contextlib.suppress(OSError):
         last = (tuple(state.key), tuple(state.snapshot), refusal)
         check.cache.save(f"{check.name}.last", last, any_version=True)
+
+
+class LogSummary(NamedTuple):
+    text: str
+    error_count: int
+
+
+def _digest_log(file: str, program: str, status: int) -> LogSummary:
+    output, lines_before = _read_log(file)
+    try:
+        found = None if lines_before is not None else digest(output, programs=[program], exit_status=status)
+    except Exception:  # A fault in a grammar must not cost the run.
+        found = None
+    if found:
+        first, body = headline(found, status), found.body
+    else:
+        first = f"FAILED (exit {status})" if status else "exit 0"
+        lines = strip_ansi(output).removesuffix("\n").split("\n") if output else []
+        body = (Elided(lines_before), *lines) if lines_before else (*lines,)
+    most = _LINES_OF_A_FAILURE if status else _LINES_OF_A_SUCCESS
+    return LogSummary(
+        "\n".join([first, *map(_shown, _shortened(body, most))]), found.error_count if found else 0
+    )
+
+
+def _read_log(file: str) -> tuple[str, int | None]:
+    """The whole log; or the end of a large one, and the number of lines before that."""
+    with open(file, "rb") as log:
+        size = os.fstat(log.fileno()).st_size
+        if size <= _LARGEST_DIGESTED:
+            return log.read().decode(errors="replace"), None
+        start, lines = size - _TAIL_BYTES, 1
+        while chunk := log.read(min(_CHUNK, start - log.tell())):
+            lines += chunk.count(b"\n")
+        return log.read().partition(b"\n")[2].decode(errors="replace"), lines
+
+
+def _shortened(body: Sequence[str | Elided], most: int) -> Sequence[str | Elided]:
+    """Cut out the middle: the start shows the first error, and the end the totals."""
+    if len(body) <= most + 1:
+        return body
+    head = 0 if isinstance(body[0], Elided) and len(body) > 10 * most else most // 2
+    middle = body[head : head - most]
+    count = sum(part.count if isinstance(part, Elided) else 1 for part in middle)
+    return [*body[:head], Elided(count), *body[head - most :]]
+
+
+def _shown(part: str | Elided) -> str:
+    if isinstance(part, Elided):
+        return marker(part.count, _BY)
+    over = len(part) - _LONGEST_LINE
+    return f"{part[:_LONGEST_LINE]}[+{over} characters elided by {_BY}]" if over > 40 else part

@@ -6,9 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reran_core.state import Mark, first_change, marks, project_root, take_mark
-from reran_core.state.mounts import is_local, parse_bsd_mounts, parse_linux_mounts, read_mounts
-from reran_core.state.stamps import SECOND, is_racy
+from reran_core.state import marks
+from reran_core.state.marks import Mark, first_change, take_mark
+from reran_core.state.roots import project_root
+from reran_core.state.timestamps import (
+    SECOND,
+    is_local,
+    is_racy,
+    parse_bsd_mounts,
+    parse_linux_mounts,
+    read_mounts,
+)
 from tests.support.repo import Repo
 
 

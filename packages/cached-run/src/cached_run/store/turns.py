@@ -4,12 +4,10 @@ import contextlib
 import os
 import select
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from cached_run.store.folder import CacheFolder
-from cached_run.store.locks import locked
-from cached_run.streams import say
-from reran_core.state.stamps import path_signature
+from cached_run.store.folder import CacheFolder, locked
+from reran_core.state.timestamps import path_signature
 
 _LONGEST_WAIT_S = 15 * 60
 # A call that is suspended, or stuck behind a pager, shows no pulse and must not hold up others.
@@ -18,15 +16,15 @@ _PULSE_S = 1
 
 
 @contextlib.contextmanager
-def turn(cache: CacheFolder, key: str, *, may_wait: bool) -> Iterator[bool]:
-    """Yields whether another call had its turn first."""
+def turn(cache: CacheFolder, key: str, *, may_wait: bool, on_wait: Callable[[], None]) -> Iterator[bool]:
+    """Hold the lock of a key, and yield whether another call held it first."""
     pulse = cache.file(f"{key}.pulse")
     last_pulse: tuple[int, float] | None = None
 
     def waits(seconds: float) -> bool:
         nonlocal last_pulse
-        if last_pulse is None and may_wait and os.isatty(2):
-            say("waiting for the same command in another process")
+        if last_pulse is None and may_wait:
+            on_wait()
         if last_pulse is None or last_pulse[0] != path_signature(pulse):
             last_pulse = path_signature(pulse), seconds
         return may_wait and seconds < min(_LONGEST_WAIT_S, last_pulse[1] + _LONGEST_WAIT_WITHOUT_PULSE_S)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reran_core.state import git_state, gitstate
+from reran_core.state import gitstate
 from reran_core.state.gitconfig import config_value
-from reran_core.state.gitindex import index_fingerprint
+from reran_core.state.gitstate import git_state, index_fingerprint
 from tests.support.repo import Repo
 
 

@@ -1,0 +1,56 @@
+"""`cached-run stats` and `cached-run clean`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from cached_run.cli.options import Json, existing_cache, shown
+from cached_run.store.pruning import cache_files, remove_older
+from cached_run.store.stats import Counts, read_stats
+from reran_core.errors import UserError
+from reran_core.units import format_duration, format_size, parse_duration
+
+
+def stats(as_json: Json = False) -> None:
+    """Show this project's hits and the seconds saved, less cached-run's own time."""
+    cache = existing_cache()
+    tallies = sorted(read_stats(cache).items() if cache else (), key=lambda row: -row[1].seconds_saved)
+    total = Counts._make(map(sum, zip(Counts(), *(tally for _, tally in tallies), strict=True)))
+    size = sum(file.size for file in cache_files(cache)) if cache else 0
+    if as_json:
+        commands = [{"pattern": pattern, **_fields(tally)} for pattern, tally in tallies]
+        print(json.dumps({"version": 1, **_fields(total), "bytes": size, "commands": commands}, indent=2))
+    elif cache and tallies:
+        print(f"{'hits':>6} {'misses':>7} {'saved':>9}  command")
+        for pattern, tally in (*tallies, ("total", total)):
+            saved = "-" * (tally.seconds_saved <= -0.05) + format_duration(abs(tally.seconds_saved))
+            print(f"{tally.hits:>6,} {tally.misses:>7,} {saved:>9}  {pattern}")
+        print(f"{shown(cache.path)} holds {format_size(size)}.")
+    else:
+        print("No cached command has run here yet.")
+
+
+def _fields(tally: Counts) -> dict[str, Any]:
+    return {"hits": tally.hits, "misses": tally.misses, "secondsSaved": round(tally.seconds_saved, 3)}
+
+
+def clean(
+    older_than: Annotated[
+        str,
+        typer.Option(metavar="AGE", help="Keep what is younger than this, such as 7d.", show_default=False),
+    ] = "0",
+) -> None:
+    """Delete this project's stored runs and their logs. The counts behind `stats` stay."""
+    try:
+        seconds = parse_duration(older_than)
+    except ValueError as error:
+        raise UserError(f"--older-than: {error}") from None
+    cache = existing_cache()
+    if cache is None:
+        print("Nothing is stored here.")
+        return
+    removed = remove_older(cache, seconds)
+    runs = sum(file.name.endswith(".log") for file in removed)
+    size = format_size(sum(file.size for file in removed))
+    print(f"Removed {runs:,} stored run{'' if runs == 1 else 's'} ({size}) from {shown(cache.path)}.")

@@ -1,0 +1,251 @@
+"""`cached-run run`, from the arguments to the exit status.
+
+A call finds its rule in the config, works out its key (`key.py`) and looks for a stored run (`lookup.py`).
+A hit is printed here, and a miss goes to `record.py`. Whatever goes wrong with the cache, the command runs.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import stat
+import sys
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+from cached_run.command import Command, from_argv, from_shell
+from cached_run.config.finding import config_for_hook, load_config
+from cached_run.config.model import Config, Rule, cache_place
+from cached_run.key import Check, State, read_state
+from cached_run.lookup import Hit, is_forced, look_up
+from cached_run.store import stats
+from cached_run.store.folder import CacheFolder
+from cached_run.store.runs import StoredRun, load_run, replay
+from cached_run.store.turns import turn
+from reran_core import process
+from reran_core.dispatch.protocol import CACHED_SUMMARY
+from reran_core.errors import UserError
+from reran_core.units import format_duration
+
+_BAD_CONFIG = 2
+
+
+class Request(NamedTuple):
+    command: Command
+    force: bool = False
+    replay: bool = False
+    typed: bool = True
+    """Whether someone called `cached-run` by name. A shell function's call may run no config code."""
+
+
+def read_run_arguments(words: Sequence[str]) -> Request | None:
+    """Read a well-formed call without typer. For anything else, None: typer then explains or shows help."""
+    rest = list(words)
+    flags = set()
+    line = None
+    while rest and rest[0].startswith("-"):
+        word = rest.pop(0)
+        if word == "--":
+            break
+        if word in ("--force", "--replay"):
+            flags.add(word)
+        elif word == "--shell" and rest:
+            line = rest.pop(0)
+        elif word.startswith("--shell="):
+            line = word.removeprefix("--shell=")
+        else:
+            return None
+    if rest and line is None:
+        return Request(from_argv(rest), "--force" in flags, "--replay" in flags)
+    if line and line.strip() and not rest:
+        return Request(from_shell(line), "--force" in flags, "--replay" in flags)
+    return None
+
+
+def run_and_exit(request: Request) -> NoReturn:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not _streams_are_open():
+        process.become(request.command.argv)
+    _Call(request._replace(force=request.force or is_forced())).run()
+
+
+class _Call:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        # The processor time so far stands for the interpreter's start.
+        self.began = time.monotonic() - time.process_time()
+        self.place = ""
+        self.turn = contextlib.ExitStack()
+
+    def run(self) -> NoReturn:
+        try:
+            check, state, hit = self.decide()
+            if not hit:
+                from cached_run import record
+
+                writer = record.prepare(check, state)
+        except Exception as error:
+            from cached_run.record import describe_fault
+
+            self.run_uncached(describe_fault(error, self.place))
+        if hit:
+            self.turn.close()
+            self.answer(check, hit)
+        outcome, notice = record.run_and_store(check, state, writer, merged=_output_is_merged())
+        self.turn.close()
+        stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=outcome.seconds - self.spent())
+        if notice:
+            self.say(notice)
+        process.exit_like(outcome)
+
+    def decide(self) -> tuple[Check, State, Hit | None]:
+        """Look for a hit. After a miss this call holds the key's lock, so identical calls wait for it."""
+        check = self.find_check()
+        state = read_state(check)
+        if hit := self.find_hit(check, state):
+            return check, state, hit
+        if check.config.is_code and self.request.typed:
+            # The config may import files that have changed, and a miss can afford node.
+            check = self.find_check(afresh=True)
+            state = read_state(check, state)
+        waiting = turn(check.cache, state.name, may_wait=not self.request.force, on_wait=_say_waiting)
+        waited = self.turn.enter_context(waiting)
+        if waited or load_run(check.cache, state.name):
+            state = read_state(check, state)
+        return check, state, self.find_hit(check, state)
+
+    def find_check(self, *, afresh: bool = False) -> Check:
+        try:
+            cwd = os.getcwd()
+        except OSError:
+            self.run_uncached("the current folder no longer exists")
+        config, rule = self.rule_for_typed(cwd, afresh) if self.request.typed else self.rule_for_function(cwd)
+        if _stdin_may_bring_data():
+            self.run_uncached("stdin may bring data. If the command reads none, add </dev/null")
+        self.place = cache_place(config.file, config.cache_dir)
+        return Check(self.request.command, cwd, config, rule, CacheFolder.create(self.place))
+
+    def rule_for_typed(self, cwd: str, afresh: bool) -> tuple[Config, Rule]:
+        command = self.request.command
+        try:
+            config = load_config(cwd, may_evaluate=True, afresh=afresh)
+        except UserError as error:
+            _say(str(error))
+            sys.exit(_BAD_CONFIG)
+        if config is None:
+            self.run_uncached("no config was found. `cached-run init` writes one")
+        rule = config.rule_for(command)
+        if rule is None and config.is_code and not afresh:
+            return self.rule_for_typed(cwd, afresh=True)
+        if rule is None:
+            self.run_uncached(f"`{command.text[:200]}` matches none of the `commands` in {config.file}")
+        return config, rule
+
+    def rule_for_function(self, cwd: str) -> tuple[Config, Rule]:
+        """The rule for a shell function's call. A command that has none is run without a word."""
+        command = self.request.command
+        try:
+            current = load_config(cwd, may_evaluate=False)
+            config = current or config_for_hook(cwd)
+        except UserError:
+            process.become(command.argv)
+        if not (config and (rule := config.rule_for(command))):
+            process.become(command.argv)
+        if not current:
+            self.run_uncached(f"{config.file} has changed. `cached-run doctor` reads it again")
+        return config, rule
+
+    def find_hit(self, check: Check, state: State) -> Hit | None:
+        if self.request.force:
+            return None
+        found = look_up(check, state, replay_merged=_output_is_merged() if self.request.replay else None)
+        return found if isinstance(found, Hit) else None
+
+    def answer(self, check: Check, hit: Hit) -> NoReturn:
+        stored = hit.stored
+        saved = stored.seconds - self.spent()
+        stats.count(check.cache, check.rule.pattern, hit=True, seconds_saved=saved)
+        # A reader that goes away ends us as it would have ended the command.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        try:
+            if self.request.replay:
+                replay(hit.log, stored.log)
+            else:
+                text = _summary(self.request, stored, check.cache.file(stored.log.name), saved)
+                process.write_all(1, text.encode(errors="surrogateescape"))
+        except OSError as error:
+            _say(f"the stored result could not be written out ({error.strerror})")
+            sys.exit(stored.status or 1)
+        # Nothing is buffered, and taking the interpreter apart would be a tenth of a hit's time.
+        os._exit(stored.status)
+
+    def run_uncached(self, reason: str) -> NoReturn:
+        self.say(f"not cached: {reason}")
+        self.turn.close()
+        process.become(self.request.command.argv)
+
+    def say(self, text: str) -> None:
+        """Print a notice. In a replay stderr may feed a program too, so only a terminal gets it."""
+        if not self.request.replay or os.isatty(2):
+            _say(text)
+
+    def spent(self) -> float:
+        return time.monotonic() - self.began
+
+
+def _summary(request: Request, stored: StoredRun, log_file: str, seconds_saved: float) -> str:
+    age, saved = format_duration(stored.age()), format_duration(max(seconds_saved, 0))
+    lines = [f"{CACHED_SUMMARY} result from {age} ago, same source; saved {saved}", stored.digest]
+    if stored.status and request.typed:
+        lines.append("To run it afresh: cached-run run --force, or set CACHED_RUN_FORCE=1")
+    elif stored.status:
+        # The reader typed the plain command, and must not be led to add a flag to it.
+        lines.append(
+            "To run it afresh, put CACHED_RUN_FORCE=1 before the command (as cached-run run --force)"
+        )
+    return "\n".join([*lines, f"LOG: {log_file}", ""])
+
+
+def _streams_are_open() -> bool:
+    """Whether stdin, stdout and stderr are open. A file that we open would take a closed one's number."""
+    try:
+        for descriptor in (0, 1, 2):
+            os.fstat(descriptor)
+    except OSError:
+        return False
+    return True
+
+
+def _output_is_merged() -> bool:
+    return os.path.sameopenfile(1, 2)
+
+
+def _stdin_may_bring_data() -> bool:
+    """Whether the command could read data. An open pipe counts, since its writer may only be slow."""
+    status = os.fstat(0)
+    if stat.S_ISREG(status.st_mode):
+        return status.st_size > 0
+    if stat.S_ISCHR(status.st_mode):
+        return not os.isatty(0) and status.st_rdev != os.stat(os.devnull).st_rdev
+    if not select.select([0], [], [], 0)[0]:
+        return True
+    import fcntl
+    import termios
+
+    # Readable with nothing to read is the end of the input.
+    try:
+        return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return True
+
+
+def _say_waiting() -> None:
+    if os.isatty(2):
+        _say("waiting for the same command in another process")
+
+
+def _say(text: str) -> None:
+    with contextlib.suppress(OSError):
+        process.write_all(2, f"cached-run: {text}\n".encode(errors="backslashreplace"))

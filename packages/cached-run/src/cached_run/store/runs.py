@@ -1,0 +1,142 @@
+"""A stored run and its log: writing them, loading them, and playing the log back in chunks."""
+
+import contextlib
+import os
+import struct
+import sys
+import time
+from typing import NamedTuple
+
+from cached_run.store.folder import CacheFolder
+from reran_core.process import write_all
+
+# It counts time asleep, and nobody can set it.
+_STEADY_CLOCK = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
+_CHUNK = 1 << 20
+_OFFSET = struct.Struct("<Q")
+_MOST_SWITCHES = 250_000
+
+
+class StoredLog(NamedTuple):
+    name: str
+    size: int
+    modified_ns: int
+    stderr_spans: bytes | None
+    """Offsets at which the stream switches, starting with stdout. None if the two can't be told apart."""
+    in_order: bool
+    """The two streams alternate exactly as they were written."""
+
+
+class StoredRun(NamedTuple):
+    key: str
+    surroundings: str
+    status: int
+    seconds: float
+    ended: tuple[float, float]
+    """By the wall clock and by the steady one."""
+    error_count: int
+    digest: str
+    log: StoredLog
+
+    def age(self) -> float:
+        """Seconds since the run; negative if the clock was set back past it. A smaller step gains no time."""
+        wall, steady = (current - then for current, then in zip(now(), self.ended, strict=True))
+        return wall if wall < 0 else max(wall, steady)
+
+
+def now() -> tuple[float, float]:
+    return time.time(), time.clock_gettime(_STEADY_CLOCK)
+
+
+def load_run(cache: CacheFolder, key: str) -> StoredRun | None:
+    fields = cache.load(f"{key}.entry")
+    if not fields or fields[0] != key:
+        return None
+    return StoredRun._make((*fields[:-1], StoredLog._make(fields[-1])))
+
+
+def save_run(cache: CacheFolder, stored: StoredRun) -> None:
+    cache.save(f"{stored.key}.entry", (*stored[:-1], tuple(stored.log)))
+
+
+def forget_run(cache: CacheFolder, key: str) -> None:
+    cache.remove(f"{key}.entry")
+
+
+def open_log(cache: CacheFolder, log: StoredLog) -> int | None:
+    """A descriptor, if the log is as it was stored. Holding it keeps a `clean` from taking the log away."""
+    try:
+        descriptor = os.open(cache.file(log.name), os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return None
+    status = os.fstat(descriptor)
+    if (status.st_size, status.st_mtime_ns) == (log.size, log.modified_ns):
+        return descriptor
+    os.close(descriptor)
+    return None
+
+
+class LogWriter:
+    """Writes a run's output as it comes. A log that can't be written is dropped, and `fault` says why."""
+
+    def __init__(self, cache: CacheFolder, max_size: int) -> None:
+        self.cache = cache
+        self.max_size = max_size
+        self.stem = os.urandom(12).hex()
+        self.file = cache.file(f"{self.stem}.part")
+        self.descriptor: int | None = os.open(self.file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self.fault = ""
+        self.size = 0
+        self.stream = 1
+        self.switches: bytearray | None = bytearray()
+
+    def add(self, stream: int, data: bytes) -> None:
+        if self.descriptor is None:
+            return
+        if stream != self.stream and self.switches is not None:
+            self.stream = stream
+            self.switches += _OFFSET.pack(self.size)
+            if len(self.switches) > _MOST_SWITCHES * _OFFSET.size:
+                self.switches = None
+        self.size += len(data)
+        try:
+            if self.size > self.max_size:
+                raise OSError(0, "the output is larger than `maxSize`")
+            write_all(self.descriptor, data)
+        except OSError as error:
+            self.fault = error.strerror or str(error)
+            self.discard()
+
+    def keep(self, *, merged: bool, in_order: bool) -> StoredLog:
+        assert self.descriptor is not None
+        descriptor, self.descriptor = self.descriptor, None
+        os.close(descriptor)
+        name = f"{self.stem}.log"
+        os.replace(self.file, self.cache.file(name))
+        spans = None if self.switches is None or (merged and self.size) else bytes(self.switches)
+        return StoredLog(name, self.size, os.stat(self.cache.file(name)).st_mtime_ns, spans, in_order)
+
+    def discard(self) -> None:
+        descriptor, self.descriptor = self.descriptor, None
+        with contextlib.suppress(OSError):
+            os.unlink(self.file)
+        if descriptor is not None:
+            with contextlib.suppress(OSError):
+                os.close(descriptor)
+
+
+def can_replay(log: StoredLog, *, merged: bool) -> bool:
+    """Whether a replay is exact. One destination needs the writes' order; two need to know the streams."""
+    return log.in_order if merged else log.stderr_spans is not None
+
+
+def replay(descriptor: int, log: StoredLog) -> None:
+    ends = [end for (end,) in _OFFSET.iter_unpack(log.stderr_spans or b"")]
+    at = 0
+    for number, end in enumerate((*ends, log.size)):
+        while at < end:
+            data = os.pread(descriptor, min(_CHUNK, end - at), at)
+            if not data:
+                raise OSError(0, "the log was cut short while it was being read")
+            write_all(1 + number % 2, data)
+            at += len(data)
