@@ -25,13 +25,13 @@ from cached_run.config.model import Config, Rule
 from reran_core.dispatch.session import Layer, script
 from reran_core.shell import Kind, classify, classify_argv, parse
 from reran_core.shell.syntax import Command, Pipeline, Script
+from reran_core.shell.wrappers import WRAPPERS
 
 SESSIONS = Path(__file__).resolve().parents[2] / "shared" / "sessions"
 LEAST_SHARE_OF_REPEATS = 0.85
 ROUTES = ("functions", "rewrite")
 
 _ROOT = "/project"
-_STARTERS = ("command", "env", "exec", "gtimeout", "nice", "nohup", "stdbuf", "sudo", "time", "timeout")
 _COLUMNS = (("runs", "runs"), ("repeats", "repeats"), ("hits", "repeats"))
 # The dispatcher's own tests, applied to each line as text.
 _ASK_THE_SHELL = """
@@ -140,7 +140,7 @@ def _writes(text: str, cwd: str) -> bool:
 
 def _routes(line: str, command: Command, gets_functions: bool) -> frozenset[str]:
     """With the check configured as it was typed; but nobody writes a pattern that starts with `timeout`."""
-    if command.argv[0] in _STARTERS:
+    if command.argv[0] in WRAPPERS:
         return frozenset()
     config = Config(
         "config.json", "", 0, "cached-run", (), (), (Rule(shlex.join(command.argv), 1, (), True),)

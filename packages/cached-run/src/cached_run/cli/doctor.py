@@ -13,7 +13,7 @@ from cached_run.cli.options import current_config, shown
 from cached_run.command import find_program, from_argv, plain_words
 from cached_run.config.model import Rule, cache_place
 from cached_run.key import Check, idle_inputs, read_state
-from cached_run.record import describe_fault
+from cached_run.recording import describe_fault
 from cached_run.store.folder import CacheFolder
 from reran_core.clients.registry import client_named
 from reran_core.errors import UserError

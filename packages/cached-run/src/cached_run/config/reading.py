@@ -14,7 +14,7 @@ from cached_run.config.model import DEFAULT_CACHE_DIR, DEFAULT_MAX_SIZE, DEFAULT
 from cached_run.patterns import ANY_WORDS, pattern_words
 from reran_core.documents import Document, KeyPath, format_path, parse_document
 from reran_core.errors import UserError
-from reran_core.files import decode_text
+from reran_core.text import decode_text
 from reran_core.units import parse_duration, parse_size
 
 T = TypeVar("T")
