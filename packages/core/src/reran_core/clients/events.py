@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from reran_core.clients.facts import Abilities as Abilities
 from reran_core.clients.facts import Environment as Environment
-from reran_core.clients.rewriting import ShellCall as ShellCall
 
 Tool = Literal["shell", "read", "search", "edit", "other"]
 Payload = dict[str, Any]
@@ -185,6 +184,7 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """Why a product's installed hooks would not run in a project, each with its remedy."""
     wired_otherwise: Callable[[str, str, Environment], str | None] = lambda product, project, env: None
     """How a product is wired in a project, if by other means than `init`."""
+    recall: str = ""
     """How the model gets an original, with `{}` for the handle, if not by `reran show`."""
 
     def is_contested(self, origin: Origin, tool: Tool, env: Environment) -> bool:

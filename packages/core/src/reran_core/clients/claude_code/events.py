@@ -29,6 +29,7 @@ from reran_core.clients.events import (
     Tool,
     Trim,
 )
+from reran_core.clients.transcripts import result_text
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.roots import project_root
@@ -107,7 +108,7 @@ def read_events(payload: Payload, env: Environment) -> list[Event]:
             return [Finished(origin, _call(event, event.cwd), _result(event))]
         case "PostToolBatch":
             return [
-                Delivered(origin, _call(use, event.cwd), transcript.result_text(use.tool_response))
+                Delivered(origin, _call(use, event.cwd), result_text(use.tool_response))
                 for use in event.tool_calls
             ]
     return []
