@@ -1,15 +1,15 @@
 import pytest
 
 from tests.support.checked_project import CheckedProject
-from tests.support.repo import Repo
+from tests.support.repo import CHECKOUT, Repo
 
 
 @pytest.fixture
-def project(tmp_path, tmp_path_factory, stub, monkeypatch):
+def project(tmp_path, stub, monkeypatch):
     """One commit, and a `check` that passes. The space in the path is on purpose."""
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     # Bytecode makes each call quicker. Written into site-packages, it would look like an install.
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(CHECKOUT / ".cache" / "bytecode"))
     project = CheckedProject(Repo.create(tmp_path / "my project").path, tmp_path.resolve())
     project.configure("check **")
     project.program("echo fine")

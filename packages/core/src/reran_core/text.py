@@ -1,6 +1,5 @@
 """Turning the bytes of a file into text: UTF-8 or UTF-16, without its byte order mark. Line ends stay."""
 
-import json
 import os
 
 from reran_core.errors import UserError
@@ -9,7 +8,7 @@ from reran_core.errors import UserError
 def decode_text(data: bytes, file: str | os.PathLike[str]) -> str:
     """Raises a UserError that names the file and the line if the bytes are not valid text."""
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(_encoding_of(data))
     except UnicodeDecodeError as error:
         raise UserError(
             f"byte 0x{error.object[error.start]:02x} is not valid UTF-8",
@@ -21,4 +20,10 @@ def decode_text(data: bytes, file: str | os.PathLike[str]) -> str:
 
 def decode_lossy(data: bytes) -> str:
     """Never raises: bytes that are not valid text become U+FFFD."""
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(_encoding_of(data), "replace")
+
+
+def _encoding_of(data: bytes) -> str:
+    import json  # A cache hit loads this module with `files`, and decodes nothing.
+
+    return json.detect_encoding(data)
