@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from reran_core.clients.registry import CLIENTS
 from reran_core.documents import KeyPath, parse_document
 from rerunner.file_names import SUITE_FILE
 from rerunner.setup.globs import path_matcher
-from rerunner.setup.records import Agent
+from rerunner.setup.records import DEFAULT_AGENT, Agent
 
 MAX_RUNS = 200
 
@@ -35,10 +36,8 @@ _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _HOST_TOKEN = re.compile(
     r"(GITHUB|GH|GH_ENTERPRISE|GITLAB|RERUNNER\w*|CI_\w+)_(TOKEN|PASSWORD|JWT\w*)|ACTIONS_\w+|CI_REPOSITORY_URL"
 )
-_MODEL_KEY = re.compile(
-    r"(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE_GENERATIVE_AI|CURSOR|OPENROUTER|OPENCODE)_\w*(KEY|TOKEN)"
-    r"|GOOGLE_API_KEY"
-)
+_KEY_PREFIXES = "|".join(prefix for client in CLIENTS.values() for prefix in client.key_prefixes)
+_MODEL_KEY = re.compile(rf"({_KEY_PREFIXES})\w*(KEY|TOKEN)")
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -86,7 +85,7 @@ class Price(_Table, frozen=True, kw_only=True):
 class Suite(_Table, frozen=True, kw_only=True):
     version: Literal[1] = 1
     model: str | None = None
-    agent: Agent = Agent.CLAUDE_CODE
+    agent: Agent = DEFAULT_AGENT
     program: Text | None = None
     command: Text | None = None
     permissions: Literal["all", "project"] = "all"

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from markdown_it import MarkdownIt
-
 from rerunner.secrets import mask
+from rerunner.setup.markdown import code_lines
 
 _LONGEST_READ = 20_000
 _LONGEST_DESCRIPTION = 2000
@@ -65,10 +64,7 @@ def new_names(added: Mapping[str, Sequence[str]], before: Mapping[str, str], tes
 
 def _kept_lines(text: str, giveaways: set[str]) -> Iterator[str]:
     lines = _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")).split("\n")
-    blocks = MarkdownIt().disable("inline").parse("\n".join(lines))
-    code = {
-        at for block in blocks if block.type in ("fence", "code_block") for at in range(*block.map or (0, 0))
-    }
+    code = code_lines("\n".join(lines))
     marked = False
     for number, line in enumerate(lines):
         kept = re.sub(" {2,}", " ", _POINTER.sub("", _LINK.sub(r"\1", line))).rstrip()

@@ -7,24 +7,12 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
-from rerunner.clients.claude_code.driver import ClaudeCode
-from rerunner.clients.codex.driver import Codex
-from rerunner.clients.cursor.driver import Cursor
+from rerunner.clients import CLIENTS
 from rerunner.clients.custom.driver import Custom
 from rerunner.clients.driver import Driver
-from rerunner.clients.gemini.driver import Gemini
-from rerunner.clients.opencode.driver import OpenCode
 from rerunner.secrets import KnownSecrets
-from rerunner.setup.records import Agent
 from rerunner.suite import Suite
 
-_DRIVERS: dict[Agent, type[Driver]] = {
-    Agent.CLAUDE_CODE: ClaudeCode,
-    Agent.CODEX: Codex,
-    Agent.CURSOR: Cursor,
-    Agent.GEMINI: Gemini,
-    Agent.OPENCODE: OpenCode,
-}
 _BASICS = (
     "PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "SHELL",
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
@@ -35,7 +23,7 @@ _SHORTEST_SECRET = 8  # masking a shorter value would garble ordinary words
 
 
 def driver_for(suite: Suite) -> type[Driver]:
-    return Custom if suite.command else _DRIVERS[suite.agent]
+    return Custom if suite.command else CLIENTS[suite.agent].driver
 
 
 class Environment:

@@ -9,7 +9,6 @@ from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import tomlkit
-from markdown_it import MarkdownIt
 
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
@@ -18,6 +17,7 @@ from rerunner.runs.git_store import Blob
 from rerunner.runs.planning import Variant
 from rerunner.runs.records import Side
 from rerunner.runs.trees import Trees
+from rerunner.setup.markdown import headings
 from rerunner.wording import quoted
 
 _SERVER_TABLES = ("mcpServers", "mcp_servers", "mcp")
@@ -184,11 +184,7 @@ def _split(text: str) -> list[tuple[str, str]]:
     opening = _FRONTMATTER.match(text)
     front = opening[0] if opening else ""
     lines = _LINE.findall(text[len(front) :])
-    tokens = MarkdownIt().disable("inline").parse("".join(lines))
-    titles = {0: "the text before the first heading"} | {
-        token.map[0]: f"the section `{content.content.replace('`', '')}`"
-        for token, content in pairwise(tokens)
-        if token.type == "heading_open" and token.level == 0 and token.map
-    }
+    named = {line: f"the section `{title.replace('`', '')}`" for line, title in headings("".join(lines))}
+    titles = {0: "the text before the first heading"} | named
     bodies = [(titles[start], "".join(lines[start:end])) for start, end in pairwise([*titles, len(lines)])]
     return [(title, body) for title, body in [("the frontmatter", front), *bodies] if body]

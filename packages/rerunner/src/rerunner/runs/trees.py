@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reran_core.clients.registry import CLIENTS
 from reran_core.errors import UserError
 from rerunner.clients import load_context
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
@@ -12,7 +13,7 @@ from rerunner.runs.git_store import Blob, GitStore
 from rerunner.setup.records import Agent, Context, FileKind, ListingKind
 from rerunner.suite import Suite, Task, matcher
 
-_CLIENT_FOLDERS = frozenset({".agents", ".claude", ".codex", ".cursor", ".gemini", ".opencode"})
+_CLIENT_FOLDERS = frozenset({".agents", *(CLIENTS[agent].project_folder for agent in Agent)})
 _PROSE = (".md", ".mdc", ".mdx", ".markdown")
 
 

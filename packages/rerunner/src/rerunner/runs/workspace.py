@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from reran_core.clients.registry import CLIENTS
 from reran_core.errors import UserError
 from rerunner.runs.git_store import GitStore, nul_joined, nul_split
 from rerunner.suite import matcher
@@ -23,9 +24,10 @@ _PREFIX = "rerunner-job-"
 _LOCK = "lock"
 # Clients look for these in every folder above the one where they start.
 _PARENT_INSTRUCTIONS = (
-    "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", ".claude/AGENTS.md", "AGENTS.md",
-    "GEMINI.md", ".cursor/rules", ".cursorrules", ".mcp.json", ".git",
-)  # fmt: skip
+    *(name for each in CLIENTS.values() for name in each.instruction_files),
+    ".mcp.json",
+    ".git",
+)
 
 
 class Workspace:
