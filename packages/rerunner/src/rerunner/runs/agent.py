@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reran_core.errors import UserError
-from rerunner.clients.driver import Driver, Limit, Tokens
+from rerunner.clients.driver import Driver, Limit
 from rerunner.file_names import SUITE_FILE
 from rerunner.runs.environment import driver_for
 from rerunner.runs.runner import Runner
@@ -86,11 +86,6 @@ def _content_digest(files: list[Path]) -> str:
     return digest.hexdigest()[:12]
 
 
-def cost_of(tokens: Tokens, price: Price) -> float:
-    cached = price.input if price.cached_input is None else price.cached_input
-    return (tokens.input * price.input + tokens.cached_input * cached + tokens.output * price.output) / 1e6
-
-
 class Watcher:
     """Feeds a driver with the client's events, and keeps the limits that the client doesn't."""
 
@@ -105,8 +100,9 @@ class Watcher:
     def cost_usd(self) -> float | None:
         """The client's own figure, else the suite's price for its tokens."""
         session = self._driver.session
-        if session.cost_usd is None and session.tokens and self._price:
-            return cost_of(session.tokens, self._price)
+        if session.cost_usd is None and (used := session.tokens) and (price := self._price):
+            cached = price.input if price.cached_input is None else price.cached_input
+            return (used.input * price.input + used.cached_input * cached + used.output * price.output) / 1e6
         return session.cost_usd
 
     def __call__(self, output: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -25,13 +24,8 @@ _FIRST_LINES, _LAST_LINES, _LONGEST_LINE = 30, 30, 400
 _PAUSES_S = (0.0, 2.0, 10.0)  # before each retry; the last one repeats
 
 
-class Finished(NamedTuple):
-    record: Record
-    logs: dict[str, str]
-
-
-def perform(runner: Runner, planner: Planner, run: Run) -> Finished:
-    """Do one run, trying again after an agent error. The run's budget covers all of its attempts."""
+def perform(runner: Runner, planner: Planner, run: Run) -> tuple[Record, dict[str, str]]:
+    """Do one run, and return its record and logs. Agent errors are retried, all within one budget."""
     budget = runner.suite.max_budget_usd
     errors: list[str] = []
     costs: list[float] = []
@@ -50,7 +44,7 @@ def perform(runner: Runner, planner: Planner, run: Run) -> Finished:
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     known = costs and (record.cost_usd is not None or record.outcome is Outcome.ERROR)
     record = replace(record, retried=tuple(errors), cost_usd=sum(costs) if known else None, finished_at=now)
-    return Finished(record, logs | attempt.logs)
+    return record, logs | attempt.logs
 
 
 class _Attempt:

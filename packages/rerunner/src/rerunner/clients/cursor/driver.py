@@ -14,16 +14,10 @@ class Cursor(Driver):
         self._replies: set[str] = set()
 
     def launch(self) -> Launch:
-        argv = [
-            self.request.program,
-            "--print",
-            "--output-format",
-            "stream-json",
-            "--trust",
-            "--approve-mcps",
-        ]
-        argv += ["--force"] if self.request.allow_all else []
-        return Launch([*argv, "--model", str(self.request.model), self.prompt_argument], {})
+        request = self.request
+        argv = [request.program, "--print", "--output-format", "stream-json", "--trust", "--approve-mcps"]
+        argv += ["--force"] if request.allow_all else []
+        return Launch([*argv, "--model", str(request.model), self.prompt_argument], {})
 
     def read(self, event: object) -> None:
         session = self.session
