@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.clients import ClaudeCode, Codex, CodexCodeMode, Gemini, OpenCode
+from tests.support.clients import ClaudeCode, Codex, CodexCodeMode, Copilot, Gemini, OpenCode, Pi
 
 
 def _fixture_for(kind):
@@ -20,10 +20,12 @@ claude = _fixture_for(ClaudeCode)
 codex = _fixture_for(Codex)
 codex_code_mode = _fixture_for(CodexCodeMode)
 gemini = _fixture_for(Gemini)
+copilot = _fixture_for(Copilot)
 opencode = _fixture_for(OpenCode)
+pi = _fixture_for(Pi)
 
 
-@pytest.fixture(params=["claude", "codex", "codex_code_mode", "gemini", "opencode"])
+@pytest.fixture(params=["claude", "codex", "codex_code_mode", "copilot", "gemini", "opencode", "pi"])
 def any_client(request):
     return request.getfixturevalue(request.param)
 

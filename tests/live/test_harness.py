@@ -15,6 +15,7 @@ from tests.support.clients import (
     Edit,
     Grep,
     Parallel,
+    Pi,
     Prompt,
     Read,
     Rewind,
@@ -74,7 +75,8 @@ def test_one_script_drives_every_client(any_client, repo):
 
 def test_an_api_error_fails_the_run(any_client):
     run = any_client.run(ApiError(400, "no such luck"))
-    assert run.exit_code != 0
+    # In JSON mode pi reports the error in its stream alone.
+    assert (run.exit_code != 0) != isinstance(any_client, Pi)
     assert "no such luck" in run.stdout + run.stderr
 
 

@@ -15,7 +15,7 @@ def parse(path, body):
     messages = body["messages"]
     results = [Result(m["tool_call_id"], _text(m["content"]), False) for m in messages if m["role"] == "tool"]
     said = [_text(m["content"]) for m in messages if m["role"] in ("user", "assistant")]
-    if body.get("tools"):
+    if body.get("tools") and body.get("tool_choice") != "none":
         purpose = "turn"
     else:
         purpose = "aside" if "title generator" in _text(messages[0]["content"]) else "summary"
