@@ -197,3 +197,54 @@ def test_runners_are_seen_through_and_filters_are_named():
 def test_a_cd_outlasts_its_line_unless_it_is_in_a_subshell():
     assert verdict_of("cd src && ls").changes_directory
     assert not verdict_of("(cd src && ls)").changes_directory
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "is_check"),
+    [
+        ("dotnet test --no-build", Kind.CHECK, True),
+        ("dotnet format --verify-no-changes", Kind.CHECK, True),
+        ("dotnet publish -c Release", Kind.BUILD, False),
+        ("dotnet run", Kind.WRITE, False),
+        ("./gradlew --console plain :app:testDebugUnitTest", Kind.CHECK, True),
+        ("gradle clean test --tests a.B", Kind.BUILD, True),
+        ("gradle build -x test", Kind.BUILD, False),
+        ("gradle bootRun", Kind.VOLATILE, False),
+        ("gradle spotlessApply", Kind.WRITE, False),
+        ("gradle tasks", Kind.WRITE, False),
+        ("./mvnw -q -pl core verify", Kind.CHECK, True),
+        ("mvn clean install", Kind.BUILD, False),
+        ("bundle exec rspec spec/a_spec.rb", Kind.CHECK, True),
+        ("php vendor/bin/phpunit", Kind.CHECK, True),
+        ("php artisan test", Kind.CHECK, True),
+        ("composer test", Kind.CHECK, True),
+        ("php artisan migrate", Kind.WRITE, False),
+    ],
+)
+def test_tools_of_dotnet_java_ruby_and_php(line, kind, is_check):
+    verdict = verdict_of(line)
+    assert (verdict.kind, verdict.has_check) == (kind, is_check)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_own"),
+    [
+        ('wsl.exe -- bash -lc "go test ./... | tail"', False),
+        ("docker compose exec web sh -c 'pytest; echo done'", False),
+        ("ssh build 'make test || true'", False),
+        ("bash --norc -c 'cargo test | tail -5' name", False),
+        ('bash -c "$CHECK"', False),
+        ('pwsh -Command "dotnet test | Select-Object -Last 5"', False),
+        ("nix-shell --run 'make check | cat'", False),
+        ("sudo -u ci su -c 'ssh b \"make | cat\"'", False),
+        ('wsl.exe -- bash -lc "cd app && go test ./... 2>&1"', True),
+        ("docker exec web python3 -c 'import a; a.b()'", True),
+        ("git commit -m 'a | b; c'", True),
+    ],
+)
+def test_a_nested_shell_hides_no_pipe(line, is_own):
+    assert verdict_of(line).status_is_own is is_own
+
+
+def test_a_filter_in_a_nested_shell_is_listed():
+    assert verdict_of("docker exec web sh -c 'pytest | grep FAILED'").filters == ("grep",)

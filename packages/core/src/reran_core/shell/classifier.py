@@ -1,9 +1,9 @@
 """One verdict for a whole command line, from the effects of its parts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from reran_core.shell.parser import MAX_LENGTH, MAX_NESTING, read_script
@@ -25,6 +25,10 @@ from reran_core.shell.verdict import CHECKS, READS, Effect, Kind, Verdict, quote
 _SEVERITY = {kind: rank for rank, kind in enumerate(Kind)}
 _CHANGING_VARIABLE = re.compile(r"S?RANDOM|SECONDS|EPOCH\w+|BASHPID|PPID|LINENO|[$!]")
 _SHELL_FLAGS = re.compile(r"-[eul]*c")
+# A program that is not followed may still run a script: one after such an option, or any argument of these.
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c|--run|--command|-command|/c", re.IGNORECASE)
+_REMOTE_SHELLS = frozenset({"adb", "gcloud", "ssh", "sshpass", "vagrant", "wsl", "wsl.exe"})
+_NO_SHELL = re.compile(r"(?:.*/)?(?:python[\d.]*|git|psql|[ef]?grep|rg)")
 _MAY_END_LINE = frozenset({"exit", "exec", "return", "logout", "trap", "eval"})
 
 
@@ -194,8 +198,23 @@ class _LineWalker:
             found = look_up(program, arguments)
         if isinstance(found, Inner):
             self._hand_over(program, found, context)
-        else:
-            self._record((program, *(word.text for word in arguments)), found, context)
+            return
+        if found.kind in (Kind.WRITE, Kind.VOLATILE) and not found.is_check:
+            context = self._look_into_scripts(words, context)
+        self._record((program, *(word.text for word in arguments)), found, context)
+
+    def _look_into_scripts(self, words: Sequence[Word], context: _Context) -> _Context:
+        """`docker exec db sh -c "make | tail"` ends with the status of `tail`, which proves nothing."""
+        for word in _nested_scripts(words):
+            nested = _LineWalker(self.root, self.place)
+            try:
+                nested.script(read_script(word.text), context.deeper())
+            except NotUnderstoodError:
+                return context._replace(proven=False)
+            self.filters += nested.filters
+            if not nested.verdict().status_is_own or word.text.startswith("$"):
+                context = context._replace(proven=False)
+        return context
 
     def _change_folder(self, arguments: Sequence[Word]) -> Effect:
         plain = len(arguments) == 1 and not arguments[0].splits and arguments[0].text[:1] not in "-+"
@@ -289,6 +308,18 @@ class _LineWalker:
             paths=_paths(self.read),
             git_folders=_paths(self.visited) if "git" in programs else (),
         )
+
+
+def _nested_scripts(words: Sequence[Word]) -> Iterator[Word]:
+    """The arguments that some other shell may run as a command line."""
+    is_remote, takes_script = False, True
+    for before, word in pairwise(words):
+        is_remote = is_remote or program_name(before) in _REMOTE_SHELLS
+        takes_script = takes_script and not _NO_SHELL.fullmatch(before.text)
+        if (is_remote and re.search(r"[|;&\n]", word.text)) or (
+            takes_script and _SCRIPT_OPTION.fullmatch(before.text) and word.text
+        ):
+            yield word
 
 
 def _paths(places: list[Place]) -> tuple[str, ...]:

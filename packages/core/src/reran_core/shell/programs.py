@@ -4,18 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reran_core.shell.git import git
-from reran_core.shell.languages import LANGUAGES
 from reran_core.shell.options import Arguments, literal, scan
-from reran_core.shell.readers import READERS
 from reran_core.shell.syntax import Assignment, Span, Word
-from reran_core.shell.tools import TOOLS, Tool, script_effect, tool_effect
-from reran_core.shell.verdict import BUILDS, CLOCK, HERE, INSTALLS, UNKNOWN, Effect, Kind, Rule, UnprovenError
+from reran_core.shell.tools import TOOLS, Tool, least_repeatable, script_effect, tool_effect
+from reran_core.shell.verdict import BUILDS, CLOCK, HERE, INSTALLS, UNKNOWN, Effect, Kind, UnprovenError
 from reran_core.shell.wrappers import FOLDER_OPTIONS, LAUNCHERS, NPX_OPTIONS, WRAPPERS, split_wrapper
 
 _FROM_INPUT = Word("", Span(0, 0), "", expands=True, splits=True)
 _RUNNERS = {name: row for name, row in (WRAPPERS | LAUNCHERS).items() if row.is_harmless}
-_RULES: dict[str, Rule] = {**READERS, **LANGUAGES, "git": git}
 _VERSIONED = re.compile(r"(python|pip)[0-9.]+")
 
 # Variables that choose which code a reader loads or starts, or that add options to it. zsh ties some
@@ -46,13 +42,15 @@ class Inner(NamedTuple):
 
 
 # For each package manager, the options that may come before a script's name.
-_PACKAGE_MANAGERS = {
+PACKAGE_MANAGERS = {
     "bun": "--silent --bun --cwd= -F= --filter=",
     "npm": f"{NPX_OPTIONS} -s -w= --workspace= --workspaces --prefix= --if-present --loglevel=",
     "pnpm": "-rsw -FC= --filter= --dir= --recursive --silent --parallel --stream --if-present",
     "yarn": "-s --silent --cwd=",
 }
-_TASK_RUNNERS = {
+TASK_RUNNERS = {
+    "composer": "-qn --quiet --no-interaction",
+    "composer run": "-qn --quiet --no-interaction",
     "deno task": "-q --cwd=",
     "hatch run": "",
     "just": "-q --quiet",
@@ -67,7 +65,10 @@ _TASK_RUNNERS = {
     "turbo run": "-F= --filter= --force --continue? --concurrency= --output-logs= --affected",
 }
 # These take one script and pass it the remaining arguments; the others take several.
-_ONE_SCRIPT = frozenset({"deno task", "hatch run", "mise", "mise r", "mise run", "nx"})
+_ONE_SCRIPT = frozenset(
+    {"composer", "composer run", "deno task", "hatch run", "mise", "mise r", "mise run", "nx"}
+)
+_PHP_TOOLS = ("artisan", "paratest", "pest", "phpunit")
 # `pnpm vitest` starts the program if no script has that name.
 _BARE_TOOLS = "biome eslint jest mocha mypy playwright prettier pytest python ruff tsc tsgo turbo vitest"
 
@@ -90,22 +91,38 @@ def steers_programs(assignment: Assignment) -> bool:
     return not harmless and (not plain or _STEERING_VARIABLE.search(assignment.name) is not None)
 
 
+def without_version(program: str) -> str:
+    """`python3.12` is python."""
+    return versioned[1] if (versioned := _VERSIONED.fullmatch(program)) else program
+
+
 def look_up(program: str, arguments: Sequence[Word]) -> Inner | Effect:
     """What a program does, or the command that it hands over to."""
-    if versioned := _VERSIONED.fullmatch(program):
-        program = versioned[1]
+    program = without_version(program)
     try:
         found = _see_through(program, arguments) or tool_effect(program, arguments)
-        return found or (_RULES[program](arguments) if program in _RULES else UNKNOWN)
+        return found or _reader_effect(program, arguments)
     except UnprovenError as error:
         return Effect(Kind.WRITE, str(error))
+
+
+def _reader_effect(program: str, arguments: Sequence[Word]) -> Effect:
+    # These tables are slow to import, and the start of a check never needs them.
+    from reran_core.shell.git import git
+    from reran_core.shell.languages import LANGUAGES
+    from reran_core.shell.readers import READERS
+
+    rule = git if program == "git" else LANGUAGES.get(program) or READERS.get(program)
+    return rule(arguments) if rule else UNKNOWN
 
 
 def _see_through(program: str, words: Sequence[Word]) -> Inner | Effect | None:
     """The command that a runner starts, the effect of a script that it runs, or None for other programs."""
     if program == "python":
         return _python(words)
-    if program in _PACKAGE_MANAGERS:
+    if program == "php" and words and program_name(words[0]).removesuffix(".phar") in _PHP_TOOLS:
+        return Inner([Word.of(words[0].text.removesuffix(".phar")), *words[1:]], own_path=True)
+    if program in PACKAGE_MANAGERS:
         return _package_manager(program, words)
     if program == "command" and words and words[0].text in ("-v", "-V"):
         return Effect(Kind.READ_ONLY, "only looks a program up", outside=True)
@@ -115,9 +132,9 @@ def _see_through(program: str, words: Sequence[Word]) -> Inner | Effect | None:
         return Inner(words[texts.index("--") + 1 :], own_path=True) if "--" in texts[:-1] else None
     if name in _RUNNERS or program in _RUNNERS:
         return _run(name, words[1:]) if name in _RUNNERS else _run(program, words)
-    if name in _TASK_RUNNERS:
+    if name in TASK_RUNNERS:
         return _tasks(name, words[1:])
-    if program in _TASK_RUNNERS and name not in TOOLS and name != f"{program} --version":
+    if program in TASK_RUNNERS and name not in TOOLS and name != f"{program} --version":
         return _tasks(program, words)
     return None
 
@@ -152,15 +169,15 @@ def _python(words: Sequence[Word]) -> Inner | None:
 def _package_manager(program: str, words: Sequence[Word]) -> Inner | Effect | None:
     if [word.text for word in words] == ["--version"]:
         return None
-    allowed = _PACKAGE_MANAGERS[program]
+    allowed = PACKAGE_MANAGERS[program]
     found = scan(words, allowed, ordered=True)
     if program == "yarn" and found.operands and found.operands[0].text == "workspace":
         found.operands[:2] = []
     if not found.operands:
         return INSTALLS if program == "yarn" else None
     verb, rest = literal(found.operands[0]), found.operands[1:]
-    if f"{program} {verb}" in TOOLS:
-        return TOOLS[f"{program} {verb}"](rest)._replace(folders=found.values(FOLDER_OPTIONS))
+    if (row := f"{program} {verb}") in TOOLS:
+        return TOOLS[row](rest)._replace(folders=found.values(FOLDER_OPTIONS), row=row)
     if verb in ("run", "run-script", "exec", "dlx", "x"):
         after = scan(rest, f"{allowed} {NPX_OPTIONS}", ordered=True)
         found = Arguments(found.options + after.options, after.operands)
@@ -186,7 +203,7 @@ def _one_script(found: Arguments, *, runs_programs: bool) -> Inner | Effect:
 
 
 def _tasks(name: str, words: Sequence[Word]) -> Inner | Effect | None:
-    found = scan(words, _TASK_RUNNERS[name], ordered=name in _ONE_SCRIPT)
+    found = scan(words, TASK_RUNNERS[name], ordered=name in _ONE_SCRIPT)
     if name in _ONE_SCRIPT:
         if any(word.text == ":::" for word in words):
             raise UnprovenError("runs several tasks")
@@ -199,9 +216,6 @@ def _tasks(name: str, words: Sequence[Word]) -> Inner | Effect | None:
 
 def _scripts(names: list[str], arguments: Sequence[Word], found: Arguments) -> Effect:
     effects = [Tool(script_effect(name), fixing="-u")(arguments) for name in names]
-    return max(effects, key=lambda effect: list(Kind).index(effect.kind))._replace(
-        reads=[HERE, *found.paths],
-        folders=found.values(FOLDER_OPTIONS),
-        is_check=any(effect.is_check for effect in effects),
-        runs_tests=any(effect.runs_tests for effect in effects),
+    return least_repeatable(effects)._replace(
+        reads=[HERE, *found.paths], folders=found.values(FOLDER_OPTIONS)
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from reran_core.shell.options import scan
@@ -24,14 +25,16 @@ from reran_core.shell.verdict import (
     WRITES,
     Effect,
     Kind,
+    Mode,
     Rule,
     UnprovenError,
     quoted,
 )
 
 _FIXING = """--fix --fix-only --unsafe-fixes --write --apply --apply-unsafe --update --updateSnapshot --bless
-    --update-snapshots --snapshot-update --test-update-snapshots --add-noqa --install-types --autocorrect"""
-_WATCHING = "--watch --watchAll --ui --pdb --looponfail --inspect-brk"
+    --update-snapshots --snapshot-update --test-update-snapshots --add-noqa --install-types --autocorrect
+    --autocorrect-all --force-regen --regen-all --inline-snapshot --update-snapshot --accept"""
+_WATCHING = "--watch --watchAll --ui --pdb --looponfail --inspect-brk --continuous"
 _ABOUT = Effect(Kind.VOLATILE, "reports on what is installed")
 
 
@@ -57,7 +60,8 @@ class Tool:
         if self.needs and given.isdisjoint(self.needs.split()):
             return WRITES
         if fixing := given.intersection(f"{_FIXING} {self.fixing}".split()):
-            return self.effect._replace(kind=Kind.WRITE, reason=f"changes files with {quoted(min(fixing))}")
+            reason = f"changes files with {quoted(min(fixing))}"
+            return self.effect._replace(kind=Kind.WRITE, reason=reason, mode=Mode.FIXES)
         return self.effect._replace(reads=[HERE], may_read=_possible_paths(words))
 
 
@@ -67,7 +71,7 @@ def _possible_paths(words: Sequence[Word]) -> list[Word]:
 
 
 # By name alone, since what a script really runs is in a file. The first row with a word of the name wins.
-_SCRIPT_WORDS: tuple[tuple[str, Effect], ...] = (
+SCRIPT_WORDS: tuple[tuple[str, Effect], ...] = (
     ("watch serve start preview ui debug", WATCHES),
     ("fix write update clean deploy publish release migrate seed reset bless gen generate setup", WRITES),
     ("build compile bundle", BUILDS),
@@ -82,7 +86,7 @@ _SCRIPT_WORDS: tuple[tuple[str, Effect], ...] = (
 def script_effect(name: str) -> Effect:
     """Guess from its name what a package script, make target or task does."""
     parts = set(re.split(r"[:_#-]", name.lower()))
-    matches = [effect for names, effect in _SCRIPT_WORDS if parts.intersection(names.split())]
+    matches = [effect for names, effect in SCRIPT_WORDS if parts.intersection(names.split())]
     if not matches:
         return UNKNOWN._replace(reason=f"runs {quoted(name)}, which is not known to be harmless")
     return matches[0]._replace(
@@ -137,17 +141,53 @@ def _node(words: Sequence[Word]) -> Effect:
     return UNKNOWN
 
 
+_GRADLE_VALUES = "-x -p -b -c -g -I --exclude-task --project-dir --tests --console --warning-mode --args"
+_MAVEN_VALUES = "-D -P -T -f -s -pl -rf --projects --file --settings --threads --define --activate-profiles"
+# Words in the name of a Gradle task or Maven goal. The first row that has one wins.
+GOAL_WORDS: tuple[tuple[str, Effect], ...] = (
+    ("run dev watch", WATCHES),
+    ("apply publish deploy release upload generate update record", WRITES),
+    ("build assemble compile classes jar package install", BUILDS),
+    ("test tests check verify", TESTS),
+    ("lint detekt checkstyle", CHECKS),
+    ("clean", BUILDS),
+)
+
+
+def _goals(options_with_values: str, watching: str, words: Sequence[Word]) -> Effect:
+    """Gradle and Maven take several goals, with options anywhere: `gradle clean :app:testDebugUnitTest`."""
+    effects = []
+    for before, text in pairwise(["", *(word.text for word in words)]):
+        if not text.startswith("-") and before not in options_with_values.split():
+            parts = set(re.sub("(?=[A-Z])|[:-]", " ", text).lower().split())
+            effects.append(next((row for names, row in GOAL_WORDS if parts & {*names.split()}), UNKNOWN))
+    return Tool(least_repeatable(effects or [UNKNOWN]), watching=watching)(words)
+
+
+def least_repeatable(effects: Sequence[Effect]) -> Effect:
+    """The effect of a program that runs several scripts or goals."""
+    return max(effects, key=lambda effect: list(Kind).index(effect.kind))._replace(
+        is_check=any(effect.is_check for effect in effects),
+        runs_tests=any(effect.runs_tests for effect in effects),
+    )
+
+
 def _rows(names: str, rule: Rule | Effect) -> dict[str, Rule]:
     return {name.strip(): Tool(rule) if isinstance(rule, Effect) else rule for name in names.split(",")}
 
 
 # A key is a program and up to two subcommands; the longest match wins.
 TOOLS: dict[str, Rule] = {
-    **_rows("pytest, py.test, unittest, tox, nox, mocha, ava, rspec, phpunit, bats, ctest", TESTS),
+    **_rows("unittest, tox, nox, rspec, phpunit, bats, ctest", TESTS),
+    **_rows("pytest, py.test", Tool(TESTS, watching="-f --trace")),
+    "mocha": Tool(TESTS, watching="-w"),
+    "ava": Tool(TESTS, fixing="-u", watching="-w"),
     **_rows("cargo test, cargo t, cargo nextest, deno test, dotnet test, swift test, mix test", TESTS),
-    **_rows(
-        "hatch test, mvn test, mvn verify, gradle test, gradle check, gradlew test, gradlew check", TESTS
-    ),
+    **_rows("hatch test, dotnet vstest, pest, paratest, artisan test, rails test", TESTS),
+    **_rows("gradle, gradlew", partial(_goals, _GRADLE_VALUES, "-t")),
+    **_rows("mvn, mvnw", partial(_goals, _MAVEN_VALUES, "")),
+    "dotnet format": Tool(CHECKS, needs="--verify-no-changes"),
+    "dotnet watch": Tool(WATCHES),
     **_rows("jest, bun test, playwright test", Tool(TESTS, fixing="-u")),
     "vitest": Tool(TESTS, fixing="-u", watching="-w watch dev"),
     "go test": Tool(TESTS, fixing="-update", watching="-fuzz"),
@@ -169,12 +209,12 @@ TOOLS: dict[str, Rule] = {
     "node": _node,
     **_rows("cargo build, cargo b, cargo doc, go build, uv build, hatch build, poetry build", BUILDS),
     **_rows("vite build, next build, astro build, bun build, webpack, esbuild, tsup, rollup", BUILDS),
-    **_rows("dotnet build, swift build, mvn compile, mvn package, gradle build, gradlew build", BUILDS),
+    **_rows("dotnet build, dotnet msbuild, dotnet pack, dotnet publish, swift build", BUILDS),
     **_rows("cmake, ninja, gcc, g++, cc, clang, rustc, javac, docker build", BUILDS),
     **_rows("npm install, npm i, npm ci, npm add, pnpm install, pnpm i, pnpm add", INSTALLS),
     **_rows("yarn install, yarn add, bun install, bun i, bun add, bundle install, mise install", INSTALLS),
     **_rows("pip install, uv sync, uv add, uv lock, uv pip install, uv pip sync, uv tool install", INSTALLS),
-    **_rows("poetry install, poetry add, pdm install, pipenv install, pipx install, mvn install", INSTALLS),
+    **_rows("poetry install, poetry add, pdm install, pipenv install, pipx install", INSTALLS),
     **_rows("cargo install, cargo fetch, go install, go get, go mod download, dotnet restore", INSTALLS),
     **_rows("date, sleep, uptime, cal", CLOCK),
     **_rows("uuidgen", RANDOM),
@@ -204,13 +244,13 @@ def tool_effect(program: str, words: Sequence[Word]) -> Effect | None:
     """Look a program and its subcommand up in TOOLS. Returns None if there is no row."""
     if program in _PROGRAMS and [word.text for word in words] == ["--version"]:
         return _ABOUT
-    key, rule, rest = program, TOOLS.get(program), iter(words)
+    key, row, rest = program, program, iter(words)
     for word in rest:
         if word.text in _LEADING_VALUES:
             next(rest, None)
         elif not word.text.startswith(("-", "+")):
             key = f"{key} {word.text}"
-            rule = TOOLS.get(key, rule)
+            row = key if key in TOOLS else row
             if key.count(" ") >= 2:
                 break
-    return rule(words) if rule else None
+    return TOOLS[row](words)._replace(row=row) if row in TOOLS else None

@@ -62,6 +62,16 @@ class Verdict(NamedTuple):
         return any(argv[: len(start)] == start for argv in self.invocations)
 
 
+class Mode(StrEnum):
+    """A way of running a tool in which no stored result may stand in for the run."""
+
+    WATCHES = "watches"
+    FIXES = "fixes"
+    """It changes files: it fixes, formats or updates snapshots."""
+    FRESH = "fresh"
+    STATEFUL = "stateful"
+
+
 class UnprovenError(Exception):
     """The arguments are not known to be harmless. The message follows the program's name."""
 
@@ -83,6 +93,9 @@ class Effect(NamedTuple):
     runs_tests: bool = False
     # For a volatile program, which may change something as well.
     may_write: bool = False
+    # The key of its row in `tools.TOOLS`, such as "cargo test".
+    row: str = ""
+    mode: Mode | None = None
 
 
 Rule = Callable[[Sequence[Word]], Effect]
@@ -93,12 +106,12 @@ RANDOM = Effect(Kind.VOLATILE, "depends on chance")
 NETWORK = Effect(Kind.VOLATILE, "uses the network")
 PROCESSES = Effect(Kind.VOLATILE, "depends on other processes or the machine")
 CONTROLS = Effect(Kind.VOLATILE, "acts on other processes or machines", may_write=True)
-WATCHES = Effect(Kind.VOLATILE, "keeps running or waits for input", may_write=True)
+WATCHES = Effect(Kind.VOLATILE, "keeps running or waits for input", may_write=True, mode=Mode.WATCHES)
 TESTS = Effect(Kind.CHECK, "runs tests", is_check=True, runs_tests=True)
 CHECKS = Effect(Kind.CHECK, "checks types or style", is_check=True)
 BUILDS = Effect(Kind.BUILD, "builds")
 INSTALLS = Effect(Kind.BUILD, "installs packages")
-WRITES = Effect(Kind.WRITE, "changes files")
+WRITES = Effect(Kind.WRITE, "changes files", mode=Mode.FIXES)
 CHANGES_SHELL = Effect(Kind.WRITE, "changes the shell's state")
 UNKNOWN = Effect(Kind.WRITE, "is not known to be harmless")
 
