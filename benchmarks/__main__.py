@@ -4,7 +4,14 @@ import subprocess
 import sys
 
 SPEED = ("reran_hook", "reran_gain", "digest_speed", "cached_run", "rerunner_diff", "rerunner_overhead")
-OTHERS = ("replay", "cached_run_replay", "classifier_survey", "code_mode", "rerunner_power")
+OTHERS = (
+    "replay",
+    "cached_run_replay",
+    "classifier_survey",
+    "shell_functions",
+    "code_mode",
+    "rerunner_power",
+)
 
 if unknown := [name for name in sys.argv[1:] if name not in (*SPEED, *OTHERS)]:
     sys.exit(f"There is no benchmark {unknown[0]!r}. There are: {', '.join((*SPEED, *OTHERS))}.")

@@ -1,8 +1,5 @@
 import re
 import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 
 import pytest
@@ -18,20 +15,13 @@ from reran_core.process import become
 def main(call):
     with open(os.environ["TRACE"], "a", errors="replace") as trace:
         print(__name__, "model" if call.to_model else "program", *call.argv, file=trace)
-    become(call.onward)
+    become(call.onward, call.onward_environment)
 """
 
 
 @pytest.fixture
-def python(tmp_path):
-    """An interpreter of its own, in an awkwardly named folder, with the layers `outer` and `inner`."""
-    folder = tmp_path / "it's a venv"
-    venv.create(folder, symlinks=True)
-    site = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
-    (site / "core.pth").write_text(str(Path(sys.modules["reran_core"].__file__).parents[1]))
-    for name in ("outer", "inner"):
-        (site / f"{name}.py").write_text(LAYER)
-    return folder / "bin" / "python"
+def python(python_with):
+    return python_with(outer=LAYER, inner=LAYER)
 
 
 @pytest.fixture

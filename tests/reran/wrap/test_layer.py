@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -70,6 +72,22 @@ def test_a_headline_takes_no_status_that_is_not_the_logs(agent, project, stub, l
         "pytest", f"{endless}; for i in $(seq 40); do {passing}; done; echo '== 40 passed in 1s =='; exit $1"
     )
     assert agent.bash(line).text.split("\n")[0].endswith(f" · {ending}")
+
+
+@pytest.mark.parametrize("line", ["timeout 60 pytest", "env A=1 nice pytest", "../stubs/pytest"])
+def test_a_check_behind_a_wrapper_or_a_path_is_reached(new_session, stub, line):
+    stub("pytest", f"{NOISY_FAILURE}exit 3")
+    assert (
+        new_session().bash(line).text.startswith("Exit code 3\nFAILED (exit 3): pytest: 40 passed, 1 failed")
+    )
+
+
+@pytest.mark.skipif(not shutil.which("timeout"), reason="needs timeout")
+@pytest.mark.parametrize("option", ["", "--preserve-status"])
+def test_a_check_that_timeout_stopped_did_not_finish(new_session, stub, option):
+    stub("pytest", f"{NOISY_FAILURE}exec sleep 60")
+    text = new_session().bash(f"timeout {option} 0.3 pytest | tail -50").text
+    assert text.split("\n")[0].endswith(" · exit unknown")
 
 
 def test_without_the_functions_it_is_unknown(new_session, project):
@@ -179,9 +197,44 @@ class TestRun:
     @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
     @pytest.mark.parametrize(
         "line",
-        ["{} | grep -c PASSED", "{} >o.log 2>&1; grep -c PASSED o.log", 'echo "$({})" | grep -c PASSED'],
+        [
+            "{} | grep -c PASSED",
+            "{} >o.log 2>&1; grep -c PASSED o.log",
+            'echo "$({})" | grep -c PASSED',
+            "(cd .; env timeout 60 {}; :) | grep -c PASSED",
+        ],
     )
     def test_a_pipe_gets_the_original_unless_forced(self, project, stub, shell, line):
         stub("pytest", f"{NOISY_FAILURE}exit 1")
         assert project.run(shell, "-c", line.format("reran run -- pytest")).stdout == "40\n"
         assert project.run(shell, "-c", line.format("reran run --force -- pytest")).stdout == "0\n"
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+class TestWithoutProc:
+    """macOS has no /proc."""
+
+    HIDDEN = ("bwrap", "--dev-bind", "/", "/", "--tmpfs", "/proc")
+
+    @pytest.fixture(autouse=True)
+    def failing(self, stub):
+        if subprocess.run([*self.HIDDEN, "true"], capture_output=True).returncode:
+            pytest.skip("bubblewrap can't run here")
+        stub("pytest", f'{NOISY_FAILURE}echo "LC_CTYPE is ${{LC_CTYPE-unset}}"; exit 1')
+
+    @pytest.mark.parametrize("line", ["{} | grep -c PASSED", "{} >o.log 2>&1; grep -c PASSED o.log"])
+    def test_a_program_gets_the_original_from_run(self, project, line):
+        assert project.run(*self.HIDDEN, "bash", "-c", line.format("reran run -- pytest")).stdout == "40\n"
+
+    def test_a_client_that_reads_a_socket_gets_the_digest_from_run(self, project):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            subprocess.run([*self.HIDDEN, "reran", "run", "--", "pytest"], cwd=project.path, stdout=theirs)
+            assert ours.recv(15) == b"FAILED (exit 1)"
+
+    def test_the_functions_keep_output_status_and_locale(self, agent):
+        plain = agent.shell_argv
+        agent.shell_argv = lambda line: [*self.HIDDEN, *plain(line)]
+        assert agent.bash("pytest | grep -c PASSED").text.startswith("40")
+        assert agent.bash("pytest 2>&1 | tail -50").text.startswith("FAILED (exit 1)")
+        assert "LC_CTYPE is unset" in agent.bash("unset LC_ALL LC_CTYPE; LANG=C pytest | grep LC_").text

@@ -21,6 +21,7 @@ Sink = Callable[[bytes], object]
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 # Python ignores these for itself, and a child would inherit that.
 _RESTORED = (signal.SIGPIPE, signal.SIGXFSZ)
+_HIDDEN = "__WRAP_"
 _CHUNK = 1 << 16
 _GRACE_SECONDS = 0.1
 _LARGEST_PIPE = 1 << 20
@@ -58,13 +59,23 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 def inherited_environment() -> dict[str, str]:
-    """The environment as our caller set it: under the C locale, Python adds an LC_CTYPE of its own."""
+    """The environment as our caller set it, without what the shell functions and Python itself changed.
+
+    A shell function keeps a variable that it changes for us as `__WRAP_NAME`: `=VALUE`, or empty if unset.
+    """
     environment = dict(os.environ)
+    # Under the C locale, Python adds an LC_CTYPE of its own.
     if environment.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
         with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as file:
             given = [entry[9:] for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
             del environment["LC_CTYPE"]
             environment.update(("LC_CTYPE", os.fsdecode(value)) for value in given)
+    for hidden in [name for name in environment if name.startswith(_HIDDEN)]:
+        name, value = hidden.removeprefix(_HIDDEN), environment.pop(hidden)
+        if value:
+            environment[name] = value[1:]
+        else:
+            environment.pop(name, None)
     return environment
 
 
@@ -121,11 +132,11 @@ def run(
     )
 
 
-def become(argv: Sequence[str]) -> NoReturn:
+def become(argv: Sequence[str], env: Mapping[str, str] | None = None) -> NoReturn:
     """Replace this process with the program, so that nothing of ours is left around it."""
     for number in _RESTORED:
         signal.signal(number, signal.SIG_DFL)
-    environment = inherited_environment()
+    environment = inherited_environment() if env is None else env
     try:
         try:
             if not argv[0]:

@@ -1,4 +1,4 @@
-"""The shell functions of one session: which programs get one."""
+"""The shell functions of one session: which commands get one."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from cached_run.config.finding import CONFIG_NAMES, PYPROJECT, config_for_hook
 from cached_run.config.model import Config
 from cached_run.patterns import pattern_words
 from reran_core.dispatch.session import Layer, add_to_session
+from reran_core.dispatch.triggers import triggers_for_patterns
 from reran_core.errors import UserError
 from reran_core.git import git
 
@@ -28,14 +29,11 @@ fi
 
 def define_functions(env_file: str, cwd: str) -> None:
     """A session in a project without a config gets no function at all."""
-    programs = {program for config in _configs(cwd) for program in programs_of(config)}
-    if programs or os.path.exists(f"{env_file}.inner"):
+    rules = [rule for config in _configs(cwd) for rule in config.rules]
+    triggers = triggers_for_patterns(pattern_words(rule.pattern) for rule in rules)
+    if triggers or os.path.exists(f"{env_file}.inner"):
         layer = Layer("inner", f"{__package__}.layer")
-        add_to_session(env_file, layer, programs, REAL_RUNS_IN_LOOPS if programs else "")
-
-
-def programs_of(config: Config) -> set[str]:
-    return {pattern_words(rule.pattern)[0] for rule in config.rules}
+        add_to_session(env_file, layer, triggers, REAL_RUNS_IN_LOOPS if triggers else "")
 
 
 def _configs(cwd: str) -> Iterator[Config]:

@@ -1,75 +1,161 @@
-# The dispatcher, for bash 3.2 and later and for zsh. It sets no variable while a command runs,
-# because `set -a` would export it.
+# The dispatcher, for bash 3.2 and later and for zsh. It sets no global variable, because `set -a` would
+# export it, and it passes arguments on with `shift`, because bash 3.2 joins "${@:2}" under some values of IFS.
+# Scripts of two releases may share a shell, so a function here keeps its arguments or takes a new name.
 
 __wrap_installed() {
   if [ -n "${ZSH_VERSION-}" ]; then whence -p -- "$1"; else type -P -- "$1"; fi >/dev/null
 }
 
-# Each product replaces one pair of these with its own.
+# Each product replaces one of these. Arguments: PROGRAM ARGS...
 typeset -f __wrap_outer_takes >/dev/null || __wrap_outer_takes() { return 1; }
 typeset -f __wrap_inner_takes >/dev/null || __wrap_inner_takes() { return 1; }
 
-__wrap_dispatch() {
-  if [ -t 1 ] || ! __wrap_installed "$1"; then
-    command "$@"
+# Arguments: TABLE WRAPPER ARGS... Whether the table lists a command that starts at one of the early arguments.
+__wrap_lists_later() {
+  local table="$1" left=16
+  shift
+  while [ $# -gt 1 ] && [ $left -gt 0 ]; do
+    shift
+    left=$((left - 1))
+    if "$table" "$@"; then return 0; fi
+  done
+  return 1
+}
+
+# What every function calls. Arguments: PROGRAM ARGS...
+__wrap_call() {
+  if ! __wrap_installed "$1"; then
+    __wrap_report_missing "$@" 8>&- 9>&-
+  elif [ -t 1 ] || ! { __wrap_outer_takes "$@" || __wrap_inner_takes "$@"; }; then
+    command "$@" 8>&- 9>&-
   elif [ /dev/fd/1 -ef /dev/fd/9 ] && { [ /dev/fd/2 -ef /dev/fd/9 ] || [ /dev/fd/2 -ef /dev/fd/8 ]; }; then
-    __wrap_through model "$@"
+    __wrap_enter_layers model "$@"
   else
-    __wrap_through program "$@"
+    __wrap_enter_layers program "$@"
   fi
+}
+__wrap_dispatch() { __wrap_call "$@"; }
+
+# Inside a function, the shell's "command not found" would name this file.
+__wrap_report_missing() {
+  if [ -n "${ZSH_VERSION-}" ]; then eval 'command "$@"'; else "$BASH" -pc '"$@"' "$0" "$@"; fi
 }
 
 # Arguments: model|program PROGRAM ARGS...
-__wrap_through() {
-  if __wrap_outer_takes "$2" && __wrap_inner_takes "$2"; then
-    __wrap_inner_within_outer "$@"
-  elif __wrap_outer_takes "$2"; then
-    __wrap_outer "$1" 0 "${@:2}"
-  elif __wrap_inner_takes "$2"; then
-    __wrap_inner "$1" 0 "${@:2}"
+__wrap_enter_layers() {
+  local __wrap_reader="$1"
+  typeset +x __wrap_reader
+  shift
+  if ! __wrap_outer_takes "$@"; then
+    __wrap_inner "$__wrap_reader" 0 "$@"
+  elif __wrap_inner_takes "$@"; then
+    __wrap_inner_within_outer "$__wrap_reader" "$@"
   else
-    command "${@:2}" 8>&- 9>&-
+    __wrap_outer "$__wrap_reader" 0 "$@"
   fi
 }
 
-# Arguments: model|program WORDS... When a program crashes, bash says so and quotes the line that started
-# it. That must not name our launcher, and must not enter a pipe, where it would not be without a function.
-__wrap_start() {
+__wrap_is_exported() {
+  eval "[ -n \"\${$1+set}\" ]" || return 1
+  set -- "$1" "$(typeset -p "$1")"
+  case ${2%%"$1"*} in *x*) ;; *) return 1 ;; esac
+}
+
+# Arguments: NAME[=VALUE]... model|program WORDS...
+# Our Python starts with these values. The command's own wait under other names: see `process`.
+__wrap_launch() {
+  while [ "$1" != model ] && [ "$1" != program ]; do
+    if __wrap_is_exported "${1%%=*}"; then
+      eval "local -x __WRAP_${1%%=*}=\"=\$${1%%=*}\""
+      case $1 in *=*) local -x "$1" ;; esac
+    else
+      local -x "__WRAP_${1%%=*}="
+      case $1 in *=?*) local -x "$1" ;; esac
+    fi
+    shift
+  done
+  # When a program crashes, bash says so and quotes the line that started it. That must not name our
+  # launcher, and must not enter a pipe, where it would not be without a function.
   if [ "$1" = model ]; then
-    "${@:2}" 8>&- 9>&-
+    shift
+    "$@" 8>&- 9>&-
   else
-    { "${@:2}" 2>&8 8>&- 9>&-; } 8>&2 2>/dev/null
+    shift
+    { "$@" 2>&8 8>&- 9>&-; } 8>&2 2>/dev/null
   fi
 }
 
-# Would a function change what this command line does? With `&`, `$!` would name a subshell and `kill`
-# would miss the program. `which` and its like would describe the function, `set -x` would trace it, and
-# zsh's `time` would say nothing of it. The descriptors 8 and 9 would be closed.
+# Would a function change what this text does? With `&`, `$!` would name a subshell and `kill` would miss the
+# program. `which` and its like would describe the function, tracing and traps would enter it, `ulimit` would
+# bind our Python, and zsh's `time` would say nothing. Our descriptors 8 and 9 would be seen or replaced, and
+# with a closed stream we can't start. What `eval` runs can't be known.
 __wrap_would_show() {
-  local lone='(^|[^<>|&])&([^>&]|$)'
-  local start="(^|[;|&(){!'\"\`[:cntrl:]]|if|then|else|do|while|until) *"
-  local probe="$start((coproc|which|whence|where|type|hash|command -[vV]${ZSH_VERSION:+|time}) |set -[a-z]*x)"
-  local descriptor='(^|[^[:alnum:]])[89][<>]'
-  [[ $1 =~ $lone ]] || [[ $1 =~ $probe ]] || [[ $1 =~ $descriptor ]]
+  local job='(^|[^<>|&])&([^>&]|$)'
+  local start="(^'?|[;|&(){!\`[:cntrl:]]|(^'?|[^[:alnum:]_./-])(if|then|else|do|while|until|builtin|command) )"
+  local lookup="which|whence|where|type|hash|command -p?[vV]|compgen|functions|(declare|typeset|export|unset) -[a-zA-Z]*[fF]"
+  local other="coproc|eval|trap|ulimit|set [^;|&]*-[a-z]*[xv][a-z]*|set *[;|&>]${ZSH_VERSION:+|time}"
+  local builtins="${start}[ \\]*($lookup|$other)([ ;'[:cntrl:]]|\$)|(-[a-z]*o|setopt) +(xtrace|verbose)"
+  local descriptor='(^|[^[:alnum:]])[89][<>]|[<>]& *([89]|[0-9]?-)|/(dev|self|[$][$])/fd'
+  [[ $1 =~ $job ]] || [[ $1 =~ $builtins ]] || [[ $1 =~ $descriptor ]]
 }
 
-# Arguments: the programs. Only those that this command line names get a function, so all other calls
-# run in an untouched shell.
-__wrap_define() {
-  local line="${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}" program checked=
+# Arguments: outer|inner LINE. Prints the first word of each command in the line that the layer takes, or
+# nothing if a function could show. Quotes are not followed: a needless function is never called.
+# It changes options and variables, so call it only inside `$(...)`.
+__wrap_choose() {
+  if [ -n "${ZSH_VERSION-}" ]; then emulate sh; fi
+  set +aeu -f
+  LC_ALL=C IFS=$';|&()`\n' takes="__wrap_$1_takes" line=$2 names= others= scripts= carried=
+  for segment in $line; do
+    case $segment in *\\) carried="$carried $segment"; continue ;; esac
+    IFS=$' \t"\\'"'"; set -- $carried ${segment%%[<>]*}
+    IFS=' '; set -- $*
+    carried= assigned=
+    while [ $# -gt 0 ]; do
+      case $1 in
+        if | then | elif | else | do | while | until | time | -p | builtin | '!' | '{') ;;
+        # The value may hold quoted blanks, so any later word may be the program.
+        *=*) assigned=yes ;;
+        source | .)
+          case $2 in *activate) scripts="$scripts $2" ;; ?*) exit 0 ;; esac
+          break ;;
+        *[!A-Za-z0-9_./+-]* | -*) [ -n "$assigned" ] || break ;;
+        *)
+          if "$takes" "$@"; then names="$names $1"; break; fi
+          others="$others $1"
+          [ -n "$assigned" ] || break ;;
+      esac
+      shift
+    done
+  done
+  if [ -z "$names" ] || __wrap_would_show "$line"; then exit 0; fi
+  # An activation script, or a function of the user's, may ask about one of these programs.
+  code=${others:+$(typeset -f -- $others)}
+  for script in $scripts; do code=$code$'\n'$(<"$script"); done
+  for name in $names; do
+    IFS=$'\n'
+    for text in $code; do
+      case " $text " in *[!A-Za-z0-9_]"$name"[!A-Za-z0-9_]*) if __wrap_would_show "$text"; then exit 0; fi ;; esac
+    done
+  done
+  echo "$names"
+} 2>/dev/null
+
+# Arguments: outer|inner. Only a line that runs one of the layer's commands gets a function, so all other
+# calls run in an untouched shell.
+__wrap_define_functions() {
+  local __wrap_line="${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-}" __wrap_name IFS=' '
+  case $- in *[xv]*) return 0 ;; esac
   # Claude Code's own preamble, with other hooks' code in it, ends where the agent's command starts.
-  case $line in *"&&"" eval "*) line=${line#*"&&"" eval "} ;; esac
-  for program in "$@"; do
-    case ${line:-$program} in *"$program"*) ;; *) continue ;; esac
-    if [ -z "$checked" ] && __wrap_would_show "$line"; then return 0; fi
-    checked=yes
-    if typeset -f -- "$program" >/dev/null; then continue; fi
+  case $__wrap_line in *"&&"" eval "*) __wrap_line=${__wrap_line#*"&&"" eval "} ;; esac
+  for __wrap_name in $(__wrap_choose "$1" "$__wrap_line"); do
+    if typeset -f -- "$__wrap_name" >/dev/null; then continue; fi
     # A program may only come within reach on this very line.
-    case $line in
-      *activate*"$program"* | *PATH=*"$program"* | *"nvm use"*"$program"*) ;;
-      *) case $program in */*) ;; *) __wrap_installed "$program" || continue ;; esac ;;
+    case $__wrap_line in
+      *activate*"$__wrap_name"* | *PATH=*"$__wrap_name"* | *"nvm use"*"$__wrap_name"*) ;;
+      *) case $__wrap_name in */*) ;; *) __wrap_installed "$__wrap_name" || continue ;; esac ;;
     esac
-    eval "function $program { __wrap_dispatch '$program' \"\$@\"; }"
+    eval "function $__wrap_name { __wrap_call '$__wrap_name' \"\$@\"; }"
     # Copies of the streams that the model reads. zsh can name no descriptor above 9.
     if [ ! -e /dev/fd/8 ] && [ ! -e /dev/fd/9 ]; then exec 8>&2 9>&1; fi
   done

@@ -4,15 +4,21 @@ A layer is a module with `main(call: Call) -> int`. Its command line ends with
 
     model|program  N  <N words that start the inner layer>  PROGRAM ARGS...
 
-Nothing travels in the environment, so the command sees none of this and neither does a cache key.
+The command sees none of this, and neither does a cache key. A layer takes the command's environment from
+`process.inherited_environment`, since its own differs in variables such as LD_PRELOAD.
 Two products of different versions may meet here: the form can't change.
 """
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reran_core.process import inherited_environment
+
 CACHED_SUMMARY = "cached-run: cached"
 """How the inner layer's output starts when it is a summary, and not the command's own output."""
+RESTORES_VARIABLES = "-Xrestores-variables"
+"""An option that Python ignores. It marks a launcher that gives hidden variables back to the command."""
 
 
 class Call(NamedTuple):
@@ -28,6 +34,10 @@ class Call(NamedTuple):
         if not self.inner:
             return self.argv
         return (*self.inner, "model" if self.to_model else "program", "0", *self.argv)
+
+    @property
+    def onward_environment(self) -> dict[str, str]:
+        return dict(os.environ) if RESTORES_VARIABLES in self.inner else inherited_environment()
 
 
 def parse_call(words: Sequence[str]) -> Call:

@@ -1,5 +1,6 @@
 """`reran run -- COMMAND`, for agents whose client has no hooks."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Sequence
@@ -7,10 +8,11 @@ from typing import NoReturn
 
 from reran.bootstrap import is_disabled
 from reran.wrap.layer import run_wrapped
+from reran_core.dispatch.protocol import Call
 from reran_core.process import become, write_all
 
 _SHELLS = ("ash", "bash", "dash", "fish", "ksh", "sh", "zsh")
-_LEFT_WHOLE = b"reran: the output goes to a pipe or a file, so it stays whole; --force digests it anyway\n"
+_LEFT_WHOLE = b"reran: the output may go to a program, so it stays whole; --force digests it anyway\n"
 
 
 def run_by_hand(argv: Sequence[str], *, force: bool) -> NoReturn:
@@ -20,11 +22,11 @@ def run_by_hand(argv: Sequence[str], *, force: bool) -> NoReturn:
         if os.isatty(2):
             write_all(2, _LEFT_WHOLE)
         become(argv)
-    run_wrapped(argv, argv, to_model=True, hooked=False)
+    run_wrapped(Call(tuple(argv), to_model=True), hooked=False)
 
 
 def _is_redirected() -> bool:
-    """Whether the shell that started us sends our output elsewhere than its own."""
+    """Whether a shell may have sent our output to a program or a file, which must get the original."""
     try:
         ours, errors = os.fstat(1), os.fstat(2)
     except OSError:
@@ -32,9 +34,14 @@ def _is_redirected() -> bool:
     # A shell may replace itself with its last command, and then there is none to compare with.
     if stat.S_ISREG(ours.st_mode) and not stat.S_ISREG(errors.st_mode):
         return True
-    parent = f"/proc/{os.getppid()}"
-    try:
-        is_shell = os.path.basename(os.readlink(f"{parent}/exe")) in _SHELLS
-        return is_shell and not os.path.samestat(os.stat(f"{parent}/fd/1"), ours)
-    except OSError:
-        return False
+    if not os.path.exists("/proc/self/fd/1"):
+        # Nothing tells an agent's pipe or file from a shell's.
+        return not (os.isatty(1) or stat.S_ISSOCK(ours.st_mode))
+    with contextlib.suppress(OSError):
+        # The nearest ancestor whose output goes elsewhere is the one that chose ours.
+        process = f"/proc/{os.getppid()}"
+        while os.path.samestat(os.stat(f"{process}/fd/1"), ours):
+            with open(f"{process}/stat", "rb") as file:
+                process = f"/proc/{int(file.read().rpartition(b')')[2].split()[1])}"
+        return os.path.basename(os.readlink(f"{process}/exe")) in _SHELLS
+    return False

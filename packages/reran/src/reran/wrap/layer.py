@@ -12,28 +12,28 @@ from reran_core.process import become, exit_like, inherited_environment, run
 
 # Below this a client shows a success whole, and its hook can answer with more to go on.
 _LONG_SUCCESS = 30_000
+_TIMEOUT_STATUSES = (124, 137)
 
 
 def main(call: Call) -> NoReturn:
     if not _is_check_or_build(call.argv):
-        become(call.onward)
-    run_wrapped(call.argv, call.onward, to_model=call.to_model, hooked=True)
+        become(call.onward, call.onward_environment)
+    run_wrapped(call, hooked=True)
 
 
 def _is_check_or_build(argv: tuple[str, ...]) -> bool:
     try:
-        from reran_core.shell import classify_argv
+        from reran_core.shell.spellings import identify
 
-        cwd = os.getcwd()
-        verdict = classify_argv(argv, cwd=cwd, root=cwd)
+        tool = identify(argv)
     except Exception:
         return False
-    return verdict.has_check or verdict.has_build
+    return tool is not None and (tool.is_check or tool.is_build)
 
 
-def run_wrapped(argv: Sequence[str], onward: Sequence[str], *, to_model: bool, hooked: bool) -> NoReturn:
-    """Run `onward`: the command `argv`, perhaps inside cached-run. `hooked` says that a hook sees it too."""
-    env = inherited_environment()
+def run_wrapped(call: Call, *, hooked: bool) -> NoReturn:
+    """Run the command, perhaps inside cached-run. `hooked` says that a hook will see the result too."""
+    argv, env = call.argv, inherited_environment()
 
     def shorten(output: bytes, exit_status: int) -> bytes | None:
         if not output or (hooked and exit_status == 0 and len(output) <= _LONG_SUCCESS):
@@ -44,11 +44,13 @@ def run_wrapped(argv: Sequence[str], onward: Sequence[str], *, to_model: bool, h
         return None if text is None else f"{text}\n".encode(errors="replace")
 
     settle = None
-    if to_model:
+    if call.to_model:
         with contextlib.suppress(OSError):
             settle = capture_output(shorten)
-    outcome = run(onward, env=env)
-    is_own = outcome.finished and not (outcome.status and _reader_has_gone())
+    outcome = run(call.onward, env=call.onward_environment)
+    is_own = outcome.finished and not (
+        outcome.status and (_reader_has_gone() or _timed_out(argv, outcome.status))
+    )
     exit_status = outcome.status if is_own else None
     if settle:
         with contextlib.suppress(Exception):
@@ -59,6 +61,12 @@ def run_wrapped(argv: Sequence[str], onward: Sequence[str], *, to_model: bool, h
 
             note_status(argv, os.getcwd(), env, exit_status)
     exit_like(outcome)
+
+
+def _timed_out(argv: Sequence[str], status: int) -> bool:
+    """Whether `timeout` may have stopped the check. With --preserve-status, any failure may mean that."""
+    has_limit = any(os.path.basename(word) in ("timeout", "gtimeout") for word in argv)
+    return has_limit and (status in _TIMEOUT_STATUSES or "--preserve-status" in argv)
 
 
 def _reader_has_gone() -> bool:

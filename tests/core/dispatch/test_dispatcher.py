@@ -1,0 +1,215 @@
+"""The same lines with and without the shell functions must give the same output and the same status.
+
+They run under bash, zsh and bash 3.2. The last is /bin/bash on macOS; elsewhere, name one in BASH_3.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from reran_core.dispatch.session import Layer, add_to_session
+from reran_core.dispatch.triggers import triggers_for_checks
+from tests.support.agent_shell import AgentShell
+
+PROGRAM = """
+case "$*" in
+  *sleep*) echo $$ >pid; exec sleep 30 ;;
+  *environment*) env | grep -Ev '^(_|PWD|OLDPWD)=' | sort ;;
+  *descriptors*) for n in 0 1 2 3 4 5 6 7 8 9; do (: >&$n) 2>/dev/null && echo "open $n"; done ;;
+  *input*) cat ;;
+esac
+printf '[%s]' "$@"; echo; echo trouble >&2
+case "$*" in *fail*) exit 3 ;; esac
+"""
+FILES = {
+    "lookup.sh": 'PY="$(command -v python3)"',
+    "server.sh": "python3 -m pytest sleep & SERVER=$!",
+    "env/bin/activate": 'export PATH="$PWD/env/bin:$PATH"; hash -r',
+    "edited/activate": 'PY="$(command -v python3)"',
+    "env/bin/mypy": "#!/bin/sh\necho from the environment",
+    "env/bin/pytest": f"#!/bin/sh\n{PROGRAM}",
+    "no-first-line/pytest": "echo run by sh",
+}
+PROFILE = "where_is_it() { command -v pytest; }\n"
+COMMANDS = [
+    "pytest 'a  b' '' '*'", "pytest fail", "python3 -m pytest x", "python3 a.py fail", "env A=1 pytest fail",
+    "env/bin/pytest x",
+]  # fmt: skip
+CONTEXTS = """
+    @
+    @ 2>err | cat
+    @ 2>&1 | tail -1
+    @ >out; echo $?; cat out
+    @ 2>/dev/null
+    @ >&2
+    x=$(@); echo "$? $x"
+    cat <(@ 2>&1)
+    (cd . && @) || echo "failed $?"
+    if @; then echo yes; else echo no; fi
+    ! @
+    for n in 1 2; do @ $n; done
+    set -e; @; echo after
+    set -uo pipefail; @ 2>&1 | cat
+    set -a; @ environment
+    set -f; A='x y' B= @ environment
+    IFS=$'\\n'; @ y z
+    IFS=; @ y z
+    IFS=: @ y z
+    @ 2>&-
+    @ <&-
+    exec 2>&-; @
+    @ descriptors
+    @ descriptors 5>five
+    @ descriptors 9>nine
+    @ >&9
+    echo given | @ input
+    @ input <<<here
+    set -x; @
+    set -eu -o xtrace; @
+    trap 'echo "trapped $?"' ERR; @
+    trap '' PIPE; @
+    @ & wait $!
+    eval "@"
+    @ last; echo $_
+    ulimit -n 12; @
+    . ./lookup.sh && echo $PY && @
+    source env/bin/activate && @
+    LC_ALL= LANG=C @ environment
+    LD_LIBRARY_PATH=/nowhere LD_PRELOAD= @ environment
+    LD_LIBRARY_PATH=/not-exported; @ environment
+    PYTHONHOME=/nowhere PYTHONPATH=. HOME=/nowhere @
+"""
+SINGLES = """
+    source ./lookup.sh && echo $PY && python3 -V
+    source edited/activate && echo $PY && python3 -m pytest
+    . ./server.sh; until [ -s pid ]; do sleep 0.02; done; [ $SERVER = $(cat pid) ] && echo same; kill $SERVER
+    eval "$(cat lookup.sh)"; echo $PY; python3 -m pytest
+    where_is_it; pytest
+    command -v pytest; pytest
+    command -pv pytest; pytest
+    builtin type pytest && pytest
+    \\type pytest; pytest
+    echo "$(which pytest)"; pytest
+    if type pytest; then pytest; fi
+    hash pytest && pytest
+    typeset -f pytest; pytest
+    pytest() { echo mine; command pytest; }; pytest
+    unset -f pytest; pytest
+    . env/bin/activate && mypy
+    . env/bin/activate && pylint
+    PATH=/nowhere; pytest
+    PATH=env/bin:$PATH mypy
+    gone/bin/pytest
+    chmod -x env/bin/mypy; env/bin/mypy; chmod +x env/bin/mypy
+    no-first-line/pytest
+    cd env && bin/pytest
+    mkdir gone && cd gone && rmdir ../gone && pytest
+    timeout 20 pytest fail
+    nice -n 1 env -u HOME pytest environment
+    env -i env/bin/pytest environment
+    pytest; [ -e /dev/fd/9 ] || echo closed
+    pytest >&-; echo $?
+    pytest $'\\xff' 'ü' -- -x "'"
+    [[ ab =~ a(b) ]]; pytest; echo ${BASH_REMATCH[1]}${match[1]}
+    set -- one two; pytest "$@"; echo $# $1
+    line=1 program=2 table=3 left=4; export line program table left; pytest environment
+    umask 077; pytest >out; ls -l out | cut -c1-10
+    exec pytest fail
+"""
+IN_CONTEXT = [
+    context.strip().replace("@", command)
+    for context, command in product(CONTEXTS.split("\n")[1:-1], COMMANDS)
+]
+ALONE = [line.strip() for line in SINGLES.split("\n")[1:-1]]
+
+# Stands in for reran's layer, which takes much longer to start.
+LAYER = """
+import os
+from reran_core.process import exit_like, run
+
+def main(call):
+    with open(__file__ + ".trace", "a") as trace:
+        trace.write("x")
+    exit_like(run(call.onward, env=call.onward_environment))
+"""
+
+
+@pytest.fixture(params=["bash", "zsh", "bash-3"])
+def any_shell(request):
+    old_bash = os.environ.get("BASH_3") or ("/bin/bash" if sys.platform == "darwin" else None)
+    found = old_bash if request.param == "bash-3" else shutil.which(request.param)
+    if not found:
+        pytest.skip(f"{request.param} is not installed")
+    return Path(found)
+
+
+@pytest.fixture
+def folder(tmp_path, stub):
+    for name in ("pytest", "python3", "make"):
+        stub(name, PROGRAM)
+    for name, text in FILES.items():
+        file = tmp_path / "project" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"{text}\n")
+        file.chmod(0o755)
+    return tmp_path / "project"
+
+
+def shells(shell, folder, *layers):
+    """One shell without the functions, and one with them."""
+    files = [folder.parent / name for name in ("plain.sh", "wrapped.sh")]
+    for file in files:
+        file.write_text(PROFILE)
+    for layer in layers:
+        add_to_session(str(files[1]), layer, triggers_for_checks())
+    return [AgentShell(shell, file, folder) for file in files]
+
+
+def outcome(shell, line):
+    for name in ("pid", "out"):
+        (shell.cwd / name).unlink(missing_ok=True)
+    status, output = shell.run(line)
+    # The line that loads the functions moves the line numbers in the shell's messages.
+    return status, re.sub(r"line \d+: ", "", output)
+
+
+def differences(plain, wrapped, lines):
+    outcomes = {line: (outcome(plain, line), outcome(wrapped, line)) for line in lines}
+    return {line: pair for line, pair in outcomes.items() if pair[0] != pair[1]}
+
+
+def test_a_line_of_each_kind_behaves_as_without_the_functions(any_shell, folder, python_with):
+    python, lines = python_with(outer=LAYER), IN_CONTEXT[:: len(COMMANDS) - 1] + ALONE
+    assert differences(*shells(any_shell, folder, Layer("outer", "outer", str(python))), lines) == {}
+    wrapped_runs = next(python.parents[1].rglob("outer.py.trace")).stat().st_size
+    assert wrapped_runs > len(lines) / 3
+
+
+@pytest.mark.live
+def test_a_few_hundred_lines_do_so_inside_both_products(any_shell, folder):
+    layers = Layer("outer", "reran.wrap.layer"), Layer("inner", "cached_run.agents.layer")
+    assert differences(*shells(any_shell, folder, *layers), IN_CONTEXT + ALONE) == {}
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc and ld.so")
+@pytest.mark.parametrize("positions", [["outer"], ["outer", "inner"]], ids="+".join)
+def test_a_preloaded_library_enters_the_command_alone(any_shell, folder, python_with, positions):
+    source = (
+        '#include <stdio.h>\n__attribute__((constructor)) void hello(void) { fputs("loaded\\n", stderr); }'
+    )
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "a.so"], input=source, text=True)
+    python = python_with(outer=LAYER, inner=LAYER)
+    plain, wrapped = shells(any_shell, folder, *(Layer(each, each, str(python)) for each in positions))
+    lines = [
+        "LD_PRELOAD=$PWD/a.so make -s test",
+        "export LD_PRELOAD=$PWD/a.so; make test 2>&1 | (read x; echo $x)",
+    ]
+    assert differences(plain, wrapped, lines) == {}
+    assert outcome(wrapped, lines[0])[1].count("loaded") == 1
+    assert len(list(python.parents[1].rglob("*.trace"))) == len(positions)
