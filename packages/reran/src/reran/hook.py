@@ -13,6 +13,7 @@ from reran.config import Settings, load_settings
 from reran.engine.handling import handle
 from reran.engine.session import Session
 from reran.machine import Resident, open_session
+from reran.relay.sandbox_notes import enter_notes, wrapper_variables
 from reran.shell_functions import add_shell_functions
 from reran.store import pruning, sessions
 from reran.store.home import data_folder
@@ -46,7 +47,8 @@ def respond(client: str, payload: bytes, env: Environment, resident: Resident | 
         events = adapter.read_events(message, env)
         if events and (facts := find_client(client)) and (env_file := facts.env_file(message, env)):
             with contextlib.suppress(OSError, UserError):
-                add_shell_functions(env_file, load_settings(events[0].origin.cwd, env))
+                origin = events[0].origin
+                add_shell_functions(env_file, load_settings(origin.cwd, env), wrapper_variables(origin, env))
         reply = answer_events(adapter, events, env, resident, _handler_for(adapter, message, env))
         return b"" if reply is None else msgspec.json.encode(adapter.write_reply(message, reply))
     except Exception:
@@ -94,6 +96,7 @@ def answer_events(
         if not settings.enabled:
             return None
         with open_session(adapter, origin, settings, env, resident) as session:
+            enter_notes(session, origin, env)
             replies = [handler(session, event) for event in events]
         is_handled = True
         with contextlib.suppress(OSError):

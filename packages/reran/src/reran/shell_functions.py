@@ -1,15 +1,18 @@
-"""What reran adds to the agent's shell: a function for each check program, and `reran` itself."""
+"""What reran adds to the agent's shell: functions that stand before checks and builds, and `reran` itself."""
+
+from collections.abc import Mapping
 
 from reran.config import Settings
 from reran.invocation import own_command
 from reran_core.dispatch.session import Layer, add_to_session
-from reran_core.shell import CHECK_PROGRAMS
+from reran_core.dispatch.triggers import triggers_for_checks
 
-_LAYER = Layer("outer", "reran.wrap.layer")
+_NO_CHECK = ("* --version *", "* --help *", "* --watch *", "* --watchAll *")
 
 
-def add_shell_functions(env_file: str, settings: Settings) -> None:
+def add_shell_functions(env_file: str, settings: Settings, variables: Mapping[str, str]) -> None:
     if settings.enabled:
-        programs = CHECK_PROGRAMS if settings.shell_functions else ()
+        layer = Layer("outer", "reran.wrap.layer", variables=variables, never=_NO_CHECK)
+        triggers = triggers_for_checks() if settings.shell_functions else ()
         # `reran show` must work where the environment that holds reran is not on the agent's PATH.
-        add_to_session(env_file, _LAYER, programs, extra=f'reran() {{ {own_command()} "$@"; }}\n')
+        add_to_session(env_file, layer, triggers, extra=f'reran() {{ {own_command()} "$@"; }}\n')

@@ -4,14 +4,18 @@ import contextlib
 import os
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from reran.config import Settings, load_settings
-from reran.engine import calls, policy, wrapping
+from reran.engine import policy, wrapping
 from reran.engine.answers import LEAST_SAVING, digest_of, size_of
 from reran.engine.session import Session
+from reran.engine.wrapping import WrappedRun
 from reran.invocation import recall_command
-from reran.machine import open_session
+from reran.machine import Machine, open_session
+from reran.relay import sandbox_notes
 from reran.store import history, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData, handle_of
@@ -22,11 +26,22 @@ from reran_core.shell import Verdict, classify_argv
 from reran_core.state.roots import project_root
 
 
+class _Caller(NamedTuple):
+    """The session whose agent started this process."""
+
+    session: Session
+    origin: Origin
+    record: Callable[[WrappedRun], None]
+
+
 def note_status(argv: Sequence[str], cwd: str, env: Environment, exit_status: int | None) -> None:
     """Tell the session a check's real exit status, which a pipe or a later command would hide."""
-    with _calling_session(cwd, env, load_settings(cwd, env)) as calling:
-        if calling:
-            wrapping.note_status(calling[0], argv, exit_status)
+    settings = load_settings(cwd, env)
+    if policy.is_excluded(Call(id="", tool="shell", command=shlex.join(argv)), settings):
+        return
+    with _find_caller(cwd, env, settings) as caller:
+        if caller:
+            caller.record(WrappedRun(argv=_printable(argv), exit_status=exit_status))
 
 
 def digest_run(
@@ -45,27 +60,25 @@ def digest_run(
     text = shortened.shown if shortened else output
     saved = size_of(output) - size_of(text)
     is_worth_it = shortened is not None and (exit_status != 0 or saved >= LEAST_SAVING)
-    with _calling_session(cwd, env, settings) as calling:
-        starters = wrapping.possible_starters(calling[0], argv) if calling else []
-        if calling and starters:
-            session, origin = calling
-            if not is_worth_it or wrapping.must_stay_raw(session, origin, starters):
+    with _find_caller(cwd, env, settings) as caller:
+        starters = wrapping.possible_starters(caller.session, argv) if caller else []
+        if caller and starters:
+            if not is_worth_it or wrapping.must_stay_raw(caller.session, caller.origin, starters):
                 return None
-            session.world.keep(cwd, output)
-            if len(starters) == 1:
-                starters[0].withheld_bytes = (starters[0].withheld_bytes or 0) + saved
-                calls.save(session.db, starters[0])
+            caller.record(
+                WrappedRun(argv=_printable(argv), exit_status=exit_status, output=output, digest=text)
+            )
             return text
     # Without its call, nothing tells a background run, or one whose output another hook must mask.
     if hooked:
         return None
     if is_worth_it:
         ProjectData(data_folder(env), project_root(cwd)).keep_output(output)
-    _record(call, verdict, cwd, env, exit_status, size_of(output), saved if is_worth_it else None)
+    _add_to_history(call, verdict, cwd, env, exit_status, size_of(output), saved if is_worth_it else None)
     return text if is_worth_it else None
 
 
-def _record(
+def _add_to_history(
     call: Call, verdict: Verdict, cwd: str, env: Environment, exit_status: int, size: int, saved: int | None
 ) -> None:
     entry = history.CallRecord(
@@ -85,16 +98,25 @@ def _record(
     history.append(data_folder(env), entry)
 
 
+def _printable(argv: Sequence[str]) -> tuple[str, ...]:
+    return tuple(os.fsencode(word).decode(errors="replace") for word in argv)
+
+
 @contextlib.contextmanager
-def _calling_session(
-    cwd: str, env: Environment, settings: Settings
-) -> Iterator[tuple[Session, Origin] | None]:
-    """The session whose agent started this process, inside a transaction."""
+def _find_caller(cwd: str, env: Environment, settings: Settings) -> Iterator[_Caller | None]:
+    """Opens the calling session inside a transaction or, in a sandbox, a copy of it."""
     for client in CLIENTS.values() if settings.enabled else ():
         name = env.get(client.session_variable, "")
-        if name and os.path.exists(sessions.session_file(data_folder(env), client.name, name)):
-            adapter, origin = adapter_for(client.name), Origin(client=client.name, session=name, cwd=cwd)
+        file = sessions.session_file(data_folder(env), client.name, name)
+        if not name or not os.path.exists(file):
+            continue
+        adapter, origin = adapter_for(client.name), Origin(client=client.name, session=name, cwd=cwd)
+        if sandbox_notes.is_read_only(file):
+            with sandbox_notes.copy_of_store(file) as db:
+                session = Session(db, Machine(adapter, origin, env, db), adapter, settings)
+                yield _Caller(session, origin, sandbox_notes.leave_note)
+        else:
             with open_session(adapter, origin, settings, env) as session, sessions.transaction(session.db):
-                yield session, origin
-            return
+                yield _Caller(session, origin, partial(wrapping.record_run, session, origin))
+        return
     yield None
