@@ -109,7 +109,7 @@ SINGLES = """
     chmod -x env/bin/mypy; env/bin/mypy; chmod +x env/bin/mypy
     no-first-line/pytest
     cd env && bin/pytest
-    mkdir gone && cd gone && rmdir ../gone && pytest
+    mkdir gone && cd gone && rmdir ../gone && pytest 2>&1 | cat
     timeout 20 pytest fail
     nice -n 1 env -u HOME pytest environment
     env -i env/bin/pytest environment
@@ -127,6 +127,7 @@ IN_CONTEXT = [
     for context, command in product(CONTEXTS.split("\n")[1:-1], COMMANDS)
 ]
 ALONE = [line.strip() for line in SINGLES.split("\n")[1:-1]]
+SAMPLE = IN_CONTEXT[:: len(COMMANDS) - 1] + ALONE
 
 # Stands in for reran's layer, which takes much longer to start.
 LAYER = """
@@ -184,17 +185,21 @@ def differences(plain, wrapped, lines):
     return {line: pair for line, pair in outcomes.items() if pair[0] != pair[1]}
 
 
-def test_a_line_of_each_kind_behaves_as_without_the_functions(any_shell, folder, python_with):
-    python, lines = python_with(outer=LAYER), IN_CONTEXT[:: len(COMMANDS) - 1] + ALONE
+@pytest.mark.parametrize(
+    "lines",
+    [pytest.param(SAMPLE, id="sample"), pytest.param(IN_CONTEXT + ALONE, id="all", marks=pytest.mark.live)],
+)
+def test_lines_behave_as_without_the_functions(any_shell, folder, python_with, lines):
+    python = python_with(outer=LAYER)
     assert differences(*shells(any_shell, folder, Layer("outer", "outer", str(python))), lines) == {}
     wrapped_runs = next(python.parents[1].rglob("outer.py.trace")).stat().st_size
     assert wrapped_runs > len(lines) / 3
 
 
 @pytest.mark.live
-def test_a_few_hundred_lines_do_so_inside_both_products(any_shell, folder):
+def test_they_do_so_inside_both_products(any_shell, folder):
     layers = Layer("outer", "reran.wrap.layer"), Layer("inner", "cached_run.agents.layer")
-    assert differences(*shells(any_shell, folder, *layers), IN_CONTEXT + ALONE) == {}
+    assert differences(*shells(any_shell, folder, *layers), SAMPLE) == {}
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc and ld.so")

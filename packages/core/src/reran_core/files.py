@@ -5,7 +5,7 @@ import os
 import stat
 
 from reran_core.errors import UserError
-from reran_core.text import decode_text as decode_text
+from reran_core.text import decode_text
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
