@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.measure import interleave, milliseconds, print_table, verdict
-from reran_core.digest import digest, regroup, render
+from reran_core.digest import digest, regroup, render, shorten
 
 LARGE = 10_000_000
 LONGEST_S = 1.0
@@ -61,13 +61,15 @@ LOGS = {
         "Tests:       @ passed, @ total\nTime:        9 s",
     ),
     "no known tool": _log("", "2026-01-01 12:00:00 info request @ was served from the cache", ""),
+    "one character a line": lambda size: "x\n" * (size // 2) + "3 passed in 9.00s",
     "JSON from curl": _json,
 }
 
 
-def shorten(output: str) -> str:
+def answer(output: str) -> str:
     """What an answer takes: the digest, its text, and the regrouping of what is left."""
-    found = digest(output, programs=["curl"] if output.startswith("[") else [], exit_status=0)
+    command = "curl example.org" if output.startswith("[") else "make"
+    found = digest(output, command=command, exit_status=0) or shorten(output, command=command)
     text = render(found, 0) if found else output
     return regroup(text) or text
 
@@ -76,11 +78,11 @@ def main() -> int:
     rows, has_held = [], True
     for name, make in LOGS.items():
         small, large = make(LARGE // 10), make(LARGE)
-        timings = interleave({"small": partial(shorten, small), "large": partial(shorten, large)}, rounds=5)
+        timings = interleave({"small": partial(answer, small), "large": partial(answer, large)}, rounds=5)
         seconds = timings["large"].median
         growth = seconds / timings["small"].median
         started = time.process_time()
-        shorten(large)
+        answer(large)
         busy = time.process_time() - started
         is_met = seconds < LONGEST_S and growth <= STEEPEST
         has_held = has_held and is_met

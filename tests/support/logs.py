@@ -1,10 +1,10 @@
 """The logs that tests/core/logs/record.sh took from real tools."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-from reran_core.digest import digest, render
-from reran_core.shell import classify
+from reran_core.digest import Elided, digest, render, strip_ansi
 
 
 class Recorded(NamedTuple):
@@ -13,14 +13,11 @@ class Recorded(NamedTuple):
     status: int
 
     def digest(self):
-        verdict = classify(self.command, cwd="/project", root="/project")
-        return digest(
-            self.output, programs=verdict.programs, filters=verdict.filters, exit_status=self.status
-        )
+        return digest(self.output, command=self.command, exit_status=self.status)
 
-    def text(self):
+    def text(self, **options):
         found = self.digest()
-        return found and render(found, self.status)
+        return found and render(found, self.status, **options)
 
 
 def _read(file):
@@ -28,6 +25,28 @@ def _read(file):
     return Recorded(first.removeprefix("$ "), "\n".join([*output, ""]), int(last.rpartition("exit ")[2]))
 
 
-LOGS = {
-    file.stem: _read(file) for file in sorted((Path(__file__).parents[1] / "core" / "logs").glob("*.log"))
-}
+_FOLDER = Path(__file__).parents[1] / "core" / "logs"
+LOGS = {file.stem: _read(file) for file in sorted(_FOLDER.glob("*.log"))}
+DEBUGGING = {file.stem: _read(file) for file in sorted(_FOLDER.glob("debugging/*.log"))}
+
+
+def omissions(found, output):
+    """Each omission with the lines that it stands for. Fails unless the body adds up to the output."""
+    lines, at, gone = strip_ansi(output).removesuffix("\n").split("\n"), 0, []
+    for part in found.body:
+        if isinstance(part, Elided):
+            gone.append((part, lines[at : at + part.count]))
+            at += part.count
+        elif isinstance(part, str):
+            assert is_cut_from(strip_ansi(part), lines[at]), (part, lines[at])
+            at += 1
+    assert at == len(lines)
+    return gone
+
+
+def is_cut_from(shown, line):
+    pieces = re.split(r"\[\+(\d+) characters elided by reran\]", shown)
+    pattern = "".join(
+        f".{{{piece}}}" if index % 2 else re.escape(piece) for index, piece in enumerate(pieces)
+    )
+    return shown == line or re.fullmatch(pattern, line, re.DOTALL) is not None

@@ -1,11 +1,15 @@
 """Digests of the logs that real tools printed."""
 
+import re
+import tracemalloc
+
 import pytest
 
-from reran_core.digest import Elided, digest, headline, render, strip_ansi
-from tests.support.logs import LOGS, Recorded
+from reran_core.digest import Elided, digest, headline, render, shorten, strip_ansi
+from tests.support.logs import DEBUGGING, LOGS, Recorded
 
 PASSES = {
+    "apt-pass": "apt: 3 packages set up",
     "bun-filter-pass": "bun test: 20 passed in 2 runs",
     "bun-install-pass": "bun install: 3 packages installed",
     "bun-pass": "bun test: 25 passed in 17.00ms",
@@ -13,21 +17,34 @@ PASSES = {
     "cargo-list": "cargo: built in 0.03s",
     "cargo-test-pass": "cargo test: 25 passed in 0.01s; cargo: built in 1.39s",
     "curl-pass": "output of curl",
+    "dotnet-build-pass": "dotnet: 1 project built in 00:00:18.50, build succeeded",
+    "dotnet-build-warn": "dotnet: 3 warnings, 1 project built in 00:00:18.08, build succeeded",
+    "dotnet-test-pass": "dotnet test: 25 passed; dotnet: 1 project built",
     "git-clone-pass": "output of git",
     "go-cover": "go test: 3 packages ok",
     "go-pass": "go test: 3 packages ok",
+    "go-cached": "go test: 1 package ok, 1 of them cached",
+    "gradle-pass": "gradle: build successful in 1m 1s",
     "jest-pass": "jest: 25 passed in 0.519s",
+    "lint-staged-pass": "output of lint-staged",
+    "maven-pass": "maven: 25 passed, build finished",
     "make-pass": "pytest: 20 passed in 0.02s; ruff: all checks passed",
     "mocha-pass": "mocha: 25 passed in 7ms",
     "mypy-pass": "mypy: no issues in 1 source file",
+    "nextest-pass": "nextest: 25 passed in 0.784s; cargo: built in 1.21s",
     "node-spec-pass": "node test: 25 passed in 149ms",
     "node-tap-pass": "node test: 25 passed in 144ms",
     "npm-pass": "npm: added 1 package in 613ms",
+    "phpunit-pass": "phpunit: 90 passed in 00:00.036",
     "pip-pass": "pip: 5 installed",
     "pnpm-pass": "pnpm: 3 packages added",
+    "prettier-pass": "prettier: 25 files unchanged",
     "pytest-pass": "pytest: 40 passed in 0.07s",
     "pytest-verbose": "pytest: 41 passed, 1 warning in 1.17s",
+    "rspec-documentation-pass": "rspec: 25 passed in 0.00617 seconds",
+    "rspec-pass": "rspec: 25 passed in 0.03399 seconds",
     "ruff-pass": "ruff: all checks passed",
+    "tsup-pass": "tsup: 26 files written",
     "turbo-pass": "turbo: 2 tasks successful in 642ms; bun test: 20 passed in 2 runs",
     "unittest-pass": "unittest: 25 passed in 0.001s",
     "uv-pass": "uv: 5 resolved, 5 installed",
@@ -38,20 +55,32 @@ PASSES = {
 _PYTEST_DETAILS = "assert (1 + 1) == 3", "tests/test_b.py:3"
 # How the headline ends, then the failure's message and its place.
 FAILURES = {
+    "bats-fail": ("TAP: 25 passed, 1 failed; failed: is bad", "[ 1 = 2 ]", "a.bats, line 26"),
+    "biome-fail": ("biome: 3 errors, 27 files checked", "debugger statement", "src/bad.js:1:1"),
     "bun-fail": ("26 passed, 1 failed in 20.00ms; failed: sums > is bad", "1 == 2", "b.test.js:4:19"),
     "cargo-build-fail": ("cargo: 1 error", "mismatched types", "src/lib.rs:1"),
     "cargo-test-fail": ("failed: bad", "left: 1", "src/lib.rs:52:43"),
     "cmake-fail": ("ctest: 6 passed, 1 failed; failed: bad", "***Failed", "LastTest.log"),
+    "dotnet-build-fail": ("1 error, 3 warnings in 00:00:26.64, build failed", "CS0029", "Bad.cs(1,21)"),
+    "dotnet-test-fail": ("Shop.Tests.Loads, Shop.Tests.Order1 and 4 more", "no such rate", "cs:line 2"),
     "eslint-fail": ("eslint: 1 error, 1 warning", "error", ".js"),
     "go-build-fail": ("1 package failed; failed: example.org/sums/d", "[build failed]", ".go:"),
     "go-fail": ("failed: TestBad/sub", "got 1, want 2", "x_test.go:11"),
     "go-verbose-fail": ("failed: TestBad/sub", "got 1, want 2", "x_test.go:11"),
+    "golangci-fail": ("golangci-lint: 1 issue", "nil map", "x_test.go:7"),
+    "gradle-build-fail": ("build failed in 48s; compiler: 1 error", "incompatible types", "Bad.java:1"),
+    "gradle-fail": ("TotalsTest > bad and 4 more", "AssertionError", "TotalsTest.java:2"),
+    "gradle-verbose-fail": ("TotalsTest > bad and 4 more", "no such rate", "Shop.java:2"),
     "jest-fail": ("26 passed, 1 failed in 0.416s; failed: sums › is bad", "Received:", "b.test.js:4:19"),
     "mocha-fail": ("26 passed, 1 failed in 8ms; failed: is bad", "1 == 2", "b.test.js:4"),
     "mypy-fail": ("mypy: 1 error", "Incompatible types", "bad.py:2"),
+    "nextest-fail": ("failed: shop bad", "left: 1", "src/lib.rs:52"),
     "node-spec-fail": ("26 passed, 1 failed in 232ms; failed: is bad", "1 == 2", "b.node.js:5:19"),
     "node-tap-fail": ("26 passed, 1 failed in 219ms; failed: is bad", "1 == 2", "b.node.js:5:19"),
     "npm-fail": ("npm: error ETARGET", "No matching version", "inflight@99"),
+    "phpunit-fail": ("TotalsTest::testBad and 4 more", "1 is identical to 2", "TotalsTest.php:4"),
+    "playwright-fail": ("a.spec.js:33:1 › order 3", "Expected: 2", "a.spec.js:29:13"),
+    "pre-commit-fail": ("pre-commit: 8 passed, 1 failed; failed: types", "No such file", "missing.py"),
     "pnpm-recursive-fail": ("failed: is bad", "Expected: 2", "a.test.js:11:34"),
     "pytest-error": ("pytest: 1 error in 0.19s; failed: tests/test_io.py", "No module named", "test_io.py:1"),
     "pytest-fail": (
@@ -59,6 +88,7 @@ FAILURES = {
     ),
     "pytest-quiet-fail": ("failed: tests/test_b.py::test_x", *_PYTEST_DETAILS),
     "pytest-xdist-fail": ("failed: tests/test_b.py::test_x", *_PYTEST_DETAILS),
+    "rspec-fail": ("totals is bad, totals of order 1 and 4 more", "expected: 2", "b_spec.rb:3"),
     "ruff-fail": ("ruff: 2 errors", "imported but unused", "bad.py:1"),
     "tsc-fail": ("tsc: 1 error", "not assignable", ".ts(1,"),
     "tsc-pretty-fail": ("tsc: 1 error", "not assignable", ".ts:1:"),
@@ -95,7 +125,7 @@ def test_an_output_with_nothing_to_summarise_stays_raw(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["bun-pass", "cargo-test-pass", "node-tap-pass", "pytest-pass", "unittest-pass"]
+    "name", ["bun-pass", "cargo-test-pass", "node-tap-pass", "pytest-pass", "rspec-pass", "phpunit-pass"]
 )
 def test_a_plain_pass_is_its_headline_and_one_marker(name):
     assert LOGS[name].digest().body == (Elided(LOGS[name].output.count("\n")),)
@@ -120,11 +150,89 @@ def test_warnings_and_what_was_asked_for_stay(name, kept):
     assert kept in LOGS[name].text()
 
 
-def test_xdist_names_only_the_tests_that_did_not_pass():
+@pytest.mark.parametrize(
+    ("log", "name"),
+    [
+        (DEBUGGING["vitest-prints"], "✓ prints.test.js > rows > "),
+        (LOGS["unittest-pass"], " ... ok"),
+        (LOGS["pytest-verbose"], " PASSED"),
+        (LOGS["gradle-verbose-fail"], " PASSED"),
+    ],
+    ids=["vitest", "unittest", "pytest", "gradle"],
+)
+def test_a_verbose_run_keeps_its_first_20_names_and_a_marker(log, name):
+    assert log.text().count(name) == 20
+    assert "lines elided by reran]" in log.text().rpartition(name)[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("pytest-prints", ["timeout: upstream gave no answer"]),
+        *(
+            (f"{tool}-prints", ["✓ seeded 0 of 12 rows", "✓ seeded 0 of 13 rows"])
+            for tool in ("mocha", "jest", "vitest")
+        ),
+    ],
+)
+def test_what_a_passing_test_printed_is_not_taken_for_noise(name, printed):
+    log = DEBUGGING[name]
+    # Among lines of noise, a look-alike is long enough for a marker to pay.
+    text = log._replace(output=log.output.replace(printed[0], printed[0] + " after all" * 9)).text()
+    assert all(line in text for line in printed)
+    assert "lines elided by reran]" in text
+
+
+def test_an_old_mochas_mark_cannot_be_told_from_a_print():
+    log = DEBUGGING["mocha-prints"]
+    assert "✓ seeded 0 of 12 rows" in log._replace(output=log.output.replace("✔", "✓")).text()
+    assert (
+        "adds 7" not in LOGS["mocha-pass"]._replace(output=LOGS["mocha-pass"].output.replace("✔", "✓")).text()
+    )
+
+
+def test_cached_results_are_in_the_headline_behind_a_nested_shell():
+    output = "".join(f"ok  \texample.org/shop/p{n}\t{'(cached)' if n else '0.1s'}\n" for n in range(9))
+    text = Recorded('wsl.exe -- bash -lc "go test ./... | tail"', output, None).text()
+    assert text == "go test: 9 packages ok, 8 of them cached · exit unknown\n[+9 lines elided by reran]"
+
+
+def test_gradle_says_when_its_tests_did_not_run():
+    log = LOGS["gradle-pass"]
+    text = log._replace(output=log.output.replace("Task :test\n", "Task :test UP-TO-DATE\n")).text()
+    assert "1 test task not run (UP-TO-DATE)" in text.split("\n")[0]
+
+
+def test_a_here_document_in_the_line_is_no_printed_file():
+    command = "git add . && git commit -m \"$(cat <<'EOF'\nShow the list\nEOF\n)\""
+    assert "hook 3" not in LOGS["pre-commit-fail"]._replace(command=command).text()
+
+
+def test_ten_megabytes_of_tiny_lines_take_little_memory():
+    count = 5_000_000
+    output = "x\n" * count + "3 passed in 0.1s\n"
+    tracemalloc.start()
+    found = digest(output, command="pytest", exit_status=0)
+    text = render(found, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60_000_000
+    assert re.match(r"pytest: 3 passed in 0.1s; \d+ lines were not read · exit 0\n", text)
+    assert sum(part.count if isinstance(part, Elided) else 1 for part in found.body) == count + 1
+
+
+def test_a_log_too_long_to_read_stays_raw_if_its_middle_may_tell_of_trouble():
+    output = "x\n" * 250_000 + "error: lost\n" + "x\n" * 250_000 + "3 passed in 0.1s\n"
+    assert digest(output, command="pytest") is None
+    assert shorten(output, command="pytest") is None
+
+
+def test_xdist_names_only_its_first_passes_and_the_tests_that_did_not_pass():
     log = LOGS["pytest-xdist-fail"]
-    assert "test_adds" not in log.text()
-    hung = log._replace(output=log.output.replace("PASSED tests/test_a.py::test_adds_7 ", "PASSED other"))
-    assert "tests/test_a.py::test_adds_7" in hung.text()
+    assert log.text().count("PASSED") == 20
+    assert "test_adds_37" not in log.text()
+    hung = log._replace(output=log.output.replace("PASSED tests/test_a.py::test_adds_37 ", "PASSED other"))
+    assert "tests/test_a.py::test_adds_37" in hung.text()
 
 
 @pytest.mark.parametrize("name", [name for name in [*PASSES, *FAILURES] if name != "ruff-pass"])
@@ -143,7 +251,10 @@ def test_words_that_any_script_may_print_count_only_if_their_tool_is_named():
 def test_a_task_runners_prefix_changes_nothing(name, prefix):
     log = LOGS[name]
     labelled = "".join(f"{prefix}{line}\n" for line in log.output.split("\n")[:-1])
-    assert log._replace(output=labelled).text().split("\n")[0] == log.text().split("\n")[0]
+    # A hook can have any name, so pre-commit's keeps the prefix.
+    assert (
+        log._replace(output=labelled).text().split("\n")[0].replace(prefix, "") == log.text().split("\n")[0]
+    )
 
 
 def test_several_tools_in_one_log():

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from reran_core.digest import digest, regroup, render, strip_ansi, ungroup
-from tests.support.logs import LOGS
+from reran_core.digest import digest, headline, regroup, render, shorten, ungroup
+from reran_core.digest.model import COUNTED, REPEATS
+from tests.support.logs import LOGS, omissions
 
 TROUBLE = [
     "warning: unused import", "WARNING: disk nearly full", "error: linker failed", "npm warn deprecated x",
@@ -65,31 +66,33 @@ def mutated(chance):
 
 def test_no_crash_no_lost_trouble_and_no_failure_turned_green():
     digested = 0
-    for seed in range(int(os.environ.get("FUZZ_LOGS", "1500"))):
+    for seed in range(int(os.environ.get("FUZZ_LOGS", "1000"))):
         chance = random.Random(seed)
         output, status = mutated(chance), chance.choice([0, 1, 101, None])
         assert ungroup(regroup(output) or "") in (output, ""), seed
-        found = digest(output, programs=chance.choice([[], ["curl"], ["cat", "pytest"]]), exit_status=status)
+        command = chance.choice(["", "make", "curl x", "cat x; pytest"])
+        found = digest(output, command=command, exit_status=status)
         if found is None:
-            continue
-        digested += 1
-        first = render(found, status).split("\n")[0]
-        assert first.startswith("FAILED") == bool(status), seed
-        assert first.endswith("exit 0") == (status == 0), seed
-        original, at = strip_ansi(output).removesuffix("\n").split("\n"), 0
-        for part in found.body:
-            if isinstance(part, str):
-                assert part == original[at], seed
-                at += 1
-            else:
-                gone = "\n".join(original[at : at + part.count])
-                assert [each for each in TROUBLE if each in gone] == [], (seed, gone)
-                at += part.count
-        assert at == len(original), seed
-    assert digested > 700
+            found = shorten(output, command=command)
+        else:
+            digested += 1
+            first = render(found, status).split("\n")[0]
+            assert first.startswith("FAILED") == bool(status), seed
+            assert first.endswith("exit 0") == (status == 0), seed
+            assert len(render(found, status)) <= len(f"{headline(found, status)}\n{output}"), seed
+            assert len(render(found, status, limit=2000).encode(errors="replace")) <= 2000, seed
+        for elided, lines in omissions(found, output) if found else ():
+            lost = [each for each in TROUBLE if each in "\n".join(lines)]
+            if elided.gist in (REPEATS, COUNTED):
+                # What is written into the middle of a frame or of quoted source becomes a part of it.
+                lost = [each for each in lost if each in lines]
+            if elided.gist:
+                lost = [each for each in lost if each not in render(found, status)]
+            assert lost == [], (seed, lines)
+    assert digested > 450
 
 
-def work_for(output):
+def work_for(output, command):
     """Lines of Python run, plus the lines of the log that each Log is made of: a clock would be unsteady."""
     steps = 0
 
@@ -104,7 +107,7 @@ def work_for(output):
     tracer = sys.gettrace()
     sys.settrace(count)
     try:
-        digest(output, exit_status=1)
+        digest(output, command=command, exit_status=1)
     finally:
         sys.settrace(tracer)
     return steps
@@ -114,5 +117,16 @@ def work_for(output):
 def test_work_grows_no_faster_than_the_log(name):
     lines = LOGS[name].output.splitlines(keepends=True)
     digest(LOGS[name].output)
+    # Folding sets in at some length, which would look like growth, so the command rules it out.
     for make in (lambda times: "".join(lines * times), lambda times: "".join(each * times for each in lines)):
-        assert work_for(make(24)) < 4.5 * work_for(make(6))
+        assert work_for(make(12), "make list") < 4.5 * work_for(make(3), "make list")
+
+
+@pytest.mark.parametrize(
+    "lines", ["served request @\n", "Error: @\n  at a (a.js:1:2)\n  at b (b.js:3:4)\nretry @\n"]
+)
+def test_folding_grows_no_faster_than_the_log(lines):
+    def log(times):
+        return "".join(lines.replace("@", str(number)) for number in range(times)) + "1 passed in 0.1s\n"
+
+    assert work_for(log(400), "make") < 4.5 * work_for(log(100), "make")

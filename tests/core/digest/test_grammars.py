@@ -1,4 +1,4 @@
-"""Grammars of tools that need a service or a large toolchain, on short samples of their documented output."""
+"""Grammars on short written samples: tools that need a service, and forms that the recorded logs lack."""
 
 import pytest
 
@@ -15,6 +15,11 @@ SAMPLES = {
     "apt": (
         "Reading package lists...\n" + many("Preparing to unpack .../lib@.deb ...") + "E: Unable to fetch\n",
         "output of apt", "lib7.deb", "E: Unable to fetch",
+    ),
+    "kotlin": (
+        many("> Task :m@:compileKotlin UP-TO-DATE") + "> Task :app:compileKotlin FAILED\n"
+        "e: file:///app/Main.kt:3:5 Unresolved reference 'x'.\nBUILD FAILED in 2s\n",
+        "gradle: build failed in 2s", ":m7:", "Main.kt:3:5",
     ),
     "biome": (
         "Checked 4 files in 3ms. No fixes applied.\nFound 2 errors.\n", "biome: 2 errors", None, "Found 2",
@@ -66,7 +71,7 @@ SAMPLES = {
     ),
     "tsup": (
         many("ESM dist/f@.js 1.20 KB") + "ESM ⚡️ Build success in 9ms\nDTS Build error\n",
-        "tsup: 25 files written", "f7.js", "DTS Build error",
+        "tsup: 25 files written", "f23.js", "DTS Build error",
     ),
 }  # fmt: skip
 

@@ -27,6 +27,12 @@ def test_little_gain_or_a_look_alike_heading_means_no_regrouping():
     assert regroup("x (1 lines):\n" + "src/shop/prices.py:2:x()\n" * 9) is None
 
 
+def test_a_files_content_is_never_regrouped():
+    hosts = "".join(f"db.example:{5400 + number}:shop:reader\n" for number in range(30))
+    assert regroup(hosts) is not None
+    assert regroup(hosts, is_file=True) is None
+
+
 _STARTS = ["src/shop/long-1-name.py:", "src/shop/long-1-name.py-", "src/shop/deep/folder/", "", "--", "7:",
            "8-", "job\tstep\t2026-01-02T03:04:05.1Z", "2026-01-02T03:04:05.1Z", "x (2 lines):"]  # fmt: skip
 _ENDS = ["", "12:", "13-", "a.py", " ", "\r", ":", "-", "\t", "é", "9:2026-01-02T03:04:05.1Z"]

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from reran_core.digest import digest
+from reran_core.digest import digest, shorten
 
 ITEMS = [{"id": number, "name": f"item {number}", "tags": ["a"]} for number in range(500)]
 
 
-def gist_of(text, programs=("curl",), status=0):
-    found = digest(text, programs=programs, exit_status=status)
+def gist_of(text, command="curl x", status=0):
+    found = digest(text, command=command, exit_status=status)
     return found and json.loads(found.body[0].gist.partition(": ")[2])
 
 
@@ -24,22 +24,22 @@ def test_an_item_that_reports_trouble_stays(trouble):
 
 
 @pytest.mark.parametrize(
-    ("text", "programs", "status"),
+    ("text", "command", "status"),
     [
-        (json.dumps(ITEMS[:20]), ["curl"], 0),
-        (json.dumps(ITEMS), ["cat"], 0),
-        (json.dumps(ITEMS), ["curl", "jq"], 0),
-        (json.dumps(ITEMS), ["curl"], 22),
-        (json.dumps(ITEMS)[:-9] + "]", ["curl"], 0),
-        (json.dumps(ITEMS).replace('"id": 0', '"id": 0.10000000000000000001'), ["curl"], 0),
-        (json.dumps(ITEMS).replace('"id": 0', '"id": 0, "id": 1'), ["curl"], 0),
-        (json.dumps([*ITEMS, "so: TypeError: x"]), ["curl"], 0),
-        ("[" * 9000 + "]" * 9000, ["curl"], 0),
+        (json.dumps(ITEMS[:20]), "curl x", 0),
+        (json.dumps(ITEMS), "cat x", 0),
+        (json.dumps(ITEMS), "curl x | jq .", 0),
+        (json.dumps(ITEMS), "curl x", 22),
+        (json.dumps(ITEMS)[:-9] + "]", "curl x", 0),
+        (json.dumps(ITEMS).replace('"id": 0', '"id": 0.10000000000000000001'), "curl x", 0),
+        (json.dumps(ITEMS).replace('"id": 0', '"id": 0, "id": 1'), "curl x", 0),
+        (json.dumps([*ITEMS, "so: TypeError: x"]), "curl x", 0),
+        ("[" * 9000 + "]" * 9000, "curl x", 0),
     ],
     ids=["small", "a file", "chosen by jq", "failed", "cut", "long number", "repeated key", "error", "deep"],
 )
-def test_other_json_stays_raw(text, programs, status):
-    assert gist_of(text, programs, status) is None
+def test_other_json_stays_raw(text, command, status):
+    assert gist_of(text, command, status) is None
 
 
 def test_a_github_response_keeps_every_item_and_all_its_text():
@@ -48,6 +48,49 @@ def test_a_github_response_keeps_every_item_and_all_its_text():
     }
     user = {"login": "ada", "id": 1, "node_id": "U", "gravatar_id": "", **links}
     comments = [{"id": n, "node_id": "C", "user": user, "body": f"remark {n} " * 9} for n in range(30)]
-    assert gist_of(json.dumps(comments), ["gh"]) == [
+    assert gist_of(json.dumps(comments), "gh api x") == [
         {"id": each["id"], "user": {"login": "ada", "id": 1}, "body": each["body"]} for each in comments
     ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gh api repos/a/b/releases --jq 'map({id,node_id,url,tag})'",
+        "gh api repos/a/b/releases -q 'map({id,node_id,url,tag})'",
+        "gh release list --json id,url",
+        "gh api graphql -f query=x",
+        "curl -s x | python3 -c 'import json,sys; print(json.dumps(json.load(sys.stdin)))'",
+        "bash -c 'curl -s x | node pick.js'",
+    ],
+)
+def test_fields_that_the_command_chose_all_stay(command):
+    items = [{"id": n, "node_id": "R" * 30, "url": f"https://api.github.com/r/{n}"} for n in range(120)]
+    assert gist_of(json.dumps(items), "gh api repos/a/b/releases") is not None
+    assert digest(json.dumps(items), command=command, exit_status=0) is None
+    assert shorten(json.dumps(items, indent=2), command=command) is None
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"status": "down"},
+        {"status": "grün"},
+        {"port": 81},
+        {"drained": True},
+        {"health": {"ok": False}},
+        {"tags": []},
+    ],
+)
+@pytest.mark.parametrize("as_object", [False, True])
+def test_the_odd_one_out_stays_whatever_its_words(odd, as_object):
+    nodes = [
+        {"name": f"node-{n}", "status": "up", "port": 80, "health": {"ok": True}, "tags": ["a"]}
+        for n in range(120)
+    ]
+    nodes[77] |= odd
+    gist = gist_of(json.dumps({"nodes": {each["name"]: each for each in nodes} if as_object else nodes}))
+    if as_object:
+        assert gist["nodes"]["node-77"] == nodes[77]
+    else:
+        assert gist["nodes"][3:] == ["[+74 items elided]", nodes[77], "[+42 items elided]"]

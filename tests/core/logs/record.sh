@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Records the logs in this folder by running the real tools on tiny projects: record.sh [GROUP...]
 # A log's first line is "$ COMMAND" and its last "exit N". The tools must be on PATH; the js and turbo
-# groups take theirs from $NODE_MODULES (bun, eslint, jest, mocha, pnpm, turbo, typescript, vite, vitest).
+# groups take theirs from $NODE_MODULES (bun, eslint, jest, mocha, pnpm, turbo, typescript, vite, vitest),
+# and so do the later groups (@biomejs/biome, @playwright/test, lint-staged, prettier, tsup).
+# Logs in debugging/ are long, and are left out of the tests that go through every log.
 out=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d) && trap 'rm -rf "$work"' EXIT
 unset RUST_BACKTRACE CI CLAUDECODE AI_AGENT AGENT
@@ -10,7 +12,7 @@ export PATH="$NODE_MODULES/.bin:$PATH" TURBO_TELEMETRY_DISABLED=1
 record() {
   { echo "\$ $2"; bash -c "$2" 2>&1 </dev/null; echo "exit $?"; } |
     sed -E -e "s#$PWD#/project#g; s#$work#/scratch#g; s#${NODE_MODULES:-/node_modules}#/project/node_modules#g" \
-      -e "s#$HOME#/home/user#g; s#/(tmp|opt)/[A-Za-z0-9_.-]+#/opt/tools#g; s#https?://[^/ ]+#https://example.org#g" \
+      -e "s#$HOME/.pyenv/versions/[0-9.]+#/usr#g; s#$HOME#/home/user#g; s#/(tmp|opt)/[A-Za-z0-9_.-]+#/opt/tools#g; s#https?://[^/ ]+#https://example.org#g" \
       >"$out/$1.log"
 }
 each() { for n in $(seq "$1"); do printf '%b\n' "${2//@/$n}"; done; }
@@ -143,5 +145,223 @@ others() {
   record curl-pass 'curl -o fetched file://$PWD/origin/file'
 }
 
-[ $# = 0 ] && set -- python_tools rust golang js monorepo others
+# One typo fails 57 tests, beside two unrelated failures. Then one of those two is fixed.
+twice() {
+  record "debugging/$1-first" "$2"
+  sed -i.bak 's/1234/1235/' "$3"
+  record "debugging/$1-second" "$2"
+}
+
+debugging_python() {
+  mkdir tests
+  printf 'import json\n\nRATE = 2\n\n\ndef total(price):\n    return price * RAET\n\n\ndef load(text):\n    return json.loads(text)\n\n\ndef stock():\n    return 1234\n' >shop.py
+  { echo 'import shop'; each 57 '\n\ndef test_total_of_order_@():\n    assert shop.total(@) == 2 * @'; } >tests/test_totals.py
+  { printf 'import shop\n\n\ndef test_load():\n    print("reading the catalogue")\n    assert shop.load("{oops") == {}\n\n\ndef test_stock():\n    assert shop.stock() == 1235\n'
+    each 5 '\n\ndef test_fine_@():\n    pass'; } >tests/test_others.py
+  for style in short native line; do record debugging/pytest-$style "python -m pytest -q --tb=$style -k 'order_5 or others'"; done
+  record debugging/pytest-stopped 'python -m pytest -x'
+  twice pytest 'python -m pytest' shop.py
+  printf 'import pytest, requests\n\n@pytest.fixture\ndef db():\n    raise RuntimeError("no database")\n\nclass TestRows:\n    def test_a(self, db): pass\n    def test_b(self, db): pass\n    def test_c(self, db): pass\n\n@pytest.mark.parametrize("n", [1, 2, 3])\ndef test_even(n):\n    doubled = n * 2\n    tripled = n * 3\n    halved = n / 2\n    assert doubled + tripled + halved == 0\n\ndef test_fetch():\n    requests.get("no-scheme")\n\ndef test_chain():\n    try:\n        {}["key"]\n    except KeyError as error:\n        raise ValueError("bad config") from error\n' >test_kinds.py
+  record debugging/pytest-kinds 'python -m pytest test_kinds.py'
+  { printf 'def test_slow():\n    print("\\ntimeout: upstream gave no answer")\n'; each 30 'def test_@(): pass'; } >test_prints.py
+  record debugging/pytest-prints 'python -m pytest -s -v test_prints.py'
+  { printf 'import unittest, shop\nclass Totals(unittest.TestCase):\n    def test_load(self): shop.load("{oops")\n'; each 8 '    def test_@(self): shop.total(@)'; } >test_u.py
+  record debugging/unittest 'python -m unittest test_u'
+  { each 40 'x@: int = "a"'; echo 'print(missing)'; } >types_bad.py
+  record debugging/mypy 'mypy types_bad.py'
+}
+
+debugging_js() {
+  echo '{"name":"shop","version":"1.0.0"}' >package.json && ln -s "$NODE_MODULES" node_modules
+  printf 'const RATE = 2;\nexports.total = (price) => price * RAET;\nexports.load = (text) => JSON.parse(text);\nexports.stock = () => 1234;\n' >shop.js
+  start='const shop = require("./shop.js"), assert = require("assert");'
+  { echo "$start"; echo 'describe("totals", () => {'; each 57 '  it("of order @", () => {\n    assert.equal(shop.total(@), 2 * @);\n  });'; echo '});'; } >totals.test.js
+  { echo "$start"; printf 'it("loads", () => {\n  console.log("reading the catalogue");\n  shop.load("{oops");\n});\nit("counts the stock", () => {\n  assert.equal(shop.stock(), 1235);\n});\n'
+    each 5 'it("is fine @", () => {});'; } >others.test.js
+  { echo "$start"; echo 'describe("totals", () => {'; each 6 '  it("of order @", () => {\n    shop.total(@);\n  });'; echo '});'; } >few.test.js
+  record debugging/mocha 'mocha few.test.js others.test.js'
+  record debugging/bun 'bun test few.test.js others.test.js'
+  { echo 'const {describe, it} = require("node:test");'; cat few.test.js; sed 1d others.test.js; } >few.node.js
+  record debugging/node-spec 'node --test --test-reporter=spec few.node.js'
+  record debugging/node-tap 'node --test --test-reporter=tap few.node.js'
+  twice jest 'jest totals others' shop.js
+  sed -i.bak 's/1235/1234/' shop.js
+  twice vitest 'NO_COLOR=1 vitest run --globals totals others' shop.js
+  { echo 'describe("rows", () => {'; printf '%s\n' 'it("seeds", () => { process.stdout.write("  ✓ seeded 0 of 12 rows\n"); console.log("✓ seeded 0 of 13 rows"); });'
+    each 27 'it("adds @", () => {});'; echo '});'; } >prints.test.js
+  record debugging/mocha-prints 'mocha prints.test.js'
+  record debugging/jest-prints 'jest --verbose prints'
+  record debugging/vitest-prints 'NO_COLOR=1 vitest run --globals --reporter=verbose prints'
+  { each 40 'const x@: number = "a";'; echo 'missing();'; } >bad.ts
+  record debugging/tsc 'tsc --noEmit --types "" bad.ts'
+  echo 'module.exports = [{rules: {"no-unused-vars": "warn", "no-undef": "error"}}];' >eslint.config.js
+  for name in a b c; do each 15 'const unused@ = 1;' >lint-$name.js; done
+  echo 'missing();' >>lint-c.js
+  record debugging/eslint 'eslint lint-*.js'
+}
+
+debugging_rust() {
+  cargo init -q --lib --vcs none --name shop
+  { printf 'pub fn total(price: u32) -> u32 {\n    let rates = std::collections::HashMap::from([("rate", 2)]);\n    price * rates.get("raet").expect("no such rate")\n}\npub fn stock() -> u32 { 1234 }\n'
+    printf '#[test]\nfn loads() { println!("reading the catalogue"); "oops".parse::<u32>().unwrap(); }\n#[test]\nfn counts_the_stock() { assert_eq!(stock(), 1235); }\n'
+    each 57 '#[test]\nfn total_of_order_@() { assert_eq!(total(@), 2 * @); }'; each 5 '#[test]\nfn fine_@() {}'; } >src/lib.rs
+  record debugging/cargo-backtrace 'RUST_BACKTRACE=1 cargo test order_5'
+  record debugging/nextest 'cargo nextest run --no-fail-fast order_5 loads fine'
+  twice cargo 'cargo test' src/lib.rs
+  { each 35 'pub fn f@() { let unused = @; }'; echo 'pub fn one() { let v = vec![1]; drop(v); drop(v); }'; } >src/lib.rs
+  record debugging/rustc 'cargo build'
+  each 25 '#[test]\nfn adds_@() {}' >src/lib.rs
+  record nextest-pass 'cargo nextest run'
+  printf '#[test]\nfn bad() { assert_eq!(1, 2); }\n' >>src/lib.rs
+  record nextest-fail 'cargo nextest run --no-fail-fast'
+}
+
+debugging_go() {
+  go mod init example.org/shop 2>/dev/null
+  printf 'package shop\n\nimport "fmt"\n\nfunc Total(price int) (int, error) {\n\trate, ok := map[string]int{"rate": 2}["raet"]\n\tif !ok {\n\t\treturn 0, fmt.Errorf("no such rate")\n\t}\n\treturn price * rate, nil\n}\n\nfunc Stock() int { return 1234 }\n' >shop.go
+  { printf 'package shop\n\nimport "testing"\n\nfunc check(t *testing.T, price int) {\n\tif _, err := Total(price); err != nil {\n\t\tt.Fatalf("Total: %%v", err)\n\t}\n}\n'
+    printf 'func TestLoad(t *testing.T) {\n\tt.Log("reading the catalogue")\n\tt.Error("bad catalogue: oops")\n}\nfunc TestStock(t *testing.T) {\n\tif Stock() != 1235 {\n\t\tt.Errorf("got %%d, want 1235", Stock())\n\t}\n}\n'
+    each 57 'func TestTotalOfOrder@(t *testing.T) { check(t, @) }'; each 5 'func TestFine@(t *testing.T) {}'; } >shop_test.go
+  record debugging/go-verbose 'go test -v ./...'
+  twice go 'go test ./...' shop.go
+  mkdir crash && printf 'package crash\n\nimport "testing"\n\nfunc TestCrash(t *testing.T) {\n\tvar m map[string]int\n\tm["a"] = 1\n}\n' >crash/x_test.go
+  record debugging/go-panic 'go test ./crash'
+  record golangci-fail 'golangci-lint run ./crash'
+  go test -run Fine . >/dev/null
+  record go-cached 'go test -run Fine .'
+}
+
+debugging_c() {
+  { each 35 'int f@(void) { int unused; return @; }'; echo 'int g(void) { return missing; }'; } >a.c
+  record debugging/gcc 'gcc -Wall -c a.c'
+}
+
+ruby_and_php() {
+  mkdir spec tests
+  printf 'def total(price)\n  price * raet\nend\n' >shop.rb
+  { echo 'RSpec.describe "sums" do'; each 25 '  it("adds @") { expect(@).to eq(@) }'; echo 'end'; } >spec/a_spec.rb
+  record rspec-pass 'rspec'
+  record rspec-documentation-pass 'rspec --format documentation'
+  { printf 'require "./shop"\nRSpec.describe "totals" do\n  it("is bad") { puts "reading the catalogue"; expect(1).to eq(2) }\n  it "is pending"\n'
+    each 5 '  it("of order @") { total(@) }'; echo 'end'; } >spec/b_spec.rb
+  record rspec-fail 'rspec'
+  { printf '<?php\nclass SumsTest extends PHPUnit\\Framework\\TestCase {\n'; each 90 '  function testAdds@() { $this->assertSame(@, @); }'; echo '}'; } >tests/SumsTest.php
+  record phpunit-pass 'phpunit tests'
+  { printf '<?php\nfunction total($price) { return $price * RAET; }\nclass TotalsTest extends PHPUnit\\Framework\\TestCase {\n  function testBad() { echo "reading the catalogue\\n"; $this->assertSame(2, 1); }\n  function testLater() { $this->markTestSkipped("later"); }\n'
+    each 5 '  function testOrder@() { total(@); }'; echo '}'; } >tests/TotalsTest.php
+  record phpunit-fail 'phpunit tests'
+  { each 25 '\x40test "adds @" { true; }'; echo '@test "is bad" { [ 1 = 2 ]; }'; } >a.bats
+  record bats-fail 'bats --tap a.bats'
+}
+
+# JUnit and Maven's plug-ins are Debian's: junit4, libsurefire-java, libmaven-{compiler,resources}-plugin-java.
+jvm() {
+  mkdir -p src/main/java src/test/java
+  echo 'rootProject.name = "shop"' >settings.gradle
+  printf 'plugins { id "java" }\ndependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }\n' >build.gradle
+  plugin() { echo "<plugin><artifactId>maven-$1-plugin</artifactId><version>$(ls /usr/share/maven-repo/org/apache/maven/plugins/maven-$1-plugin | head -1)</version></plugin>"; }
+  echo "<project><modelVersion>4.0.0</modelVersion><groupId>org.example</groupId><artifactId>shop</artifactId><version>1</version>
+    <properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target><project.build.sourceEncoding>UTF-8</project.build.sourceEncoding></properties>
+    <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
+    <build><plugins>$(plugin compiler)$(plugin resources)$(plugin surefire)</plugins></build></project>" >pom.xml
+  cp -rL /usr/share/maven-repo repository 2>/dev/null
+  maven='mvn -B -o -Dmaven.repo.local=repository test' gradle='gradle --offline --no-daemon --console=plain'
+  printf 'public class Shop {\n  static int total(int price) { throw new IllegalStateException("no such rate"); }\n}\n' >src/main/java/Shop.java
+  { echo 'public class SumsTest {'; each 25 '  \x40org.junit.Test public void adds@() {}'; echo '}'; } >src/test/java/SumsTest.java
+  record gradle-pass "$gradle build"
+  record maven-pass "$maven"
+  { printf 'public class TotalsTest {\n  @org.junit.Test public void bad() { org.junit.Assert.assertEquals(2, 1); }\n'
+    each 5 '  \x40org.junit.Test public void order@() { Shop.total(@); }'; echo '}'; } >src/test/java/TotalsTest.java
+  record gradle-fail "$gradle test"
+  record debugging/maven "$maven"
+  echo 'test { testLogging { events "passed", "failed"; exceptionFormat = "full" } }' >>build.gradle
+  record gradle-verbose-fail "$gradle test"
+  echo 'class Bad { int x = "a"; }' >src/main/java/Bad.java
+  record gradle-build-fail "$gradle build"
+}
+
+dotnet_build() {
+  export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+  echo '<configuration><packageSources><clear/></packageSources></configuration>' >nuget.config
+  dotnet new classlib -n Shop -o . >/dev/null
+  record dotnet-build-pass 'dotnet build'
+  { echo 'class Sums {'; each 3 '  void F@() { int unused; }'; echo '}'; } >Sums.cs
+  record dotnet-build-warn 'dotnet build'
+  echo 'class Bad { int x = "a"; }' >Bad.cs
+  record dotnet-build-fail 'dotnet build'
+}
+
+# The real dotnet test and its console logger. So that it needs no NuGet feed, the tests are found by an
+# adapter of a few lines, and run by the SDK's own test host.
+dotnet_test() {
+  export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+  sdk=$(dotnet --list-sdks | tail -1 | sed -E 's/(\S+) \[(.*)\]/\2\/\1/')
+  echo '<configuration><packageSources><clear/></packageSources></configuration>' >nuget.config
+  cat >Shop.TestAdapter.csproj <<END
+<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup><TargetFramework>net$(dotnet --version | cut -d. -f1).0</TargetFramework><IsTestProject>true</IsTestProject>
+    <ImplicitUsings>enable</ImplicitUsings><GenerateRuntimeConfigurationFiles>true</GenerateRuntimeConfigurationFiles></PropertyGroup>
+  <ItemGroup><Reference Include="$sdk/Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" /><Reference Include="$sdk/testhost.dll" /></ItemGroup>
+</Project>
+END
+  cat >Adapter.cs <<'END'
+using Microsoft.VisualStudio.TestPlatform.ObjectModel;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel.Adapter;
+using Microsoft.VisualStudio.TestPlatform.ObjectModel.Logging;
+[FileExtension(".dll"), DefaultExecutorUri("executor://shop"), ExtensionUri("executor://shop")]
+public class Adapter : ITestDiscoverer, ITestExecutor {
+  public void DiscoverTests(IEnumerable<string> s, IDiscoveryContext c, IMessageLogger l, ITestCaseDiscoverySink k) {}
+  public void RunTests(IEnumerable<TestCase> tests, IRunContext context, IFrameworkHandle handle) {}
+  public void Cancel() {}
+  public void RunTests(IEnumerable<string> sources, IRunContext context, IFrameworkHandle handle) {
+    foreach (var test in typeof(Tests).GetMethods().Where(each => each.IsStatic)) {
+      var result = new TestResult(new TestCase($"Shop.Tests.{test.Name}", new Uri("executor://shop"), sources.First()));
+      var clock = System.Diagnostics.Stopwatch.StartNew();
+      try { test.Invoke(null, null); result.Outcome = TestOutcome.Passed; }
+      catch (Exception error) {
+        result.Outcome = TestOutcome.Failed;
+        result.ErrorMessage = $"{error.InnerException.GetType()} : {error.InnerException.Message}";
+        result.ErrorStackTrace = error.InnerException.StackTrace;
+        if (test.Name == "Loads") result.Messages.Add(new(TestResultMessage.StandardOutCategory, "reading the catalogue"));
+      }
+      result.Duration = clock.Elapsed;
+      handle.RecordResult(result);
+    }
+  }
+}
+END
+  { echo 'public partial class Tests {'; each 25 '  public static void Adds@() {}'; echo '}'; } >Sums.cs
+  record dotnet-test-pass 'dotnet test'
+  { printf 'public partial class Tests {\n  static int Total(int price) => throw new InvalidOperationException("no such rate");\n  public static void Loads() { int.Parse("oops"); }\n'
+    each 5 '  public static void Order@() { Total(@); }'; echo '}'; } >Totals.cs
+  record dotnet-test-fail 'dotnet test'
+}
+
+formatters() {
+  git init -q && git config user.name Test && git config user.email test@example.com
+  echo '{"name":"sums","lint-staged":{"*.ts":"prettier --write"}}' >package.json && ln -s "$NODE_MODULES" node_modules
+  git add package.json && git commit -qm first
+  mkdir src && for n in $(seq 25); do echo "export const a$n = $n;" >src/f$n.ts; done
+  echo 'export   const b=1' >src/new.ts
+  record prettier-pass 'prettier --write src'
+  record tsup-pass 'tsup src/*.ts --format esm'
+  git add src
+  record lint-staged-pass 'lint-staged'
+  echo 'debugger; if (a == -0) {}' >src/bad.js
+  record biome-fail 'biome lint --colors=off src'
+  { printf 'repos:\n- repo: local\n  hooks:\n'; each 8 '  - {id: h@, name: hook @, entry: "true", language: system}'
+    echo '  - {id: types, name: types, entry: "ls missing.py", language: system, pass_filenames: false}'; } >.pre-commit-config.yaml
+  record pre-commit-fail 'PRE_COMMIT_HOME=$PWD/cache pre-commit run --all-files'
+  { printf 'const {test, expect} = require("@playwright/test");\nconst total = () => RAET;\n'; each 25 'test("opens @", () => {});'
+    printf 'test("pays", () => {\n  expect(1).toBe(2);\n});\n'; each 3 'test("order @", () => { total(); });'; } >a.spec.js
+  record playwright-fail 'playwright test --reporter=list --workers=1'
+}
+
+# Needs root, so it runs only when it is named.
+debian() {
+  record apt-pass 'apt-get install -y --reinstall bats ruby-diff-lcs ruby-rspec'
+}
+
+[ $# = 0 ] && set -- python_tools rust golang js monorepo others debugging_{python,js,rust,go,c} ruby_and_php \
+  jvm dotnet_{build,test} formatters
 for group; do (mkdir "$work/$group" && cd "$work/$group" && "$group"); done

@@ -1,19 +1,25 @@
-"""Logs without their noise. Only lines known to be noise go; every other line stays, in order."""
+"""Logs without their noise. Lines keep their order, and a marker counts each stretch that is left out."""
 
-from reran_core.digest.digesting import digest
+from reran_core.digest.command import Step, read_command
+from reran_core.digest.digesting import digest, plain, shorten
 from reran_core.digest.lines import is_alarming, strip_ansi
-from reran_core.digest.model import Digest, Elided, headline, marker, render
+from reran_core.digest.model import (
+    Cause,
+    Changes,
+    Digest,
+    Earlier,
+    Elided,
+    LineFilter,
+    Note,
+    Totals,
+    compare,
+    marker,
+)
 from reran_core.digest.regrouping import regroup, ungroup
+from reran_core.digest.rendering import headline, render
 
 __all__ = [
-    "Digest",
-    "Elided",
-    "digest",
-    "headline",
-    "is_alarming",
-    "marker",
-    "regroup",
-    "render",
-    "strip_ansi",
-    "ungroup",
-]
+    "Cause", "Changes", "Digest", "Earlier", "Elided", "LineFilter", "Note", "Step", "Totals", "compare",
+    "digest", "headline", "is_alarming", "marker", "plain", "read_command", "regroup", "render", "shorten",
+    "strip_ansi", "ungroup",
+]  # fmt: skip

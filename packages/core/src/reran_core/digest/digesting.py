@@ -1,41 +1,53 @@
-"""Makes a digest: runs the grammars over an output and assembles what they leave."""
+"""Makes a digest: runs the grammars over an output, folds what they leave, and assembles the body."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
-from reran_core.digest import grammars
-from reran_core.digest.lines import find_alarms, split_lines, strip_ansi
-from reran_core.digest.log import BLANK, NOISE, PROTECTED, UNKNOWN, Log, Report
-from reran_core.digest.model import Digest, Elided, marker
-from reran_core.digest.streams import labelled_streams, only_run, prints_files, protect_quotations
+from reran_core.digest import folding, grammars
+from reran_core.digest.body import Page, ends_of, last_shown, length_of, locate_causes, make_body
+from reran_core.digest.causes import Group, count_diagnostics, group_failures
+from reran_core.digest.command import Printing, read_command
+from reran_core.digest.lines import MOST_LINES, find_alarms, split_lines, strip_ansi
+from reran_core.digest.log import (
+    BLANK,
+    LONGEST_LINE,
+    NOISE,
+    UNKNOWN,
+    UNSEEN,
+    Log,
+    Report,
+)
+from reran_core.digest.model import (
+    Digest,
+    Elided,
+    LineFilter,
+    Note,
+    Totals,
+)
+from reran_core.digest.streams import labelled_streams, only_run, protect_quotations
 
-# No grammar sees a longer line, which bounds what any pattern can cost.
-_LONGEST_LINE = 600
-_UNSEEN = "\0"
 _DEEPEST_LABELS = 3
-_NETWORK_CLIENTS = frozenset({"curl", "wget", "http", "https", "xh", "curlie", "grpcurl", "gh"})
-_NOISE_RUN = rb"(?:\A%(b)c++)?%(n)c(?:[%(b)c%(n)c]*(?:%(n)c|\Z))?" % {b"n": NOISE, b"b": BLANK}
+_LEADING = {"passed": 0, "failed": 1}
 
 
 def digest(
     output: str,
     *,
+    command: str = "",
     programs: Sequence[str] = (),
     filters: Sequence[str] = (),
     exit_status: int | None = None,
+    line_filter: LineFilter | None = None,
 ) -> Digest | None:
-    """Digest a command's output, or return None when it should be delivered as it is.
-
-    `programs` are those that the command line ran, and `filters` those among them that only read a pipe.
-    """
-    text = strip_ansi(output)
-    sources = list(Counter(programs) - Counter(filters))
-    mixed = prints_files(sources)
+    """Digest the log that this command line printed. The result is None if no grammar knows it."""
+    command = command or " | ".join(["; ".join(Counter(programs) - Counter(filters)), *filters])
+    text, unread = ends_of(strip_ansi(output))
+    printing = read_command(command)
     candidates = grammars.hinted(text)
-    fetched = not mixed and not _NETWORK_CLIENTS.isdisjoint(sources)
-    if not candidates and not fetched:
+    may_be_response = printing.fetches and not (printing.has_files or printing.chooses or exit_status)
+    if not candidates and not may_be_response:
         return None
 
     lines = split_lines(text)
@@ -44,25 +56,67 @@ def digest(
     if "@@ -" in text or "```" in text:
         protect_quotations(log)
         log = log.unclaimed()
-    if mixed:
-        log, candidates = only_run(log, candidates, sources)
-    reports = _read(log, candidates, marks, _DEEPEST_LABELS)
+    if printing.has_files:
+        log, candidates = only_run(log, candidates, printing.programs)
     reports = [
         report
-        for report in reports
-        if not report.guessed or not programs or report.tool in programs or report.tool in text
+        for report in _read(log, candidates, marks, _DEEPEST_LABELS)
+        if not report.guessed or not printing.steps or report.tool in printing.programs or report.tool in text
     ]
     gists: dict[int, Elided] = {}
-    if fetched and not exit_status:
+    if may_be_response:
         from reran_core.digest.responses import shorten_responses  # json is slow to import
 
-        gists, found = shorten_responses(lines, marks, programs)
+        gists, found = shorten_responses(lines, marks, is_github="gh" in printing.programs)
         reports += found
-    return _assemble(lines, marks, reports, gists, exit_status) if reports else None
+    if not reports:
+        return None
+    if printing.makes_diff:
+        gists |= folding.generated_hunks(lines, _words(printing))
+    page = Page(lines, marks, gists, unread)
+    return _assemble(page, reports, printing, line_filter, exit_status)
+
+
+def shorten(
+    output: str, *, command: str = "", searched: str = "", line_filter: LineFilter | None = None
+) -> Digest | None:
+    """Shorten any output without a grammar, or return None. What stays is verbatim, and gets no headline.
+
+    `searched` is the regular expression of a client's own search tool, which has no command line.
+    """
+    printing = read_command(command)
+    is_log = bool(command) and printing.is_only_a_log
+    text, unread = ends_of(output) if is_log else (output, 0)
+    if not text or text.count("\n") > MOST_LINES:
+        return None
+    original = split_lines(text)
+    lines, marks = list(original), bytearray(len(original))
+    gists = folding.generated_hunks(lines, _words(printing)) if printing.makes_diff else {}
+    if is_log and ("@@ -" in text or "```" in text):
+        protect_quotations(Log(range(len(lines)), lines, marks))
+    if line_filter:
+        folding.apply_filter(split_lines(strip_ansi(f"{text}\n"))[: len(lines)], marks, line_filter)
+    if is_log:
+        folding.fold_log(lines, marks)
+    elif max(map(len, lines), default=0) > folding.LONG_HIT:
+        patterns = [searched] if searched else printing.search_patterns()
+        if patterns and not printing.makes_diff:
+            folding.cut_hits(lines, patterns, only_hits=printing.only_searches)
+    body = make_body(Page(lines, marks, gists, unread), {})
+    return None if body == original else Digest((), "", (), 0, tuple(body))
+
+
+def plain(output: str) -> Digest:
+    """An output as it is, less its colours, so that `render` can fit it to a limit."""
+    return Digest((), "", (), 0, tuple(split_lines(strip_ansi(output))))
+
+
+def _words(printing: Printing) -> list[str]:
+    return [word for step in printing.steps for word in step.argv]
 
 
 def _as_seen(lines: list[str], text: str) -> list[str]:
-    seen = [line.rstrip() if len(line) <= _LONGEST_LINE else _UNSEEN for line in lines]
+    seen = [line.rstrip() if len(line) <= LONGEST_LINE else _unseen(line) for line in lines]
     if "\r" in text:
         for position, line in enumerate(lines):
             if "\r" in line and "\r" in line.rstrip():
@@ -74,9 +128,14 @@ def _last_drawn(line: str) -> str:
     """A line redrawn with \\r counts as its last state, provided that the earlier ones were progress."""
     *earlier, last = line.split("\r")
     progress = re.compile(r"^\s*+$|\d%|\d/\d|^[\d\s:.kMG-]++$")
-    if len(last) <= _LONGEST_LINE and all(map(progress.search, earlier)):
+    if len(last) <= LONGEST_LINE and all(map(progress.search, earlier)):
         return last
-    return _UNSEEN
+    return _unseen(line)
+
+
+def _unseen(line: str) -> str:
+    """A stand-in that no pattern matches, and that is equal for equal lines."""
+    return f"{UNSEEN}{hash(line)}"
 
 
 def _read(log: Log, candidates: Sequence[grammars.Grammar], marks: bytearray, depth: int) -> list[Report]:
@@ -90,19 +149,20 @@ def _read(log: Log, candidates: Sequence[grammars.Grammar], marks: bytearray, de
             if hinted := grammars.hinted("\n".join(lines), candidates):
                 reports += _read(Log(positions, lines, marks), hinted, marks, depth - 1)
     if reports:
-        for position, line in zip(log.positions, log.lines, strict=True):
-            if not line:
+        for position, line in log.items():
+            if not line and not marks[position]:
                 marks[position] = BLANK
     return reports
 
 
 def _assemble(
-    lines: list[str],
-    marks: bytearray,
+    page: Page,
     reports: list[Report],
-    gists: dict[int, Elided],
+    printing: Printing,
+    line_filter: LineFilter | None,
     exit_status: int | None,
 ) -> Digest | None:
+    lines, marks = page.lines, page.marks
     runs: dict[str, list[Report]] = {}
     for report in reports:
         runs.setdefault(report.tool, []).append(report)
@@ -110,45 +170,68 @@ def _assemble(
     error_count = sum(max(report.errors, len(set(report.failed))) for report in reports)
     for first, *others in runs.values():
         if not others and not error_count:
-            for position in first.totals:
-                if marks[position] != PROTECTED:
-                    marks[position] = NOISE
-
+            Log((), (), marks).drop_at(first.total_lines)
     noisy = list(compress(range(len(lines)), map(NOISE.__eq__, marks)))
     for index in find_alarms([lines[position] for position in noisy]):
         marks[noisy[index]] = UNKNOWN
-    body = _body(lines, marks, gists)
+
+    groups, notes = _group(runs, marks)
+    if line_filter:
+        folding.apply_filter(lines, marks, line_filter)
+    whole = list(lines)
+    if printing.is_only_a_log:
+        folding.fold_log(lines, marks)
+        for prints in (group.first.prints for group in groups):
+            if prints and prints[-1] - prints[0] < len(prints):
+                folding.fold_similar(lines, marks, prints[0], prints[-1] + 1)
+    ends = [last_shown(group, marks) for group in groups]
+    for group, end in zip(groups, ends, strict=True):
+        notes.setdefault(end, [])[:0] = [group.note] if group.note else []
+    body = make_body(page, notes)
+    if any(notes.values()) and length_of(body) > length_of(whole):
+        body, groups, ends = make_body(page._replace(lines=whole, marks=bytearray(len(lines))), {}), [], []
 
     summary = "; ".join(filter(None, (_summarise(tool, found) for tool, found in runs.items())))
     if not summary:
-        if len(body) == len(lines) and all(isinstance(part, str) for part in body):
+        if body == whole:
             return None
         summary = f"output of {', '.join(runs)}"
+    if page.unread:
+        summary += f"; {page.unread} lines were not read"
     if exit_status is None and not error_count:
         kept = [part for part in body if isinstance(part, str)]
         if next(find_alarms(kept, warnings=False), None) is not None:
             summary += "; other lines report errors"
-    return Digest(tuple(runs), summary, failed, error_count, body)
+    passed = frozenset(name for report in reports for name in report.passed)
+    causes = () if page.unread else locate_causes(groups, ends, body, whole)
+    return Digest(tuple(runs), summary, failed, error_count, tuple(body), causes, passed, _totals(reports))
 
 
-def _body(lines: list[str], marks: bytearray, gists: dict[int, Elided]) -> tuple[str | Elided, ...]:
-    omissions = dict(gists)
-    # The longest name that signs a marker, so that it is shorter than its lines whoever renders it.
-    cost = len(marker(999, "cached-run"))
-    for run in re.finditer(_NOISE_RUN, marks):
-        start, stop = run.span()
-        if sum(map(len, lines[start:stop])) + stop - start > cost + 1:
-            omissions[start] = Elided(stop - start)
-    body: list[str | Elided] = []
-    done = 0
-    for start in sorted(omissions):
-        body += lines[done:start]
-        body.append(omissions[start])
-        done = start + omissions[start].count
-    return (*body, *lines[done:])
+def _group(runs: Mapping[str, list[Report]], marks: bytearray) -> tuple[list[Group], dict[int, list[Note]]]:
+    """The failures by cause, and the notes that count diagnostics, by the line that they follow."""
+    groups: list[Group] = []
+    notes = {}
+    for reports in runs.values():
+        recaps = {position: name for report in reports for position, name in report.recaps.items()}
+        groups += group_failures([each for report in reports for each in report.failures], recaps, marks)
+        if diagnostics := [each for report in reports for each in report.diagnostics]:
+            last = max(max((*each.head, *each.details)) for each in diagnostics)
+            notes[last] = count_diagnostics(diagnostics, marks)
+    return sorted(groups, key=lambda group: group.first.block.positions[0]), notes
 
 
-_LEADING = {"passed": 0, "failed": 1}
+def _totals(reports: Sequence[Report]) -> Totals | None:
+    """The sum over all test runs, unless one of them did not count its tests or name its failures."""
+    runs = [
+        report.totals for report in reports if report.totals or report.failed or "passed" in report.counts
+    ]
+    counted = [totals for totals in runs if totals]
+    # Behind `tail`, a test that is missing from the failures may have failed all the same.
+    if any(report.totals and len(report.failed) < report.errors for report in reports):
+        return None
+    if not counted or len(counted) < len(runs):
+        return None
+    return Totals(sum(totals.ran for totals in counted), sum(totals.skipped for totals in counted))
 
 
 def _summarise(tool: str, runs: Sequence[Report]) -> str:

@@ -1,8 +1,11 @@
 """Plain lines from a terminal's text, and which of them report a failure or a warning."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+
+# Each line costs some hundred bytes and a look by every grammar, so no more than this are read.
+MOST_LINES = 400_000
 
 # Colours and cursor movement; then window titles and hyperlinks.
 _ESCAPE = r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B)"
@@ -20,19 +23,42 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def cut_line(line: str, kept: Iterable[tuple[int, int]], by: str = "reran") -> str:
+    """The line with a marker for each stretch outside the spans, where the marker is much shorter."""
+    pieces, done = [], 0
+    for start, stop in [*sorted(kept), (len(line), len(line))]:
+        gap = f"[+{start - done} characters elided by {by}]"
+        if start - done > 2 * len(gap):
+            pieces.append(gap)
+            done = start
+        pieces.append(line[done:stop])
+        done = max(done, stop)
+    return "".join(pieces)
+
+
+def without_numbers(text: str) -> bytes:
+    """The text with one 0 for each run of digits, and one space for each run of spaces."""
+    # On a large text, these passes take a fifth of the time of one regular expression.
+    shape = text.encode(errors="surrogatepass").translate(bytes.maketrans(b"123456789", b"0" * 9))
+    for pair in (b"00", b"  "):
+        while pair in shape:
+            shape = shape.replace(pair, pair[:1])
+    return shape
+
+
 # These go by shape, as a passing test may be called "throws an error" and a crate "thiserror".
 _FAILURE = r"""
     \b(?:ERRORS?|FAIL|FAILED|FAILURES?|FATAL|PANIC|CRITICAL)\b | \bERR! | \bERR_PNPM_
   | (?<![\w/.-])(?:error|fatal|panic|[Ff]ailed|[Ff]ailure|Fatal)(?:\[[\w-]{1,40}\])?:(?!:)
   | (?:Error|Exception):(?!:) | \berror\ TS\d | \bnpm\ error\b | \[error\] | \bError\ \d
-  | \d:\d{1,9}\ {1,9}error[ ]
+  | \d:\d{1,9}\ {1,9}error[ ] | :\ error\ [A-Z]{2,9}\d
   | (?<![\w.])[1-9]\d{0,9}\ (?:failed|failing|fail|failures?|errors?)(?=[,;.)]|\ in\ |\ \||\s{0,9}$)
   | Traceback\ \(most | \bpanicked\ at\b | Segmentation\ fault | \bnot\ ok\ \d | \(fail\) | \tfail\t
   | [✗✘✖✕❌] | (?:^|\ \ )×[ ]
 """
 _WARNING = r"""
     \b(?:WARN|WARNINGS?|DEPRECATED|DEPRECATION)\b | (?:\bwarn|\bwarning|Warning):(?!:) | \[warn(?:ing)?\]
-  | \bnpm\ warn\b | ^warning\  | \d:\d{1,9}\ {1,9}warning\  | ⚠
+  | \bnpm\ warn\b | ^warning\  | \d:\d{1,9}\ {1,9}warning\  | :\ warning\ [A-Z]{2,9}\d | ⚠
   | (?<![\w.])[1-9]\d{0,9}\ warnings?(?=[,;.)]|\ in\ |\s{0,9}$)
 """
 # Every match of the patterns above holds one of these, once in lower case. Substring search is
@@ -48,9 +74,18 @@ def _pattern(warnings: bool) -> re.Pattern[str]:
     return re.compile(f"{_FAILURE}|{_WARNING}" if warnings else _FAILURE, re.VERBOSE)
 
 
-def is_alarming(text: str) -> bool:
+def may_be_alarming(text: str) -> bool:
+    """Whether the text has any word that a failure or a warning would have. It need not be split for this."""
+    return any(map(text.lower().__contains__, _STEMS))
+
+
+def alarming_spans(line: str) -> Iterator[tuple[int, int]]:
+    return (match.span() for match in _pattern(True).finditer(line))
+
+
+def is_alarming(text: str, *, warnings: bool = True) -> bool:
     """Whether any line of the text reports a failure or a warning."""
-    return next(find_alarms(strip_ansi(text).split("\n")), None) is not None
+    return next(find_alarms(strip_ansi(text).split("\n"), warnings=warnings), None) is not None
 
 
 def find_alarms(lines: Sequence[str], *, warnings: bool = True) -> Iterator[int]:

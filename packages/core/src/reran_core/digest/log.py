@@ -7,14 +7,56 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-UNKNOWN, NOISE, PROTECTED, BLANK = range(4)
+from reran_core.digest.model import Totals
+
+# What has been found out about a line. The last four go as noise does, but their marker says why.
+UNKNOWN, NOISE, PROTECTED, BLANK, IS_REPEAT, IS_COUNTED, IS_FILTERED, IS_SIMILAR = range(8)
+LONGEST_LINE = 600
+"""No grammar sees a longer line, which bounds what any pattern can cost."""
+UNSEEN = "\0"
+"""What a grammar sees of a line that is too long for it starts with this."""
 
 Pattern = re.Pattern[str]
 Found = dict[int, re.Match[str]]
 """Matches by the position of their line in the whole output, in order."""
 
-# A run this small was aimed at particular tests, and whoever asked for their names wants to see them.
+# Whoever asked for the names of passing tests wants to see some.
 _FEW_NAMES = 20
+
+
+class Failure(NamedTuple):
+    """What a runner says about one failed test. Numbers are positions of lines in the whole output."""
+
+    name: str
+    block: "Log"
+    headings: Sequence[int]
+    """The lines that name the test."""
+    message: Sequence[int]
+    error: str
+    """The message's text, without anything that belongs to this one test."""
+    place: str
+    """The innermost frame in the project's own code, as `file:line`."""
+    place_line: int | None = None
+    frames: Sequence[int] = ()
+    library_frames: Sequence[int] = ()
+    excerpts: Sequence[Sequence[int]] = ()
+    """Each stretch of quoted source."""
+    prints: Sequence[int] = ()
+    also: Sequence[str] = ()
+    """Further tests that the runner itself lists above the same error."""
+
+
+class Diagnostic(NamedTuple):
+    """One finding of a compiler or a linter."""
+
+    is_error: bool
+    rule: str
+    file: str
+    text: str
+    """Its place and message, in one line."""
+    head: Sequence[int]
+    """The lines that hold its message and place. A file's heading can be in the head of several."""
+    details: Sequence[int] = ()
 
 
 class Report(NamedTuple):
@@ -27,10 +69,17 @@ class Report(NamedTuple):
     note: str = ""
     failed: Sequence[str] = ()
     errors: int = 0
-    totals: Iterable[int] = ()
+    total_lines: Iterable[int] = ()
     """The lines that this report repeats in full. They go when it is the tool's only run."""
     guessed: bool = False
     """Other programs print the same, so it counts only if the command or its output names the tool."""
+    failures: Sequence[Failure] = ()
+    recaps: Mapping[int, str] = {}
+    """Lines outside the failures that only say which test failed, each with that test's name."""
+    passed: Iterable[str] = ()
+    totals: Totals | None = None
+    """Given only for a run that came to its end and counted all its tests."""
+    diagnostics: Sequence[Diagnostic] = ()
 
 
 class Log:
@@ -40,6 +89,9 @@ class Log:
         self.positions = positions
         self.lines = lines
         self._marks = marks
+
+    def items(self) -> Iterator[tuple[int, str]]:
+        return zip(self.positions, self.lines, strict=True)
 
     def shows(self, pattern: Pattern) -> bool:
         return any(map(pattern.fullmatch, self.lines))
@@ -55,6 +107,11 @@ class Log:
         """For each matching line, the last group that took part."""
         return [match[match.lastindex or 0] for match in filter(None, map(pattern.fullmatch, self.lines))]
 
+    def named(self, pattern: Pattern) -> dict[int, str]:
+        """The same as `names`, by position."""
+        matches = zip(self.positions, map(pattern.fullmatch, self.lines), strict=True)
+        return {position: match[match.lastindex or 0] for position, match in matches if match}
+
     def only(self, pattern: Pattern) -> "Log":
         """The matching lines. In a long log, one look for several rare kinds is cheaper than one for each."""
         matches = list(map(pattern.fullmatch, self.lines))
@@ -68,6 +125,10 @@ class Log:
     def after(self, position: int, count: int) -> "Log":
         first = bisect_left(self.positions, position + 1)
         return Log(self.positions[first : first + count], self.lines[first : first + count], self._marks)
+
+    def at(self, positions: Iterable[int]) -> "Log":
+        indexes = [bisect_left(self.positions, position) for position in positions]
+        return Log([self.positions[i] for i in indexes], [self.lines[i] for i in indexes], self._marks)
 
     def tail(self, count: int) -> "Log":
         return Log(self.positions[-count:], self.lines[-count:], self._marks)
@@ -85,6 +146,14 @@ class Log:
                     return
                 reached = stops[following]
                 yield self.between(start, reached)
+
+    def blocks(self, opening: Pattern, closing: Pattern | None = None) -> Iterator["Log"]:
+        """From each opening line up to, but without, the next opening or closing line."""
+        starts = self.where(opening)
+        stops = sorted({*starts, *(self.where(closing) if closing and starts else ())})
+        for start in starts:
+            following = bisect_left(stops, start + 1)
+            yield self.between(start, stops[following] if following < len(stops) else None)
 
     def runs(self, opening: Pattern | None, closing: Pattern) -> Iterator[tuple["Log", re.Match[str] | None]]:
         """Each run of a tool, with its closing line. Lines before an opening or after a closing are in none.
@@ -115,10 +184,18 @@ class Log:
             marks[position] = NOISE
         return len(unclaimed)
 
-    def drop_names(self, pattern: Pattern) -> int:
-        """Like `drop`, for passing tests that a tool names only on request: a few of them stay."""
-        positions = self.where(pattern)
-        return self.drop_at(positions) if len(positions) > _FEW_NAMES else len(positions)
+    def drop_names(self, pattern: Pattern) -> list[str]:
+        """Like `drop`, for a list that a tool prints only on request: the first few stay. Returns `names`."""
+        found = self.named(pattern)
+        positions = list(found)
+        self.protect_at(positions[:_FEW_NAMES])
+        self.drop_at(positions[_FEW_NAMES:])
+        return list(found.values())
+
+    def drop_repeats(self, positions: Iterable[int]) -> None:
+        """Mark lines that only say again what others do. Unlike noise, they may report failures."""
+        for position in positions:
+            self._marks[position] = IS_REPEAT
 
     def drop_headings(self, pattern: Pattern, ignoring: Pattern | None = None) -> None:
         """Drop each heading that has only noise under it. Any other tells where its lines come from."""
@@ -170,3 +247,9 @@ def unfinished(tool: str, failed: Sequence[str] = (), passed: int = 0) -> Report
     """The report of a run whose totals are missing: it was cut short, or its log was."""
     counts = {"passed": passed, "failed": len(set(failed))}
     return Report(tool, counts, note="no final summary", failed=failed)
+
+
+def count_tests(counts: Mapping[str, int]) -> Totals:
+    """The totals of a finished run, from counts in which every test stands once."""
+    ran = sum(counts.get(words, 0) for words in ("passed", "failed", "error(s)"))
+    return Totals(ran, sum(number for words, number in counts.items() if "warning" not in words) - ran)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from reran_core.digest.lines import MOST_LINES
+
 _HEADING = r"(?s)(.+) \(([1-9]\d{0,8}) (lines|paths in it|log lines, each from its seconds on)\):"
 _HIT = r"((?=[^\s:]{0,300}[./])[^\s:]{1,300}+):\d{1,9}:"
 _NUMBERED = r"\d{1,9}([:-])"
@@ -99,12 +101,12 @@ _KINDS = {
 def regroup(output: str, *, is_file: bool = False) -> str | None:
     """The same lines in fewer characters, or None if there is little to gain.
 
-    A file that lists paths may be edited next, so its lines stay as they are.
+    A file may be edited next, so its lines stay as they are, however much they look like hits or paths.
     """
+    if is_file or output.count("\n") > MOST_LINES:
+        return None
     framed = f"\n{output}"
     kinds = {name: kind for name, kind in _KINDS.items() if re.search(kind.sign, framed)}
-    if is_file:
-        kinds.pop("paths in it", None)
     if not kinds:
         return None
     lines = output.split("\n")

@@ -4,8 +4,10 @@ import contextlib
 import gc
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from reran_core.digest.lines import find_alarms
@@ -17,6 +19,8 @@ _LARGE_FROM_GITHUB = 1_000
 _FIRST_ITEMS = 3
 _FIRST_KEYS = 60
 _FIRST_CHARACTERS = 300
+_ODD_DEPTH = 5
+_RARE = 0.1
 _HUNK_LINES = 8
 _COMPLAINT = re.compile(r"err|warn|fail|exception|fault|problem|violation", re.IGNORECASE)
 _GITHUB_LINK = re.compile(r"https://(?:api|uploads)\.github\.com/")
@@ -39,22 +43,19 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def shorten_responses(
-    lines: list[str], marks: bytearray, programs: Sequence[str]
+    lines: list[str], marks: bytearray, *, is_github: bool
 ) -> tuple[dict[int, Elided], list[Report]]:
     """The short form of each large JSON document, by its first line, and a report for each."""
-    if "jq" in programs:
-        return {}, []  # The command chose its fields.
-    github = "gh" in programs
     gists, reports = {}, []
     for start, stop in _documents(lines):
         text = "\n".join(lines[start:stop])
-        if len(text) < (_LARGE_FROM_GITHUB if github else _LARGE):
+        if len(text) < (_LARGE_FROM_GITHUB if is_github else _LARGE):
             continue
         try:
             value = json.loads(text, parse_float=_exact_float, object_pairs_hook=_distinct_keys)
             short = (
                 _without_links(value)
-                if github
+                if is_github
                 else _first_items(value, _complains if _may_complain(text) else _never)
             )
             gist = json.dumps(short, ensure_ascii=False, separators=(",", ":"))
@@ -65,7 +66,7 @@ def shorten_responses(
             continue
         if next(find_alarms(lines[start:stop]), None) is not None:
             continue
-        what = "without API links and account details" if github else "first items"
+        what = "without API links and account details" if is_github else "first items"
         gists[start] = Elided(stop - start, f"{what}: {gist}")
         marks[start:stop] = bytes([PROTECTED]) * (stop - start)
         reports.append(Report("JSON", {"item(s)" if isinstance(value, list) else "key(s)": len(value)}))
@@ -101,28 +102,60 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _first_items(value: Any, complains: Callable[[Any], bool]) -> Any:
-    """The shape and the start of everything, and all of whatever reports a problem."""
+    """The shape and the start of everything, and all of whatever reports a problem or stands out."""
     if isinstance(value, str) and len(value) > _FIRST_CHARACTERS * 2:
         return f"{value[:_FIRST_CHARACTERS]}[+{len(value) - _FIRST_CHARACTERS} characters elided]"
     if isinstance(value, list):
         kept = [_first_items(item, complains) for item in value[:_FIRST_ITEMS]]
-        skipped = 0
-        for item in value[_FIRST_ITEMS:]:
-            if complains(item):
+        skipped, odd = 0, _odd_items(value)
+        for index, item in enumerate(value[_FIRST_ITEMS:], _FIRST_ITEMS):
+            if index in odd or complains(item):
                 kept += [f"[+{skipped} items elided]", item] if skipped else [item]
                 skipped = 0
             else:
                 skipped += 1
         return [*kept, f"[+{skipped} items elided]"] if skipped else kept
     if isinstance(value, dict):
+        odd = _odd_items(list(value.values())) if len(value) > _FIRST_KEYS else set()
         members = {
             key: item if _COMPLAINT.match(key) else _first_items(item, complains)
             for index, (key, item) in enumerate(value.items())
-            if index < _FIRST_KEYS or complains({key: item})
+            if index < _FIRST_KEYS or index in odd or complains({key: item})
         }
         skipped = len(value) - len(members)
         return {**members, f"[+{skipped} keys elided]": None} if skipped else members
     return value
+
+
+def _odd_items(items: list[Any], depth: int = _ODD_DEPTH) -> set[int]:
+    """Which items have a rare value, or lack one, in a field where most of the others agree."""
+    if len(items) <= _FIRST_ITEMS or not depth:
+        return set()
+    kinds = list(map(type, items))
+    if dict in kinds:
+        objects = [item if type(item) is dict else {} for item in items]
+        keys = Counter(chain.from_iterable(objects))
+        odd = _rare(list(map(tuple, objects)))
+        for key, _ in keys.most_common(_FIRST_KEYS):
+            odd |= _odd_items([each.get(key) for each in objects], depth - 1)
+        return odd
+    if list in kinds:
+        lists = [item if type(item) is list else [] for item in items]
+        return _rare(list(map(len, lists))) | _odd_items(
+            [each[0] if each else None for each in lists], depth - 1
+        )
+    return _rare(items)
+
+
+def _rare(values: Sequence[Hashable]) -> set[int]:
+    counts = Counter(values)
+    if len(counts) > len(values) / 2 + 1:
+        return set()
+    rare = {value for value, count in counts.items() if count <= max(1, _RARE * len(values))}
+    # Where many values are rare, as ids are, none stands out.
+    if not rare or sum(map(counts.__getitem__, rare)) > max(1, 2 * _RARE * len(values)):
+        return set()
+    return {index for index, value in enumerate(values) if value in rare}
 
 
 def _may_complain(text: str) -> bool:

@@ -7,6 +7,7 @@ Files and diffs printed beside a log are hidden from the grammars, however much 
 import re
 from collections.abc import Iterator, Sequence
 
+from reran_core.digest.folding import hunk_end
 from reran_core.digest.grammars import Grammar
 from reran_core.digest.log import Log
 
@@ -43,30 +44,13 @@ def labelled_streams(log: Log) -> Iterator[tuple[list[int], list[str]]]:
     return (stream for stream in streams.values() if len(stream[0]) > 1)
 
 
-_PRINTERS = frozenset(
-    {
-        "ack", "ag", "awk", "bat", "cat", "cut", "diff", "egrep", "fgrep", "grep", "head", "jq", "less",
-        "more", "nl", "rg", "sed", "strings", "tac", "tail", "yq", "zcat",
-    }
-)  # fmt: skip
-_HUNK = r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@.*"
 _FENCE = r" *```[\w-]*"
-
-
-def prints_files(programs: Sequence[str]) -> bool:
-    return not _PRINTERS.isdisjoint(programs)
 
 
 def protect_quotations(log: Log) -> None:
     """Hide diff hunks and Markdown code blocks from the grammars. Call it before any of them has run."""
-    for start, hunk in log.find(re.compile(_HUNK)).items():
-        old, new = int(hunk[1] or 1), int(hunk[2] or 1)
-        stop = start + 1
-        while (old > 0 or new > 0) and stop < len(log.lines) and (sign := log.lines[stop][:1]) in " +-\\\0":
-            old -= sign in " -"
-            new -= sign in " +"
-            stop += 1
-        log.between(start, stop).protect()
+    for start in log.where(re.compile("@@ -.+")):
+        log.between(start, hunk_end(log.lines, start) or start).protect()
     fences = log.where(re.compile(_FENCE))
     for opening, closing in zip(fences[::2], fences[1::2], strict=False):
         log.between(opening, closing + 1).protect()

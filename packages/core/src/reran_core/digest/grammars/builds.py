@@ -80,7 +80,7 @@ def read_bundlers(log: Log) -> list[Report]:
     for tool, (proof, progress, written) in _BUNDLER_TOOLS.items():
         if log.shows(proof):
             log.drop(progress)
-            reports.append(Report(tool, {"file(s) written": log.drop_names(written)}))
+            reports.append(Report(tool, {"file(s) written": len(log.drop_names(written))}))
     return reports
 
 
@@ -106,7 +106,7 @@ def read_turbo(log: Log) -> list[Report]:
             "cached": sum(int(line[1]) for line in cached.values()),
         }
         duration = "".join(line[1] for line in time.values())
-        reports.append(Report("turbo", counts, duration, totals=[position, *cached, *time]))
+        reports.append(Report("turbo", counts, duration, total_lines=[position, *cached, *time]))
     if log.drop(_TURBO_NOISE) and not reports:
         return [Report("turbo")]
     return reports

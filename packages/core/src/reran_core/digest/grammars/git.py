@@ -18,7 +18,7 @@ _GIT_FETCH = re.compile(r"From \S+")
 def read_git(log: Log) -> list[Report]:
     """git's transfer progress. What happened to each ref stays, but for a long list of newly fetched ones."""
     progress = log.drop(_GIT_PROGRESS)
-    fetched = log.drop_names(_GIT_NEW_REF) if log.shows(_GIT_FETCH) else 0
+    fetched = len(log.drop_names(_GIT_NEW_REF)) if log.shows(_GIT_FETCH) else 0
     return [Report("git", {"new ref(s) fetched": fetched})] if progress or fetched else []
 
 
@@ -34,7 +34,14 @@ def read_pre_commit(log: Log) -> list[Report]:
     log.protect_at(position for position, hook in hooks.items() if hook[2] == "Failed")
     log.drop_at(position for position, hook in hooks.items() if hook[2] != "Failed")
     counts = Counter(hook[2].lower() for hook in hooks.values())
-    return [Report("pre-commit", counts, failed=failed)]
+    return [
+        Report(
+            "pre-commit",
+            counts,
+            failed=failed,
+            passed=[hook[1] for hook in hooks.values() if hook[2] == "Passed"],
+        )
+    ]
 
 
 _STAGED_PROOF = re.compile(

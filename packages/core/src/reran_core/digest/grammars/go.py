@@ -1,8 +1,13 @@
 """go test, and the go command's downloads."""
 
 import re
+from collections.abc import Iterator
 
-from reran_core.digest.log import Log, Report, any_of
+from reran_core.digest.log import UNSEEN, Failure, Log, Report, any_of
+from reran_core.digest.traces import (
+    find_frames,
+    read_failure,
+)
 
 _TIME = r"(?:[\d.]+s|\(cached\))"
 _PACKAGE = any_of(
@@ -12,9 +17,15 @@ _PACKAGE = any_of(
     r"\?   \t\S+\t\[no test files\](?P<empty>)",
     r"FAIL\t(?P<failed>\S+)(?:\t[\d.]+s| \[\w+ failed\])",
 )
-_PASSED = re.compile(r" *--- PASS: \S+ \([\d.]+s\)")
+_PASSED = re.compile(r" *--- PASS: (\S+) \([\d.]+s\)")
 _FAILED = re.compile(r" *--- FAIL: (\S+) \([\d.]+s\)")
 _EVENT = re.compile(r"=== (?:RUN|PAUSE|CONT|NAME) +\S*|PASS")
+_OWNER = any_of(r"=== (?:RUN|CONT|NAME) +(\S+)", r" *--- (?:PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
+_LOGGED = re.compile(r" +(\S+\.go:\d+): ?(.*)")
+_NAMES_THE_TEST = re.compile(r"\s+Test: +\t\S+")
+_PANIC = re.compile(r"panic: .+")
+_FRAME = re.compile(r"\t(?P<file>\S+\.(?:go|s)):(?P<line>\d+)(?: \+0x\w+)?")
+_GOROUTINE = re.compile(r"goroutine \d+ \[.+\]:")
 _OWN_STARTS = ("=== ", "--- ", "ok  \t", "PASS")
 
 
@@ -34,15 +45,58 @@ def read_go_test(log: Log) -> list[Report]:
     parents = {name[:end] for name in tests for end, letter in enumerate(name) if letter == "/"}
     failed = [name for name in tests if name not in parents]
     counts = {
-        "passed": passed,
+        "passed": len(passed),
         "failed": len(failed),
         "package(s) ok": len(packages["ok"]) + len(packages["covered"]),
+        "of them cached": sum("\t(cached)" in package[0] for package in found.values()),
         "package(s) failed": len(packages["failed"]),
         "package(s) with no tests to run": len(packages["unmatched"]),
     }
     names = failed or [found[position]["failed"] for position in packages["failed"]]
     errors = max(len(failed), len(packages["failed"]))
-    return [Report("go test", counts, note="" if found else "no final summary", failed=names, errors=errors)]
+    report = Report("go test", counts, note="" if found else "no final summary", failed=names, errors=errors)
+    failures = [
+        failure
+        for run, _ in (log.runs(None, _PACKAGE) if failed else ())
+        for failure in _failures(run, parents)
+    ]
+    # A test of one name can pass in one package while another, where it failed before, doesn't finish.
+    is_sure = not log.shows(_PANIC) and not any(package[0].endswith("failed]") for package in found.values())
+    return [report._replace(failures=failures, passed=passed if is_sure else ())]
+
+
+def _failures(run: Log, parents: set[str]) -> Iterator[Failure]:
+    """What a test logged is indented, under the last line that named it. Its panic follows its verdict."""
+    failed = {name: position for position, name in run.named(_FAILED).items() if name not in parents}
+    lines = {name: [position] for name, position in failed.items()}
+    for block in run.blocks(_OWNER, _PACKAGE) if failed else ():
+        if (name := block.names(_OWNER)[0]) in failed:
+            panic = next(iter(block.where(_PANIC)), block.positions[-1] + 1)
+            own = [at for at, line in block.items() if at >= panic or line.startswith(("    ", UNSEEN))]
+            lines[name] += [block.positions[0], *own] if own else []
+    for name, positions in lines.items():
+        yield _read_failure(name, run.at(sorted(set(positions))))
+
+
+def _read_failure(name: str, block: Log) -> Failure:
+    # A frame of a panic is two lines, of which the first names the function.
+    frames = [frame._replace(lines=[frame.line - 1, frame.line]) for frame in find_frames(block, _FRAME)]
+    aside = [*block.where(_NAMES_THE_TEST), *block.where(_GOROUTINE)]
+    is_unbroken = block.positions[-1] - block.positions[0] < len(block.positions)
+    failure = read_failure(
+        name,
+        block,
+        frames=frames if is_unbroken else (),
+        headings=block.where(_OWNER),
+        aside=aside,
+        excerpts=(),
+    )
+    if frames or not (logged := block.find(_LOGGED)):
+        return failure
+    position, last = logged.popitem()
+    return failure._replace(
+        error=failure.error.replace(f"{last[1]}:", ""), place=last[1], place_line=position
+    )
 
 
 def _drop_events(log: Log) -> None:

@@ -21,7 +21,7 @@ _NPM_NOISE = any_of(
 def read_npm(log: Log) -> list[Report]:
     """npm install and npm ci. Audit findings stay."""
     reports = [
-        Report("npm", note=changes[0], totals=[position])
+        Report("npm", note=changes[0], total_lines=[position])
         for position, changes in log.find(_NPM_CHANGES).items()
     ]
     if reports:

@@ -1,8 +1,21 @@
 """Jest."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 
-from reran_core.digest.log import Log, Report, any_of, tally, unfinished
+from reran_core.digest.log import (
+    Failure,
+    Log,
+    Report,
+    any_of,
+    count_tests,
+    tally,
+    unfinished,
+)
+from reran_core.digest.traces import (
+    read_failure,
+)
 
 _TIME = re.compile(r"Time: +([\d.]+ ?m?s)(?:, estimated .+)?")
 _TOTALS = re.compile(r"(Test Suites|Tests): +((?:\d+ [a-z]+, )*)(?:\d+ of )?\d+ total")
@@ -17,7 +30,12 @@ _FAILURE = re.compile(r"  ● (?!Console$|Validation Warning|Deprecation Warning
 _AFTER_DETAILS = any_of(_PASSED_FILE.pattern, _FAILED_FILE.pattern, _TOTALS.pattern)
 _NOISE = re.compile(r"Snapshots: +(?:\d+ passed, )?\d+ total")
 _ENDING = re.compile(r"Ran all test suites\.")
-_OWN = any_of(_AFTER_DETAILS.pattern, _FAILURE.pattern, _PASSED.pattern, _NOISE.pattern)
+_OWN = any_of(_AFTER_DETAILS.pattern, _FAILURE.pattern, _NOISE.pattern)
+_FILE_LINE = any_of(_PASSED_FILE.pattern, _FAILED_FILE.pattern)
+_AFTER_FAILURE = any_of(_AFTER_DETAILS.pattern, r"  ● .+", "Summary of all failing tests")
+_CROSSED = re.compile(r" +✕ (.+?)(?: \(\d+ m?s\))?")
+_NO_SUITE = "Test suite failed to run"
+_FEWEST_WITHOUT_A_FILE = 5
 
 
 def read_jest(log: Log) -> list[Report]:
@@ -27,19 +45,21 @@ def read_jest(log: Log) -> list[Report]:
         totals = own.find(_TOTALS)
         if not (totals or own.shows(_PASSED_FILE) or own.shows(_FAILED_FILE)):
             continue
-        if failures := own.names(_FAILURE):
+        if titles := own.names(_FAILURE):
             run.protect_spans(_FAILURE, _AFTER_DETAILS)
-        failed = [name for name in failures if name != "Test suite failed to run"] or own.names(_FAILED_FILE)
-        for block in run.spans(_PASSED_FILE, _BLOCK_END):
-            # Jest writes a file's tree of titles in one piece, so nothing else is among these lines.
-            if block.shows(_PASSED) and not block.shows(_SKIPPED):
-                block.drop(_INDENTED)
-        own.drop(_PASSED)
+        failed = [name for name in titles if name != _NO_SUITE] or own.names(_FAILED_FILE)
+        failures = _failures(run) if titles else []
+        by_title = {name.rpartition(" › ")[2]: name for name in failed}
+        recaps: dict[int, str] = {}
+        for tree in _trees(run):
+            is_plain = _PASSED_FILE.fullmatch(tree.lines[0]) and not tree.shows(_SKIPPED)
+            tree.drop(_INDENTED if is_plain and tree.shows(_PASSED) else _PASSED)
+            recaps |= {at: by_title[title] for at, title in tree.named(_CROSSED).items() if title in by_title}
         own.drop(_NOISE)
         run.drop_headings(_PASSED_FILE, ignoring=any_of(_TOTALS.pattern, _TIME.pattern))
         rows = {row[1]: tally(row[2]) for row in totals.values()}
         if "Tests" not in rows:
-            reports.append(unfinished("jest", failed))
+            reports.append(unfinished("jest", failed)._replace(failures=failures, recaps=recaps))
             continue
         counts = rows["Tests"]
         if not counts["failed"]:
@@ -48,7 +68,30 @@ def read_jest(log: Log) -> list[Report]:
         note = "" if counts.total() else "no tests ran"
         lines = [*totals, run.positions[-1]] if time else [*totals]
         duration = time[1].replace(" ", "") if time else ""
-        reports.append(Report("jest", counts, duration, note, failed if errors else (), errors, lines))
+        report = Report("jest", counts, duration, note, failed if errors else (), errors, lines)
+        # After --bail, the suites' line says "1 of 9 total".
+        tests = None if any(" of " in row[0] for row in totals.values()) else count_tests(counts)
+        reports.append(report._replace(failures=failures, recaps=recaps, totals=tests))
     if reports:
         log.drop(_ENDING)
     return reports
+
+
+def _trees(run: Log) -> Iterator[Log]:
+    """Each file's tree of titles. Jest writes it in one piece, so nothing that a test printed is in it."""
+    yield from run.blocks(_FILE_LINE, _BLOCK_END)
+    cut_off = run.between(0, next(iter(run.where(_BLOCK_END)), None))
+    if len(cut_off.where(_PASSED)) >= _FEWEST_WITHOUT_A_FILE:
+        yield cut_off
+
+
+def _failures(run: Log) -> list[Failure]:
+    """A file that can't be loaded goes by its path."""
+    files = run.named(_FAILED_FILE)
+    starts, failures = list(files), []
+    for block in run.blocks(_FAILURE, _AFTER_FAILURE):
+        name = block.names(_FAILURE)[0]
+        if name == _NO_SUITE and (index := bisect_left(starts, block.positions[0])):
+            name = files[starts[index - 1]]
+        failures.append(read_failure(name, block))
+    return failures

@@ -2,8 +2,23 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
-from reran_core.digest.log import Log, Report, any_of, tally, unfinished
+from reran_core.digest.log import (
+    Failure,
+    Log,
+    Report,
+    any_of,
+    count_tests,
+    tally,
+    unfinished,
+)
+from reran_core.digest.traces import (
+    Frame,
+    find_arrow_diagnostics,
+    find_frames,
+    read_failure,
+)
 
 _CRATE = r" [\w-]+ v\d[\w.+-]*(?: \(.+\))?"
 _BUILT = re.compile(rf" +(?:Compiling|Checking|Documenting){_CRATE}")
@@ -15,8 +30,8 @@ _NOISE = any_of(
     r" +Updating (?:crates\.io|`[^`]+`) index",
     r" +Blocking waiting for file lock on .+",
 )
-_DIAGNOSTIC = re.compile(r"(error|warning)(?:\[\w+\])?: .+")
-_PLACE = re.compile(r" *--> .+")
+_DIAGNOSTIC = re.compile(r"(?P<level>error|warning)(?:\[(?P<rule>\w+)\])?: (?P<message>.+)")
+_PLACE = re.compile(r" *--> (?P<file>.+?)(?P<at>:\d+:\d+)")
 _GAVE_UP = re.compile(r"error: could not compile `.+")
 
 
@@ -30,23 +45,34 @@ def read_cargo(log: Log) -> list[Report]:
     if not (built or fetched or finished or gave_up):
         return []
     rest.drop(_NOISE)
-    levels = Counter(
-        diagnostic[1]
-        for position, diagnostic in rest.find(_DIAGNOSTIC).items()
-        if rest.after(position, 1).shows(_PLACE)
-    )
+    diagnostics = list(find_arrow_diagnostics(rest, _DIAGNOSTIC, _PLACE))
+    levels = Counter("error" if each.is_error else "warning" for each in diagnostics)
     errors = levels["error"] or int(gave_up)
     counts = {"error(s)": errors, "warning(s)": levels["warning"]}
     times = [line[1] for line in finished.values()]
     note = "" if errors else f"built in {' + '.join(times[:5])}" if times else "no final summary"
-    return [Report("cargo", counts, note=note, errors=errors, totals=list(finished)[:5])]
+    return [
+        Report(
+            "cargo", counts, note=note, errors=errors, total_lines=list(finished)[:5], diagnostics=diagnostics
+        )
+    ]
 
 
 _TEST_RUNNING = re.compile(r"running \d+ tests?")
 _TEST_RESULT = re.compile(r"test result: (ok|FAILED)\. (\d+ passed; .+?)(?:; finished in (\d{1,9}\.\d+)s)?")
-_TEST_PASSED = re.compile(r"test \S.* \.\.\. ok")
+_TEST_PASSED = re.compile(r"test (\S.*) \.\.\. ok")
 _TEST_FAILED = any_of(r"test (\S.*) \.\.\. FAILED", r"---- (\S.*) stdout ----")
 _TEST_DETAILS = re.compile(r"failures:|successes:|---- .+ stdout ----")
+_TEST_OUTPUT = re.compile(r"---- (\S.*) stdout ----")
+_TEST_LISTED = any_of(r"test (\S.*) \.\.\. FAILED", r"    (\S.*)")
+_AFTER_OUTPUT = any_of("failures:|successes:", _TEST_RESULT.pattern)
+_SUCCESSES = re.compile("successes:")
+_FAILURES = re.compile("failures:")
+_PANIC = re.compile(r" *thread '.*?'(?: \(\d+\))? panicked at (\S+?:\d+):\d+:")
+_BACKTRACE_ADVICE = re.compile(
+    r" *(?:note: (?:Some details are omitted, )?run with `RUST_BACKTRACE.+|stack backtrace:)"
+)
+_FUNCTION = re.compile(r" +\d+: +\S.*")
 _TEST_NOISE = any_of(_TEST_RUNNING.pattern, r"[.i]+(?: \d+/\d+)?")
 _TEST_BINARY = re.compile(r" +(?:Running (?:unittests )?\S+ \(\S+\)|Doc-tests \S+)")
 
@@ -55,6 +81,9 @@ def read_cargo_test(log: Log) -> list[Report]:
     """Rust's built-in test harness. The test binaries of one log are added up."""
     counts: Counter[str] = Counter()
     failed: list[str] = []
+    passed: list[str] = []
+    details: list[Failure] = []
+    recaps: dict[int, str] = {}
     results, seconds, cut_short = [], 0.0, False
     for run, result in log.runs(_TEST_RUNNING, _TEST_RESULT):
         passing = bool(result and result[1] == "ok")
@@ -63,7 +92,17 @@ def read_cargo_test(log: Log) -> list[Report]:
             continue
         failed += failures
         run.protect_spans(_TEST_DETAILS, _TEST_RESULT)
-        passed = run.drop(_TEST_PASSED)
+        passes = run.unclaimed().named(_TEST_PASSED)
+        run.drop_at(passes)
+        passed += passes.values()
+        for section in run.blocks(_FAILURES, _SUCCESSES) if failures else ():
+            blocks = section.blocks(_TEST_OUTPUT, _AFTER_OUTPUT)
+            details += (_read_panic(block.names(_TEST_OUTPUT)[0], block) for block in blocks)
+        if failures:
+            # The list of names is under the last heading, after all that the tests printed.
+            listing = [*run.blocks(_FAILURES)][-1:]
+            for part in (run.unclaimed(), *(each for each in listing if not each.shows(_TEST_OUTPUT))):
+                recaps |= part.named(_TEST_LISTED)
         if run.shows(_TEST_RUNNING):
             run.drop(_TEST_NOISE)
         if result:
@@ -71,7 +110,7 @@ def read_cargo_test(log: Log) -> list[Report]:
             seconds += float(result[3] or 0)
             results += [run.positions[-1]] if passing else []
         else:
-            counts.update(passed=passed, failed=len(set(failures)))
+            counts.update(passed=len(passes), failed=len(set(failures)))
             cut_short = True
     if not counts:
         return []
@@ -80,9 +119,30 @@ def read_cargo_test(log: Log) -> list[Report]:
     counts["filtered out"] = counts.pop("filtered", 0)
     ran = counts["passed"] or counts["failed"]
     note = "no final summary" if cut_short else "" if ran else "no tests ran"
-    return [
-        Report("cargo test", counts, "" if cut_short else f"{seconds:.2f}s", note, failed, counts["failed"])
+    report = Report(
+        "cargo test", counts, "" if cut_short else f"{seconds:.2f}s", note, failed, counts["failed"]
+    )
+    totals = None if cut_short else count_tests(counts)
+    return [report._replace(failures=details, recaps=recaps, passed=passed, totals=totals)]
+
+
+def _read_panic(name: str, block: Log, harness: Sequence[int] = ()) -> Failure:
+    """What comes before the panic is what the test printed. `harness` are lines that are neither."""
+    noise = [*harness, *block.where(_BACKTRACE_ADVICE)]
+    panic = next(iter(block.named(_PANIC).items()), None)
+    if panic is None:
+        return read_failure(name, block, noise=noise, frames=(), excerpts=())
+    start, place = panic
+    before = block.between(block.positions[0] + 1, start)
+    prints = [position for position, line in before.items() if line and position not in harness]
+    trace = block.between(start)
+    functions = set(trace.where(_FUNCTION)) if trace.shows(_BACKTRACE_ADVICE) else set()
+    frames = [
+        frame._replace(lines=[*functions.intersection([frame.line - 1]), frame.line])
+        for frame in find_frames(trace)
     ]
+    frames.insert(0, Frame(place, start, [start], is_library=False))
+    return read_failure(name, block, frames=frames, noise=noise, prints=prints, excerpts=())
 
 
 _NEXTEST_STARTING = re.compile(r" +Starting \d+ tests? across .+")
@@ -90,7 +150,12 @@ _NEXTEST_SUMMARY = re.compile(r" +Summary \[ *([\d.]+s)\] [\d/]+ tests? run: (.+
 _NEXTEST_TEST = r" \[ *[\d.]+s\] (?:\([ \d/─]+\) )?(\S.*)"
 _NEXTEST_PASSED = re.compile(f" +PASS{_NEXTEST_TEST}")
 _NEXTEST_FAILED = re.compile(f" +(?:FAIL|TIMEOUT|ABORT|SIG[A-Z]+){_NEXTEST_TEST}")
-_NEXTEST_RESUMED = any_of(_NEXTEST_PASSED.pattern, _NEXTEST_SUMMARY.pattern)
+_NEXTEST_RULE = re.compile("─{12}")
+_NEXTEST_NOISE = any_of(_NEXTEST_RULE.pattern, r" +Nextest run ID \S+ with nextest profile: \S+")
+_NEXTEST_HARNESS = any_of(
+    r"  std(?:out|err) ─+| *running 1 test| *failures:| *test \S+ \.\.\. FAILED| *test result: FAILED\. .+"
+)
+_NEXTEST_RESUMED = any_of(_NEXTEST_PASSED.pattern, _NEXTEST_SUMMARY.pattern, _NEXTEST_RULE.pattern)
 
 
 def read_nextest(log: Log) -> list[Report]:
@@ -99,12 +164,29 @@ def read_nextest(log: Log) -> list[Report]:
     for run, summary in log.runs(_NEXTEST_STARTING, _NEXTEST_SUMMARY):
         failed = run.names(_NEXTEST_FAILED)
         run.protect_spans(_NEXTEST_FAILED, _NEXTEST_RESUMED)
-        passed = run.drop(_NEXTEST_PASSED)
+        passed = run.unclaimed().named(_NEXTEST_PASSED)
+        if not summary and not passed:
+            continue
+        run.drop_at(passed)
+        run.drop(_NEXTEST_NOISE)
+        blocks = run.blocks(_NEXTEST_FAILED, _NEXTEST_RESUMED)
+        failures = [_read_nextest_failure(block) for block in blocks if len(block.lines) > 1]
+        report = unfinished("nextest", failed, len(passed))
         if summary:
             counts = tally(summary[2])
             counts["timed out"] = counts.pop("timed", 0)
             errors = counts["failed"] + counts["timed out"]
-            reports.append(Report("nextest", counts, summary[1], "", failed if errors else (), errors))
-        elif passed:
-            reports.append(unfinished("nextest", failed, passed))
+            recaps = log.after(run.positions[-1], errors).named(_NEXTEST_FAILED)
+            # A run that was cancelled says "3/9 tests run".
+            totals = None if "/" in summary[0] else count_tests(counts)
+            names = failed if errors else ()
+            report = Report("nextest", counts, summary[1], "", names, errors, recaps=recaps, totals=totals)
+        reports.append(report._replace(failures=failures, passed=passed.values()))
     return reports
+
+
+def _read_nextest_failure(block: Log) -> Failure:
+    name = block.names(_NEXTEST_FAILED)[0]
+    test = name.rpartition(" ")[2]
+    listed = [position for position, line in block.items() if line.strip() in ("", test)]
+    return _read_panic(name, block, sorted([*block.where(_NEXTEST_HARNESS), *listed]))

@@ -2,14 +2,19 @@
 
 import re
 
-from reran_core.digest.log import Log, Report
+from reran_core.digest.log import Failure, Log, Report
+from reran_core.digest.model import Totals
+from reran_core.digest.traces import (
+    python_frames,
+    read_failure,
+)
 
 _VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \(([a-z =\d,]+)\))?")
 _RAN = re.compile(r"Ran (\d{1,12}) tests? in ([\d.]+s)")
 _DETAILS = re.compile("={70}")
 _RULE = re.compile("-{70}")
 _DOTS = re.compile(r"[.sx]+")
-_PASSED = re.compile(r"\w++ \([\w.]++\) \.\.\. ok")
+_PASSED = re.compile(r"(\w++ \([\w.]++\)) \.\.\. ok")
 _FAILED = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w++ \([\w.]++\)).*")
 _WORDS = {"failures": "failed", "errors": "error(s)"}
 _BAD = ("failed", "error(s)", "unexpected successes")
@@ -27,14 +32,29 @@ def read_unittest(log: Log) -> list[Report]:
         errors = sum(counts.get(word, 0) for word in _BAD) or int(verdict[0].startswith("FAILED"))
         failed = run.names(_FAILED) if errors else []
         run.protect_spans(_DETAILS, _RAN)
-        run.drop_names(_PASSED)
+        passed = run.unclaimed().drop_names(_PASSED)
         run.tail(5).drop(_DOTS)
         ending.drop(_RULE)
         # One test can fail many subtests, so what passed is known only when nothing failed.
         total = int(totals[1])
         counts = {"run": total, **counts} if errors else {"passed": total - sum(counts.values()), **counts}
         note = "" if total else "no tests ran"
+        lines = position, run.positions[-1]
+        # The rule above the totals belongs to no failure.
+        details = run.between(0, min([position, *ending.where(_RULE)]))
+        failures = [_read_failure(block) for block in details.blocks(_DETAILS) if block.shows(_FAILED)]
+        left_out = counts.get("skipped", 0) + counts.get("expected failures", 0)
+        report = Report("unittest", counts, totals[2], note, failed, errors, lines)
         reports.append(
-            Report("unittest", counts, totals[2], note, failed, errors, (position, run.positions[-1]))
+            report._replace(failures=failures, passed=passed, totals=Totals(total - left_out, left_out))
         )
     return reports
+
+
+def _read_failure(block: Log) -> Failure:
+    heading, name = next(iter(block.named(_FAILED).items()))
+    rule = next(iter(block.where(_RULE)), heading)
+    aside = block.between(0, rule + 1).positions
+    return read_failure(
+        name, block, frames=python_frames(block), headings=[heading], aside=aside, excerpts=()
+    )

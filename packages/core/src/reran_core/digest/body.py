@@ -1,0 +1,126 @@
+"""A digest's body: the lines that stay, with markers and notes between them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from reran_core.digest.causes import Group
+from reran_core.digest.lines import MOST_LINES, may_be_alarming
+from reran_core.digest.log import (
+    BLANK,
+    IS_COUNTED,
+    IS_FILTERED,
+    IS_REPEAT,
+    IS_SIMILAR,
+    NOISE,
+    PROTECTED,
+)
+from reran_core.digest.model import (
+    COUNTED,
+    DID_NOT_FIT,
+    FILTERED,
+    REPEATS,
+    SIMILAR,
+    Cause,
+    Elided,
+    Note,
+    Part,
+    as_line,
+    lines_in,
+)
+
+_LINES_AT_EACH_END = 10_000
+_ESSENTIAL_MESSAGE_LINES = 4
+_LEAST_SAVING_FOR_A_REASON = 30
+# The longest name that signs a marker, so that it is shorter than its lines whoever renders it.
+_LONGEST_SIGNATURE = "cached-run"
+_OMISSION = rb"(?:\A%(blank)c++)?[%(gone)s](?:[%(blank)c%(gone)s]*(?:[%(gone)s]|\Z))?|%(similar)c++" % {
+    b"blank": BLANK,
+    b"gone": bytes([NOISE, IS_REPEAT, IS_COUNTED, IS_FILTERED]),
+    b"similar": IS_SIMILAR,
+}
+# A stretch with lines of several kinds gets the first of their reasons.
+_REASONS = {IS_COUNTED: COUNTED, IS_REPEAT: REPEATS, IS_FILTERED: FILTERED, IS_SIMILAR: SIMILAR}
+
+
+class Page(NamedTuple):
+    """An output's lines, and what is to become of each."""
+
+    lines: list[str]
+    marks: bytearray
+    gists: dict[int, Elided]
+    """Omissions that are settled already, by their first line."""
+    unread: int
+    """How many lines the one after `_LINES_AT_EACH_END` stands for, in a text of too many."""
+
+
+def ends_of(text: str) -> tuple[str, int]:
+    """The text; or, if it has too many lines, both ends with an empty line for the middle, and its count.
+
+    The middle is left out unread, so if it may tell of trouble the result is empty.
+    """
+    count = text.count("\n")
+    if count <= MOST_LINES:
+        return text, 0
+    start, stop = 0, len(text)
+    for _ in range(_LINES_AT_EACH_END):
+        start, stop = text.index("\n", start) + 1, text.rindex("\n", 0, stop)
+    if may_be_alarming(text[start:stop]):
+        return "", 0
+    return text[:start] + text[stop:], text.count("\n", start, stop) + 1
+
+
+def last_shown(group: Group, marks: bytearray) -> int:
+    """The position of the last line that stays of the group's first failure."""
+    block = group.first.block
+    return max(
+        (position for position, line in block.items() if line and marks[position] == PROTECTED),
+        default=block.positions[0],
+    )
+
+
+def length_of(parts: Sequence[Part]) -> int:
+    return sum(len(as_line(part, _LONGEST_SIGNATURE)) + 1 for part in parts)
+
+
+def make_body(page: Page, notes: Mapping[int, list[Note]]) -> list[Part]:
+    """The lines, with a marker for each stretch to be left out that is longer than its marker."""
+    lines, marks = page.lines, page.marks
+    omissions = {start: (start + gist.count, gist) for start, gist in page.gists.items()}
+    if page.unread:
+        omissions[_LINES_AT_EACH_END] = _LINES_AT_EACH_END + 1, Elided(page.unread, DID_NOT_FIT)
+    for start, (stop, _) in omissions.items():
+        marks[start:stop] = bytes([PROTECTED]) * (stop - start)
+    for run in re.finditer(_OMISSION, marks):
+        start, stop = run.span()
+        elided = Elided(stop - start, next((words for mark, words in _REASONS.items() if mark in run[0]), ""))
+        cost = length_of([elided]) + (_LEAST_SAVING_FOR_A_REASON if elided.gist else 0)
+        if sum(map(len, lines[start:stop])) + stop - start > cost:
+            omissions[start] = stop, elided
+    body: list[Part] = []
+    done = 0
+    for position in sorted({*omissions, *notes}):
+        body += lines[done:position]
+        if position >= done:
+            done, part = omissions.get(position, (position + 1, lines[position]))
+            body.append(part)
+        body += notes.get(position, ())
+    return body + lines[done:]
+
+
+def locate_causes(
+    groups: list[Group], ends: list[int], body: list[Part], lines: list[str]
+) -> tuple[Cause, ...]:
+    """Each group as a `Cause`, which says where the body has its failure. `ends` are from `last_shown`."""
+    reached = list(accumulate(map(lines_in, body))) if groups else []
+    causes = []
+    for (first, names, _), end in zip(groups, ends, strict=True):
+        start, stop = bisect_right(reached, first.block.positions[0]), bisect_right(reached, end) + 1
+        key_lines = [*first.headings[:1], *first.message[:_ESSENTIAL_MESSAGE_LINES], first.place_line]
+        essentials = tuple(bisect_right(reached, position) for position in key_lines if position is not None)
+        error = "\n".join(lines[position] for position in first.message)
+        text = "\n".join(map(as_line, body[start:stop]))
+        causes.append(Cause(names, error, first.place, text, start, stop, essentials))
+    return tuple(causes)

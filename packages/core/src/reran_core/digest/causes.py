@@ -1,0 +1,207 @@
+"""Failures grouped by cause, and a flood of diagnostics counted by rule and file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from reran_core.digest.lines import find_alarms, without_numbers
+from reran_core.digest.log import BLANK, IS_COUNTED, IS_REPEAT, PROTECTED, Diagnostic, Failure
+from reran_core.digest.model import Note
+
+_ADDRESS = r"\b0x[0-9a-fA-F]{6,16}\b"
+# An assertion means little without its line of source, so each place of one is a cause of its own.
+_ASSERTION = r"(?i)assert|expect|\bwant\b"
+_MANY_PLACES = 5
+_OTHER_PRINTS_SHOWN = 2
+_LONGEST_LIST = 1400
+_LONGEST_LIST_OF_PLACES = 2000
+_SHARED_START = r"[^\s\[]+(?=\[)|[^\[(]+(?:::| > | › |/)"
+
+_MANY_DIAGNOSTICS = 30
+_EXAMPLES_OF_A_RULE = range(2, 11)
+_RULES_WITH_EXAMPLES = 10
+_RULES_LISTED = 20
+_FILES_LISTED = 4
+_WHOLE_EXAMPLES = 6
+
+
+class Group(NamedTuple):
+    """Failures of one cause. The first is shown, and the note names the others."""
+
+    first: Failure
+    names: tuple[str, ...]
+    note: Note | None
+
+
+def group_failures(failures: Iterable[Failure], recaps: Mapping[int, str], marks: bytearray) -> list[Group]:
+    """Mark what the failures repeat of each other, and their frames inside libraries."""
+    groups = []
+    quoted: set[int] = set()
+    for first, *others in _by_cause(failures):
+        for position, line in first.block.items():
+            marks[position] = PROTECTED if line else BLANK
+        first.block.drop_repeats([*first.library_frames, *_quoted_before(first, quoted)])
+        _drop_duplicates(first, others)
+        places = {name: each.place for each in (first, *others) for name in (each.name, *each.also)}
+        groups.append(Group(first, tuple(places), _note(places)))
+    named = {name for group in groups for name in group.names[1:]}
+    named.update(
+        group.first.name
+        for group in groups
+        if any(group.first.name in line for line in group.first.block.lines)
+    )
+    for position, name in recaps.items():
+        if name in named:
+            marks[position] = IS_REPEAT
+    return groups
+
+
+def _by_cause(failures: Iterable[Failure]) -> list[list[Failure]]:
+    causes: dict[tuple[str, str], list[Failure]] = {}
+    for failure in failures:
+        error = re.sub(_ADDRESS, "0x", failure.error)
+        is_telling = error and (failure.place or not re.search(_ASSERTION, error))
+        causes.setdefault((error, failure.place if is_telling else f"\0{failure.name}"), []).append(failure)
+    # A renamed function fails each test at its own line.
+    scattered = {
+        key: found
+        for key, found in causes.items()
+        if all(key) and key[1] == found[0].place and not found[0].prints and not re.search(_ASSERTION, key[0])
+    }
+    places = Counter(error for error, _ in scattered)
+    merged: dict[tuple[str, str], list[Failure]] = {}
+    for key, found in causes.items():
+        is_scattered = key in scattered and places[key[0]] >= _MANY_PLACES
+        merged.setdefault((key[0], "\0") if is_scattered else key, []).extend(found)
+    return list(merged.values())
+
+
+def _quoted_before(failure: Failure, quoted: set[int]) -> list[int]:
+    """The start of each excerpt, for as long as it goes the way an earlier excerpt went."""
+    lines, hidden, repeats = dict(failure.block.items()), set(failure.library_frames), []
+    for excerpt in failure.excerpts:
+        so_far = 0
+        for position in (each for each in excerpt if each not in hidden):
+            so_far = hash((so_far, lines[position]))
+            if so_far in quoted:
+                repeats.append(position)
+            quoted.add(so_far)
+    return repeats
+
+
+def _drop_duplicates(first: Failure, others: Sequence[Failure]) -> None:
+    """Of a duplicate there stays any warning or error that is new, and for the first few, new prints too."""
+    shown = set(map(without_numbers, first.block.lines)) if others else set()
+    with_prints = 0
+    for failure in others:
+        known = {*failure.headings, *failure.message, *failure.frames, *failure.library_frames}
+        known.update(position for excerpt in failure.excerpts for position in excerpt)
+        new = {
+            position: line
+            for position, line in failure.block.items()
+            if line and position not in known and without_numbers(line) not in shown
+        }
+        positions = list(new)
+        kept = [positions[index] for index in find_alarms(list(new.values()))]
+        if with_prints < _OTHER_PRINTS_SHOWN and not new.keys().isdisjoint(failure.prints):
+            with_prints += 1
+            kept += failure.prints
+        shown.update(without_numbers(new[position]) for position in kept if position in new)
+        failure.block.drop_repeats(failure.block.positions)
+        failure.block.protect_at([*failure.headings, *kept] if kept else ())
+
+
+def _note(places: Mapping[str, str]) -> Note | None:
+    (_, place), *others = places.items()
+    if not others:
+        return None
+    start = f"{len(others)} more {'fails' if len(others) == 1 else 'fail'} with this error"
+    if all(other == place for _, other in others):
+        return Note(f"{start}{' at this place' if place else ''}: {list_names([name for name, _ in others])}")
+    names = []
+    for name, other in others:
+        file, _, line = other.partition(":")
+        names.append(f"{name} (line {line})" if place.startswith(f"{file}:") else f"{name} ({other})")
+        place = other
+    return Note(f"{start}, each at its own place: {list_names(names, _LONGEST_LIST_OF_PLACES)}")
+
+
+def list_names(names: Sequence[str], room: int = _LONGEST_LIST) -> str:
+    """The names for as long as there is room. A start that several in a row share is written once."""
+    runs: list[tuple[str, list[str]]] = []
+    size = listed = 0
+    for name in names:
+        found = re.match(_SHARED_START, name)
+        start = found[0] if found else ""
+        is_new = not runs or runs[-1][0] != start
+        size += len(name) + 2 - (0 if is_new else len(start))
+        if size > room and listed:
+            break
+        runs += [(start, [])] if is_new else []
+        runs[-1][1].append(name[len(start) : len(start) + room])
+        listed += 1
+    text = ", ".join(
+        f"{start}{{{', '.join(ends)}}}" if start and len(ends) > 1 else start + ", ".join(ends)
+        for start, ends in runs
+    )
+    return f"{text} and {len(names) - listed} more" if listed < len(names) else text
+
+
+def count_diagnostics(diagnostics: Sequence[Diagnostic], marks: bytearray) -> list[Note]:
+    """If there are many, keep the first few of each rule and count them all. Errors come before warnings."""
+    is_many = len(diagnostics) > _MANY_DIAGNOSTICS
+    for diagnostic in diagnostics:
+        for position in (*diagnostic.head, *diagnostic.details):
+            marks[position] = IS_COUNTED if is_many else PROTECTED
+    if not is_many:
+        return []
+    by_rule: dict[tuple[bool, str], list[Diagnostic]] = {}
+    for diagnostic in diagnostics:
+        by_rule.setdefault((diagnostic.is_error, diagnostic.rule), []).append(diagnostic)
+    rules = sorted(by_rule.values(), key=lambda found: (not found[0].is_error, -len(found)))
+    # The log's lines keep their order, so beside errors a warning's examples move into its note.
+    in_place = [found for found in rules if found[0].is_error == rules[0][0].is_error]
+    share = min(max(_MANY_DIAGNOSTICS // len(in_place), _EXAMPLES_OF_A_RULE[0]), _EXAMPLES_OF_A_RULE[-1])
+    whole = _WHOLE_EXAMPLES // len(in_place)
+    notes = []
+    for rank, found in enumerate(rules[:_RULES_LISTED]):
+        examples = _examples(found)[: share if rank < _RULES_WITH_EXAMPLES else 1]
+        text = _count_rule(found)
+        if rank < len(in_place):
+            for index, example in enumerate(examples):
+                is_whole = index < max(whole, rank < _WHOLE_EXAMPLES)
+                for position in (*example.head, *(example.details if is_whole else ())):
+                    marks[position] = PROTECTED
+        else:
+            text += f"; first: {'; '.join(example.text[:200] for example in examples[:2])}"
+        notes.append(Note(text))
+    for is_error in (True, False):
+        if rest := [found for found in rules[_RULES_LISTED:] if found[0].is_error == is_error]:
+            names = list_names([f"{found[0].rule} ({len(found)})" for found in rest])
+            note = Note(f"{_counted(sum(map(len, rest)), is_error)} of other rules: {names}")
+            notes.insert(
+                sum(found[0].is_error for found in rules[:_RULES_LISTED]) if is_error else len(notes), note
+            )
+    return notes
+
+
+def _examples(found: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """The first with each message, and then the others."""
+    firsts: dict[str, Diagnostic] = {}
+    later = [each for each in found if firsts.setdefault(each.text.partition(" ")[2], each) is not each]
+    return [*firsts.values(), *later]
+
+
+def _count_rule(found: Sequence[Diagnostic]) -> str:
+    files = Counter(diagnostic.file for diagnostic in found)
+    what = f"{_counted(len(found), found[0].is_error)} {found[0].rule}".rstrip()
+    if len(files) == 1:
+        return f"{what} in {found[0].file}" if found[0].file else what
+    listed = ", ".join(f"{file} ({count})" for file, count in files.most_common(_FILES_LISTED))
+    others = len(files) - _FILES_LISTED
+    return f"{what} in {len(files)} files: {listed}" + (f" and {others} more" if others > 0 else "")
+
+
+def _counted(number: int, is_error: bool) -> str:
+    return f"{number} {'error' if is_error else 'warning'}{'' if number == 1 else 's'}"
