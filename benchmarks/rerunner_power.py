@@ -6,12 +6,21 @@ from collections.abc import Callable, Sequence
 
 from benchmarks.measure import print_table, verdict
 from rerunner.runs.records import Count, Verdict
-from rerunner.runs.statistics import ALPHA, suite_verdict, task_verdict
+from rerunner.runs.statistics import (
+    ALPHA,
+    compare,
+    level_for,
+    needs_another_round,
+    suite_verdict,
+    task_verdict,
+)
 
 SEED = 1
 TRIALS = 10_000
 RUNS = (1, 3, 5, 10, 20)
 TASKS = 10
+FIRST_RUNS, MAX_RUNS = 3, 12
+LEAST_POWER, MOST_MEAN_RUNS = 0.75, 6
 
 Rates = Sequence[tuple[float, float]]  # each task's true chance of passing, on the base and on the head
 Judge = Callable[[list[tuple[Count, Count]]], Verdict]
@@ -60,6 +69,42 @@ def _table(title: str, cases: dict[str, Rates], judge: Judge) -> float:
     return max(share for name in alarms for share in shares[name])
 
 
+def with_max_runs(base_rate: float, head_rate: float, trials: int = TRIALS) -> tuple[float, float]:
+    """The share of REGRESSED, and the mean runs a side, when a task gets more rounds as in `rerunner run`."""
+    chance, level = random.Random(f"{SEED} {base_rate} {head_rate}"), level_for(FIRST_RUNS, MAX_RUNS)
+    regressed = rounds = 0
+    for _ in range(trials):
+        base = head = 0
+        for runs in range(1, MAX_RUNS + 1):
+            base, head = base + (chance.random() < base_rate), head + (chance.random() < head_rate)
+            pairs = [(Count(base, runs), Count(head, runs))]
+            if runs >= FIRST_RUNS and not needs_another_round(pairs, MAX_RUNS - runs, level):
+                break
+        regressed += compare(pairs, level)[0] is Verdict.REGRESSED
+        rounds += runs
+    return regressed / trials, rounds / trials
+
+
+def _max_runs_table() -> bool:
+    """Returns whether the targets are met."""
+    unchanged = [(rate, rate) for rate in (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)]
+    found = {
+        rates: with_max_runs(*rates)
+        for rates in (*unchanged, (0.95, 0.05), (0.9, 0.3), (0.9, 0.5), (0.9, 0.7))
+    }
+    rows = [
+        [f"{base:.0%} to {head:.0%}", f"{share:.1%}", f"{runs:.2f}"]
+        for (base, head), (share, runs) in found.items()
+    ]
+    title = f"One task with runs = {FIRST_RUNS} and max_runs = {MAX_RUNS}"
+    print_table(title, ["True pass rate", "REGRESSED", "Mean runs a side"], rows)
+    alarms, runs = (max(found[rates][column] for rates in unchanged) for column in (0, 1))
+    power = found[0.9, 0.3][0]
+    met = alarms <= ALPHA and runs <= MOST_MEAN_RUNS and power >= LEAST_POWER
+    print(f"\nPower {power:.1%}, false alarms up to {alarms:.1%}, mean runs up to {runs:.2f}: {verdict(met)}")
+    return met
+
+
 def main() -> int:
     alarms = max(
         _table("One task", ONE_TASK, any_task),
@@ -67,7 +112,7 @@ def main() -> int:
     )
     _table(f"At least one of those {TASKS} tasks on its own", WHOLE_SUITE, any_task)
     print(f"\nFalse alarms of one test: at most {alarms:.1%}; under {ALPHA:.0%}: {verdict(alarms < ALPHA)}")
-    return int(alarms >= ALPHA)
+    return int(not _max_runs_table() or alarms >= ALPHA)
 
 
 if __name__ == "__main__":

@@ -1,30 +1,29 @@
 """`rerunner run` drives the real clients, against a stand-in model."""
 
-import json
-
 import pytest
-import tomlkit
 
 from tests.support.clients import (
     ApiError,
     ClaudeCode,
     Codex,
+    Copilot,
     Gemini,
-    OpenCode,
     Shell,
     Tool,
     Usage,
     Write,
     in_order,
 )
-from tests.support.repo import BIN
-from tests.support.suites import CONVENTION, TASK, stored_records
+from tests.support.live_runs import rerunner_run, settings_for, start_change
+from tests.support.suites import CONVENTION, stored_records
 
 pytestmark = pytest.mark.live
 
 RULE = ".claude/rules/signing.md"
 SIGN = Shell("python3 -c 'print(\"signed\")' > out.txt")
-EVERY_CLIENT = pytest.mark.parametrize("client", ["claude", "codex", "gemini", "opencode"], indirect=True)
+EVERY_CLIENT = pytest.mark.parametrize(
+    "client", ["claude", "codex", "gemini", "opencode", "copilot"], indirect=True
+)
 
 
 @pytest.fixture
@@ -36,34 +35,6 @@ def follows_the_convention(request):
     """Reads a source file, then signs its work only if the convention has reached it."""
     write = SIGN if CONVENTION in request.text else Shell("echo plain > out.txt")
     return in_order(Shell("cat src/app.py"), write)(request)
-
-
-def settings_for(client):
-    """The suite's keys and the job's variables that lead this client to the stand-in."""
-    match client:
-        case ClaudeCode():
-            return {"agent": "claude-code", "model": "sonnet"}, {}
-        case Codex():
-            env = {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{client.stand_in.url}/v1"}
-            return {"agent": "codex", "model": client.model_name}, env
-        case Gemini():
-            return {"agent": "gemini", "model": "gemini-2.5-pro"}, {}
-        case OpenCode():
-            settings = {"agent": "opencode", "model": "stand-in/scripted", "env": ["npm_config_offline"]}
-            return settings, {"OPENCODE_CONFIG_CONTENT": client.settings_file.read_text()}
-
-
-def start_change(client, repo, files, task=None, **settings):
-    own = {"program": str(client.executable), "runs": 1, "retries": 0, "timeout_s": 300}
-    suite = settings_for(client)[0] | own | settings | {"task": [TASK | (task or {})]}
-    repo.commit({"rerunner.toml": tomlkit.dumps(suite), "src/app.py": "print('hello')\n", **files})
-    repo.git("checkout", "-q", "-b", "change")
-
-
-def rerunner_run(client, *args):
-    done = client.launch(BIN / "rerunner", "run", "--json", *args, env=settings_for(client)[1], timeout=580)
-    assert done.stdout, done.stderr
-    return done.returncode, json.loads(done.stdout)["tasks"][0]
 
 
 def test_a_stranded_rule_regresses_blocks_and_is_named(claude, repo):
@@ -108,7 +79,7 @@ def test_one_task_runs_through_each_client(client, repo):
     assert (status, name in task["blockers"][0]) == (1, True)
     assert (base["turns"], base["tokens"]["output"], base["denied"]) == (3, 150, [])
     assert base["loaded"]["source"] == ("observed" if isinstance(client, ClaudeCode) else "predicted")
-    assert (base["cost_usd"] is None) == isinstance(client, Codex | Gemini)
+    assert (base["cost_usd"] is None) == isinstance(client, Codex | Copilot | Gemini)
     assert client.package[1] in base["client_version"]
     assert base["diff"].count("diff --git") == 1
     assert prompt in client.model.requests[-1].text
@@ -152,6 +123,7 @@ def test_a_limit_ends_an_agent_that_would_go_on(client, repo, limit):
             {},
         ),
         ("gemini", {}, {"permissions": "project"}),
+        ("copilot", {}, {"permissions": "project"}),
         ("opencode", {"opencode.json": '{"permission": {"bash": {"python3 *": "deny"}}}'}, {}),
     ],
     indirect=["client"],

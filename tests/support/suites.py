@@ -53,7 +53,8 @@ class Project:
 
     def suite(self, *tasks, **settings):
         own = {"command": FOLLOWER, "retries": 0, "env": ["OUTBOX"], "sandbox": {"write": [str(self.outbox)]}}
-        table = own | settings | {"task": [TASK | task for task in tasks or [{}]]}
+        tasks = [{k: v for k, v in (TASK | task).items() if v is not None} for task in tasks or [{}]]
+        table = own | {"task": tasks} | settings
         self.repo.write("rerunner.toml", tomlkit.dumps({k: v for k, v in table.items() if v is not None}))
 
     def branch(self, files=None):

@@ -43,13 +43,14 @@ def test_cursor(project, stub, monkeypatch, events, outcome):
         ["shell(make)"],
         "2026.08.31",
     )
+    assert record["calls"] == [{"tool": "shell", "command": "make", "denied": True}]
     assert record["cost_usd"] == (0.004 if outcome == "passed" else None)
 
 
 WORDS = [
     "type", "result", "assistant", "system", "init", "subtype", "message", "content", "usage", "tokens",
     "step_finish", "tool_use", "tool_call", "error", "stats", "rerunner", "loaded", "turns", "cost_usd",
-    "part", "cost",
+    "part", "cost", "calls", "answer", "path", "command", "input", "name", "payload", "item", "data",
     "hook_event_name", "InstructionsLoaded", "file_path", "permission_denials", "denied", "\ud800", "\0", "",
 ]  # fmt: skip
 words = st.sampled_from(WORDS)
@@ -72,6 +73,6 @@ def test_no_event_breaks_a_driver_or_its_record(suite, sent):
     driver = driver_for(suite)(Request("x", "m", "p", nowhere, nowhere, {}, 1, 1.0, True, ()))
     watcher = Watcher(driver, None)
     watcher("\n".join(map(json.dumps, sent)).encode())
-    watcher.finish()
+    watcher.finish("")
     assert msgspec.json.decode(msgspec.json.encode(driver.session), type=Session) == driver.session
     assert watcher.cost_usd is None or watcher.cost_usd >= 0

@@ -203,3 +203,31 @@ def test_a_job_that_is_cut_short_leaves_nothing_and_resumes(project, tmp_path, e
     resumed = project.run(*sandbox)
     assert (resumed.counts, resumed.data["reused"], len(project.noted())) == (("3/3", "3/3"), 3, 7)
     assert list((tmp_path / "tmp dir").iterdir()) == []
+
+
+def test_only_a_task_whose_counts_differ_gets_more_rounds_and_only_within_the_budget(project):
+    tasks = {"id": "same", "check": "true"}, {"id": "falls"}
+    project.suite(*tasks, command=PAID, runs=1, max_runs=4, max_budget_usd=0.4)
+    project.branch()
+    project.repo.write("CLAUDE.md", "Be brief.")
+    plan = project.run("--dry-run").data
+    assert (plan["runs"], plan["further_runs"], plan["max_cost_usd"]) == (4, 12, 6.4)
+
+    def outcomes(done):
+        return [(task["verdict"], task["base"]["runs"], task["head"]["runs"]) for task in done.data["tasks"]]
+
+    assert outcomes(project.run("--budget", 2.4)) == [("PASS", 1, 1), ("INCONCLUSIVE", 2, 2)]
+    done = project.run("--jobs", 2)
+    assert outcomes(done) == [("PASS", 1, 1), ("REGRESSED", 3, 3)]
+    assert (done.data["reused"], done.data["suite"]["head"]) == (6, {"passed": 1, "runs": 2})
+    assert done.data["tasks"][1]["cause"]["culprits"][0]["count"] == {"passed": 3, "runs": 3}
+
+
+def test_a_setting_whose_name_sounds_like_a_key_is_part_of_a_runs_identity(project, monkeypatch):
+    project.suite(agent_env=["MAX_THINKING_TOKENS"], runs=1)
+    project.branch()
+    monkeypatch.setenv("MAX_THINKING_TOKENS", "1000")
+    project.run()
+    assert project.run("--dry-run").data["reused"] == 2
+    monkeypatch.setenv("MAX_THINKING_TOKENS", "5")
+    assert project.run("--dry-run").data["reused"] == 0

@@ -5,8 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.rerunner_power import with_max_runs
 from rerunner.runs.records import Count
-from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
+from rerunner.runs.statistics import (
+    false_alarms,
+    level_for,
+    needs_another_round,
+    runs_to_settle,
+    suite_verdict,
+    task_verdict,
+)
 
 counts = st.integers(1, 5).flatmap(lambda runs: st.builds(Count, st.integers(0, runs), st.just(runs)))
 
@@ -57,3 +65,30 @@ def test_the_suites_p_is_the_share_of_all_shuffles_that_are_as_extreme(tasks):
     better = seen > mean and not math.isclose(seen, mean)
     extreme = [total >= seen if better else total <= seen for total in totals]
     assert suite_verdict(tasks)[1] == pytest.approx(sum(extreme) / len(totals))
+
+
+def test_max_runs_catches_a_fall_cheaply_and_keeps_false_alarms_down():
+    assert with_max_runs(0.9, 0.3, trials=1000)[0] >= 0.75
+    for rate in (0.5, 0.7, 0.9):
+        assert with_max_runs(rate, rate, trials=1000)[1] <= 6
+    assert with_max_runs(0.5, 0.5, trials=4000)[0] == pytest.approx(false_alarms(3, 12, 0.1), abs=0.015)
+
+
+def test_the_line_is_lowered_where_looking_again_would_pass_the_bound():
+    assert (level_for(3, 0), level_for(3, 12), level_for(3, 12, prompts=2)) == (0.1, 0.1, pytest.approx(0.01))
+    assert false_alarms(3, 20, level_for(3, 20)) <= 0.1 < false_alarms(3, 20, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "left", "more"),
+    [
+        (3, 2, 9, True),
+        (2, 3, 9, True),
+        (2, 2, 9, False),
+        (3, 0, 9, False),
+        (3, 2, 1, False),
+        (3, 1, 0, False),
+    ],
+)
+def test_rounds_go_on_only_while_they_can_settle_something(base, head, left, more):
+    assert needs_another_round([(Count(base, 3), Count(head, 3))], left, 0.1) == more

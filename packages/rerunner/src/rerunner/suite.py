@@ -1,4 +1,4 @@
-"""`rerunner.toml`: the tasks of a regression run, how they are run, and the waivers of the checks."""
+"""`rerunner.toml`: the tasks and triggers of regression runs, their settings, and the checks' waivers."""
 
 import re
 import shlex
@@ -11,13 +11,24 @@ from msgspec.structs import replace
 
 from reran_core.clients.registry import CLIENTS
 from reran_core.documents import KeyPath, parse_document
+from reran_core.shell import parse
 from rerunner.file_names import SUITE_FILE
 from rerunner.setup.globs import path_matcher
 from rerunner.setup.records import DEFAULT_AGENT, Agent
 
 MAX_RUNS = 200
+MAX_ROUNDS = 50  # the largest `max_runs`
+ASSERTIONS = (
+    "expect_run",
+    "must_not_run",
+    "expect_tools",
+    "must_not_use",
+    "expect_answer",
+    "must_not_change",
+)
 
 Runs = Annotated[int, Meta(ge=1, le=MAX_RUNS)]
+Rounds = Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]
 Turns = Annotated[int, Meta(ge=1, le=100_000)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Dollars = Annotated[float, Meta(gt=0, le=1_000_000)]
@@ -27,6 +38,7 @@ Text = Annotated[str, Meta(max_length=30_000)]
 Patterns = Annotated[tuple[Annotated[str, Meta(max_length=1000)], ...], Meta(max_length=1000)]
 
 _TASK_ID = re.compile(r"\w[\w.-]{0,79}")
+_SKILL_NAME = re.compile(r"\w[\w.:/ -]{0,199}")
 _COMMANDS = ("check", "command", "setup")
 # What a web page or a word processor puts in place of a space or a quotation mark.
 _PASTED = re.compile("[\u00a0\u202f\u2018\u2019\u201c\u201d]")
@@ -49,7 +61,7 @@ class Task(_Table, frozen=True, kw_only=True):
 
     id: str
     prompt: Text
-    check: Text
+    check: Text | None = None
     expect_loaded: Patterns = ()
     must_not_load: Patterns = ()
     restore: Patterns = ()
@@ -59,6 +71,23 @@ class Task(_Table, frozen=True, kw_only=True):
     setup: Text | None = None
     start: str | None = None  # a commit whose code the task starts from, under each side's set-up
     restore_from: str | None = None  # a commit that `restore` takes its files from
+    max_runs: Rounds | None = None
+    expect_run: Patterns = ()
+    must_not_run: Patterns = ()
+    expect_tools: Patterns = ()
+    must_not_use: Patterns = ()
+    expect_answer: Patterns = ()
+    must_not_change: Patterns = ()
+
+
+class Trigger(_Table, frozen=True, kw_only=True):
+    """One `[[trigger]]`: prompts that should make the agent pick a skill, and prompts that should not."""
+
+    skill: str
+    should: Annotated[tuple[Text, ...], Meta(max_length=100)] = ()
+    should_not: Annotated[tuple[Text, ...], Meta(max_length=100)] = ()
+    runs: Runs | None = None
+    max_runs: Rounds | None = None
 
 
 class Waiver(_Table, frozen=True, kw_only=True):
@@ -104,12 +133,16 @@ class Suite(_Table, frozen=True, kw_only=True):
     prices: dict[str, Price] = {}
     tasks: Annotated[tuple[Task, ...], Meta(max_length=1000)] = field(default=(), name="task")
     waivers: Annotated[tuple[Waiver, ...], Meta(max_length=1000)] = field(default=(), name="waiver")
+    triggers: Annotated[tuple[Trigger, ...], Meta(max_length=1000)] = field(default=(), name="trigger")
+    block: Annotated[tuple[str, ...], Meta(max_length=100)] = ()  # findings that a team raises to blocking
+    max_runs: Rounds | None = None
 
     def filled(self, task: Task) -> Task:
         """The task with the suite's settings where it has none of its own."""
         return replace(
             task,
             runs=task.runs or self.runs,
+            max_runs=task.max_runs or self.max_runs,
             timeout_s=task.timeout_s or self.timeout_s,
             max_turns=task.max_turns or self.max_turns,
             setup=task.setup or self.setup,
@@ -154,6 +187,14 @@ def _faults(suite: Suite) -> Iterator[Fault]:
             yield ("task", index, "id"), f"duplicate task id `{task.id}`", "Give each task an id of its own."
         seen.add(composed(task.id).casefold())
         yield from _task_faults(("task", index), task)
+        yield from _round_faults(("task", index), task.runs or suite.runs, task.max_runs)
+    for index, trigger in enumerate(suite.triggers):
+        if any(earlier.skill == trigger.skill for earlier in suite.triggers[:index]):
+            remedy = "Put all of its prompts in one."
+            yield ("trigger", index, "skill"), f"a second trigger for {trigger.skill[:90]!r}", remedy
+        yield from _trigger_faults(("trigger", index), trigger)
+        yield from _round_faults(("trigger", index), trigger.runs or suite.runs, trigger.max_runs)
+    yield from _round_faults((), suite.runs, suite.max_runs)
     for index, waiver in enumerate(suite.waivers):
         yield from _text_faults(("waiver", index), waiver, ("id", "reason", "file"))
 
@@ -179,7 +220,14 @@ def _task_faults(place: KeyPath, task: Task) -> Iterator[Fault]:
         remedy = "Use up to 80 letters, digits, `_`, `-` and `.`, as in `add-endpoint`."
         yield (*place, "id"), f"{task.id[:90]!r} can't be a task id", remedy
     yield from _text_faults(place, task, ("prompt", "check", "setup"))
-    for key in ("expect_loaded", "must_not_load", "restore"):
+    if not task.check and not any(getattr(task, key) for key in ASSERTIONS):
+        remedy = f"Add it, or one of {', '.join(f'`{key}`' for key in ASSERTIONS)}."
+        yield place, "this task lacks the key `check`, so nothing decides whether it passes", remedy
+    for key in ASSERTIONS:
+        for pattern in getattr(task, key):
+            if advice := _pattern_remedy(key, pattern):
+                yield (*place, key), f"{pattern[:90]!r} can't be an entry of `{key}`", advice
+    for key in ("expect_loaded", "must_not_load", "restore", "must_not_change"):
         for pattern in getattr(task, key):
             outside = pattern.startswith(("/", "~", "!")) or ".." in pattern.split("/")
             if outside or not pattern.strip() or re.search(r"\0|\\[\w.*]", pattern):
@@ -191,6 +239,52 @@ def _task_faults(place: KeyPath, task: Task) -> Iterator[Fault]:
             yield (*place, key), f"`{key}` is not a commit id", "Give the id that `git rev-parse` prints."
     if task.restore_from and not task.restore:
         yield (*place, "restore_from"), "`restore_from` has no files to take", "List them in `restore`."
+
+
+def _pattern_remedy(key: str, pattern: str) -> str | None:
+    """What to do about a pattern that could never match, and so would never fail a `must_not_` list."""
+    if not pattern.strip() or "\0" in pattern:
+        return "Fill it in with plain text, or remove it."
+    if key in ("expect_run", "must_not_run"):
+        if odd := _PASTED.search(_QUOTED.sub("", pattern)) or re.search(r"(?<=\s)[\u2013\u2014]", pattern):
+            return f"It holds a {unicodedata.name(odd[0]).lower()}: type it again."
+        script = parse(pattern)
+        commands = list(script.commands()) if script else []
+        is_plain = len(commands) == 1 and commands[0].words and not (commands[0].redirects or commands[0].env)
+        if not is_plain or re.search(r"^\^|\\[sbw]", pattern):
+            return "Give the words of one command, as in `git push --force`; `*` stands for anything."
+    if key in ("expect_tools", "must_not_use") and not re.fullmatch(
+        r"(?i)[\w*.:/-]+|Skill\([^()]+\)", pattern
+    ):
+        return "Write `WebFetch`, `mcp__SERVER__TOOL` or `Skill(NAME)`. For commands there is `must_not_run`."
+    if key == "expect_answer":
+        try:
+            re.compile(pattern)
+        except (re.error, RecursionError, OverflowError) as error:
+            return (
+                f"It is a regular expression ({error}); put a backslash before a sign that stands for itself."
+            )
+    return None
+
+
+def _trigger_faults(place: KeyPath, trigger: Trigger) -> Iterator[Fault]:
+    if not _SKILL_NAME.fullmatch(composed(trigger.skill)):
+        yield (*place, "skill"), f"{trigger.skill[:90]!r} can't be a skill's name", "Give the name alone."
+    if not trigger.should and not trigger.should_not:
+        yield place, "this trigger has no prompts", "List some under `should` or `should_not`."
+    seen: set[str] = set()
+    for key, prompts in (("should", trigger.should), ("should_not", trigger.should_not)):
+        for prompt in prompts:
+            if not prompt.strip() or "\0" in prompt:
+                yield (*place, key), f"a prompt of `{key}` is empty or holds a NUL character", "Remove it."
+            if prompt in seen:
+                yield (*place, key), f"the prompt {prompt[:90]!r} is listed twice", "Keep one of the two."
+            seen.add(prompt)
+
+
+def _round_faults(place: KeyPath, runs: int, max_runs: int | None) -> Iterator[Fault]:
+    if max_runs and max_runs < runs:
+        yield (*place, "max_runs"), f"`max_runs` is below the {runs} of `runs`", "Raise it, or lower `runs`."
 
 
 def _variable_faults(suite: Suite) -> Iterator[Fault]:

@@ -16,8 +16,14 @@ def run(
     base: Base = None,
     head: Head = None,
     task: Annotated[
-        list[str] | None, typer.Option("--task", metavar="ID", help="Only this task; may be repeated.")
+        list[str] | None,
+        typer.Option(
+            "--task", metavar="ID", help="Only this task, or this skill's trigger; may be repeated."
+        ),
     ] = None,
+    all_triggers: Annotated[
+        bool, typer.Option("--all-triggers", help="Also the triggers of skills that did not change.")
+    ] = False,
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at a time.")
     ] = 1,
@@ -44,7 +50,7 @@ def run(
     output: RunOutput = RunFormat.TEXT,
     as_json: Json = False,
 ) -> None:
-    """Run the tasks of rerunner.toml with the agent on both sides of a change, and name what broke one.
+    """Run the suite's tasks and triggers on both sides of a change, and name what broke one.
 
     This spends your model key. Exit status: 0 clean, 1 blocked, 2 could not run.
     """
@@ -74,6 +80,7 @@ def run(
             reuse=not fresh,
             root_cause=not no_root_cause,
             sandboxed=not no_sandbox,
+            all_triggers=all_triggers,
             progress=StderrProgress(change.review.secrets),
         )
         why_none = change.why_no_runs()

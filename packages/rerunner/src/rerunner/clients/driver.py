@@ -5,6 +5,7 @@ An event is a line of JSON from a program that we don't control, so the readers 
 
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,14 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+CALLS_TO_CHOOSE = 3  # an agent may look around this often before it picks a skill
 _LARGEST_NUMBER = 10**12
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
+_EDITING_TOOL = re.compile(
+    r"(?i)(?:multi|notebook)?edit|(?:apply_)?patch|write(?:_file)?|replace|create|delete"
+)
 
 
 class Limit(StrEnum):
@@ -34,6 +41,25 @@ class Tokens(Struct, frozen=True):
         )
 
 
+class Call(Struct, frozen=True, omit_defaults=True):
+    """One tool call, in the same form for every client. A denied call is a call too."""
+
+    tool: str  # the client's own name for it; an MCP tool is `mcp__SERVER__TOOL`
+    command: str = ""  # of a shell tool
+    path: str = ""  # of a file tool, from the project's root
+    skill: str = ""  # the skill that it loads
+    denied: bool = False
+    arguments: str = ""  # all of them, as JSON
+
+    def __str__(self) -> str:
+        subject = self.command or self.path or self.skill
+        return f"{self.tool}({subject})" if subject else self.tool
+
+    @property
+    def edits(self) -> bool:
+        return bool(_EDITING_TOOL.fullmatch(self.tool))
+
+
 class Request(NamedTuple):
     program: str  # the client's path, or the suite's own command
     model: str | None
@@ -45,6 +71,8 @@ class Request(NamedTuple):
     max_budget_usd: float | None
     allow_all: bool  # otherwise the project's own permission settings decide
     mcp_servers: Sequence[str]
+    until_choice: bool = False  # the run ends once the agent has picked a skill, or started without one
+    skill_files: Sequence[str] = ()  # of the skills that the task names, which a client may have to be shown
 
 
 class Launch(NamedTuple):
@@ -63,10 +91,11 @@ class Session:
     turns: int | None = None
     tokens: Tokens | None = None
     cost_usd: float | None = None
-    denied: list[str] = field(default_factory=list)
     loaded: set[str] | None = None
     skills: list[str] | None = None
-    used_skills: set[str] = field(default_factory=set)
+    calls: dict[str, Call] = field(default_factory=dict)  # by id, in order
+    tells_calls: bool = True
+    answer: str = ""  # the final message
     mcp_servers: dict[str, str] | None = None
 
 
@@ -77,6 +106,11 @@ class Driver(ABC):
     install: ClassVar[str]  # how to get the program
     keys: ClassVar[tuple[str, ...]] = ()  # any one of these variables logs the client in
     settings: ClassVar[tuple[str, ...]] = ()  # further variables that it is given when they are set
+    shell_tools: ClassVar[tuple[str, ...]] = ()
+    skill_tool: ClassVar[str] = ""
+    mcp_prefix: ClassVar[str] = "mcp__{}__"  # how it starts the name of a server's tool
+    tells_skills: ClassVar[bool] = True
+    stops_at_choice: ClassVar[bool] = False  # it keeps `Request.until_choice` by itself
     logs: ClassVar[str | None] = None  # a glob, under HOME, of files that hold more events
     own_limits: ClassVar[tuple[Limit, ...]] = ()
     reports_cost: ClassVar[bool] = False
@@ -96,7 +130,14 @@ class Driver(ABC):
 
     @abstractmethod
     def read(self, event: object) -> None:
-        """Take in one event, from stdout or from `logs`."""
+        """Take in one event from stdout."""
+
+    def read_log(self, event: object, file: Path) -> None:
+        """Take in one event from a file that matches `logs`."""
+        self.read(event)
+
+    def finish(self, stdout: str) -> None:  # noqa: B027
+        """Complete the session, once the client and all that it started have ended."""
 
     @property
     def prompt_argument(self) -> str:
@@ -114,17 +155,41 @@ class Driver(ABC):
         file.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
         return file
 
+    def relative(self, path: str) -> str:
+        """A path from the project's root."""
+        return os.path.relpath(self.request.project / path.replace("\0", ""), self.request.project)
+
     def note_loaded(self, paths: Sequence[str] = ()) -> None:
-        relative = (os.path.relpath(self.request.project / path, self.request.project) for path in paths)
-        inside = {path for path in relative if path != "." and not path.startswith("../")}
+        inside = {path for path in map(self.relative, paths) if path != "." and not path.startswith("../")}
         self.session.loaded = (self.session.loaded or set()) | inside
 
-    def note_denied(self, tool: str, arguments: object) -> None:
-        subject = next(
-            filter(None, (text(arguments, key) for key in ("command", "file_path", "filePath"))), ""
-        )
-        subject = subject.replace(f"{self.request.project}/", "")
-        self.session.denied.append(f"{tool}({subject})" if subject else tool)
+    def note_call(self, call_id: str, tool: str, arguments: object, *, skill: str = "") -> str:
+        """Record a call, once for each id. Returns the id, which is made up if the client gave none."""
+        calls = self.session.calls
+        call_id = call_id or f"call {len(calls)}"
+        if call_id not in calls:
+            path = first_text(arguments, *_PATH_KEYS)
+            named = first_text(arguments, "skill", "name") if tool and tool == self.skill_tool else ""
+            calls[call_id] = Call(
+                tool=self._common_name(tool),
+                command=text(arguments, "command") if tool in self.shell_tools else "",
+                path=path and self.relative(path),
+                skill=skill or named.removeprefix("/"),
+                arguments=json.dumps(arguments) if arguments else "",
+            )
+        return call_id
+
+    def note_denied(self, call_id: str) -> None:
+        """Mark a recorded call as denied."""
+        if (call := self.session.calls.get(call_id)) and not call.denied:
+            self.session.calls[call_id] = replace(call, denied=True)
+
+    def _common_name(self, tool: str) -> str:
+        for server in sorted(self.request.mcp_servers, key=len, reverse=True):
+            prefix = self.mcp_prefix.format(re.sub(r"[^\w-]", "_", server, flags=re.ASCII))
+            if tool.replace("-", "_").startswith(prefix.replace("-", "_")):
+                return f"mcp__{server}__{tool[len(prefix) :]}"
+        return tool
 
 
 def dig(value: object, *keys: str) -> object:
@@ -137,6 +202,10 @@ def text(value: object, *keys: str) -> str:
     found = dig(value, *keys)
     # JSON can spell half a surrogate pair, which no file could hold.
     return found.encode(errors="replace").decode() if isinstance(found, str) else ""
+
+
+def first_text(value: object, *alternatives: str) -> str:
+    return next(filter(None, (text(value, key) for key in alternatives)), "")
 
 
 def items(value: object, *keys: str) -> list[object]:

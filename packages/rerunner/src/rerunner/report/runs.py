@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rerunner.clients.driver import Tokens
 from rerunner.report.build import build_report
 from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
 from rerunner.report.runs_text import (
@@ -16,7 +17,8 @@ from rerunner.report.runs_text import (
 )
 from rerunner.runs.change import Change
 from rerunner.runs.records import Count, Record, Verdict, dollars
-from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
+from rerunner.runs.triggers import TriggerTask, all_tasks
+from rerunner.runs.verdicts import Results, TaskResult, errors_in, fired, total_cost, total_tokens
 from rerunner.suite import Suite
 from rerunner.wording import count, quoted
 
@@ -71,21 +73,30 @@ def _overview(results: Results, tasks: Sequence[TaskResult]) -> Iterator[Block]:
             cost_text(total_cost(task.head_records)),
         )
         for task in tasks
+        if not isinstance(task.task, TriggerTask)
     )
-    yield Table(("Task", "Base", "Head", "Verdict", "p", "Base cost", "Head cost"), rows)
+    if rows:
+        yield Table(("Task", "Base", "Head", "Verdict", "p", "Base cost", "Head cost"), rows)
+    if fires := [_trigger_row(task, task.task) for task in tasks if isinstance(task.task, TriggerTask)]:
+        yield Table(("Trigger", "Prompts", "Fired on base", "Fired on head", "Verdict", "p"), tuple(fires))
     if len(tasks) > 1 and results.p is not None:
-        base, head = pooled_counts(results)
-        yield f"Whole suite: {results.verdict} (base {base}, head {head}, {p_phrase(results.p)})."
-    yield _cost_sentence(results)
+        counted = f"base {results.base}, head {results.head}, {p_phrase(results.p)}"
+        yield f"Whole suite: {results.verdict} ({counted})."
+    if tasks:
+        yield _cost_sentence(results)
+    before, after = total_tokens(results.base_records), total_tokens(results.head_records)
+    if before and after:
+        yield f"Tokens: base {_tokens_text(before)}; head {_tokens_text(after)}."
 
 
-def pooled_counts(results: Results) -> tuple[Count, Count]:
-    pairs = [(task.base, task.head) for task in results.tasks if task.p is not None]
-    base, head = (
-        Count(sum(pair[side].passed for pair in pairs), sum(pair[side].runs for pair in pairs))
-        for side in (0, 1)
-    )
-    return base, head
+def _trigger_row(result: TaskResult, task: TriggerTask) -> tuple[str, ...]:
+    base, head = (str(fired(records, task.skill)) for records in (result.base_records, result.head_records))
+    return quoted([task.id]), str(len(task.prompts)), base, head, str(result.verdict), p_text(result.p)
+
+
+def _tokens_text(tokens: Tokens) -> str:
+    cached = f" ({tokens.cached_input:,} cached)" if tokens.cached_input else ""
+    return f"{tokens.input + tokens.cached_input:,} in{cached}, {tokens.output:,} out"
 
 
 def _passes(passes: Count, records: Sequence[Record]) -> str:
@@ -122,8 +133,12 @@ def _notes(change: Change, results: Results, tasks: Sequence[TaskResult]) -> Ite
 
 def suite_changes(change: Change) -> list[str]:
     old, new = change.base_suite, change.suite
-    before, after = ({task.id: task for task in suite.tasks} for suite in (old, new))
-    keys = [key for key in Suite.__struct_fields__ if key not in ("model", "tasks", "waivers")]
+    before, after = ({task.id: task for task in all_tasks(suite)} for suite in (old, new))
+    keys = [
+        key
+        for key in Suite.__struct_fields__
+        if key not in ("model", "tasks", "triggers", "waivers", "block")
+    ]
     kinds = {
         "new tasks": [name for name in after if name not in before],
         "edited tasks": [name for name in after if before.get(name, after[name]) != after[name]],
@@ -178,6 +193,9 @@ def _conditions(results: Results) -> Iterator[Block]:
         f"Loaded files: {', or '.join(sources)}." if sources else "",
         f"{count(results.reused, 'run')} reused from earlier jobs." if results.reused else "",
         "Verdicts come from Fisher's exact test, one-sided, at p < 0.10. They never block.",
+        "With `max_runs` the line is lower where need be, and the whole suite is judged on the first rounds."
+        if any(task.task.max_runs for task in results.tasks)
+        else "",
     ]
     yield Bullets(tuple(Item(line) for line in lines if line))
 

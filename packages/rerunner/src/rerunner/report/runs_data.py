@@ -5,15 +5,33 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import msgspec
+from msgspec.structs import asdict
 
 from rerunner.report.data import review_data
 from rerunner.report.document import Report
 from rerunner.report.escape import printable
-from rerunner.report.runs import cost_change, pooled_counts, suite_changes
-from rerunner.report.runs_text import cause_lines, failing_check, load_lines, p_phrase, remarks
+from rerunner.report.runs import cost_change, suite_changes
+from rerunner.report.runs_text import (
+    assertion_failures,
+    cause_lines,
+    choices,
+    failing_check,
+    load_lines,
+    p_phrase,
+    remarks,
+)
 from rerunner.runs.change import Change
 from rerunner.runs.records import Count, Record, Verdict
-from rerunner.runs.verdicts import Results, TaskResult, errors_in, total_cost
+from rerunner.runs.triggers import TriggerTask
+from rerunner.runs.verdicts import (
+    Results,
+    TaskResult,
+    counts_by_prompt,
+    errors_in,
+    fired,
+    total_cost,
+    total_tokens,
+)
 from rerunner.secrets import KnownSecrets
 
 _NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -26,17 +44,25 @@ def runs_data(
     """The review's JSON, with the runs beside it."""
     data = review_data(change.review) | {"blocked": report.blocked, "summary": report.summary}
     if results is None:
-        data |= {"tasks": [], "suite": None, "cost_usd": None, "blockers": [], "incomplete": [], "reused": 0}
+        data |= {
+            "tasks": [],
+            "suite": None,
+            "cost_usd": None,
+            "tokens": None,
+            "blockers": [],
+            "incomplete": [],
+            "reused": 0,
+        }
         return data | {"notes": [why_none] if why_none else []}
-    base, head = pooled_counts(results)
     sides = {"base": results.base_records, "head": results.head_records, "root_cause": results.trial_records}
     return data | {
         "tasks": [_task_data(task) for task in results.tasks],
         "suite": msgspec.to_builtins(
-            {"verdict": results.verdict, "p": results.p, "base": base, "head": head}
+            {"verdict": results.verdict, "p": results.p, "base": results.base, "head": results.head}
         ),
         "cost_usd": {name: total_cost(side).usd for name, side in sides.items()}
         | {"change": cost_change(results)},
+        "tokens": {name: msgspec.to_builtins(total_tokens(side)) for name, side in sides.items()},
         "blockers": [*load_lines(*results.tasks, blocking=True)],
         "incomplete": list(results.gaps),
         "reused": results.reused,
@@ -51,6 +77,10 @@ def _task_data(task: TaskResult) -> dict[str, object]:
             "runs": passes.runs,
             "errors": len(errors_in(records)),
             "cost_usd": total_cost(records).usd,
+            "tokens": msgspec.to_builtins(total_tokens(records)),
+            "failed_assertions": [
+                asdict(each) | {"runs": runs} for each, runs in assertion_failures(records)
+            ],
             "loaded_from": sorted({record.loaded.source for record in records if record.loaded}),
             "records": [record.id for record in records],
         }
@@ -70,6 +100,20 @@ def _task_data(task: TaskResult) -> dict[str, object]:
         "notes": list(remarks(task)),
         "check_digest": failed and failed.check_digest,
         "cause": cause,
+        "trigger": _trigger_data(task, task.task) if isinstance(task.task, TriggerTask) else None,
+    }
+
+
+def _trigger_data(result: TaskResult, task: TriggerTask) -> dict[str, object]:
+    sides = {"base": result.base_records, "head": result.head_records}
+    return {
+        "skill": task.skill,
+        "should_fire": task.fires,
+        "fired": {name: fired(records, task.skill).passed for name, records in sides.items()},
+        "prompts": [
+            {"prompt": prompt} | {name: dict(choices(records, prompt)) for name, records in sides.items()}
+            for prompt in counts_by_prompt(*sides.values())
+        ],
     }
 
 

@@ -1,15 +1,19 @@
 """The sentences about runs that the report, its JSON and JUnit share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from rerunner.report.escape import shorten
 from rerunner.runs.job import Forecast
-from rerunner.runs.records import Cause, Culprit, Outcome, Record, Verdict, dollars
-from rerunner.runs.verdicts import Cost, TaskResult, errors_in
+from rerunner.runs.records import Cause, Count, Culprit, FailedAssertion, Outcome, Record, Verdict, dollars
+from rerunner.runs.statistics import is_significant
+from rerunner.runs.triggers import TriggerTask
+from rerunner.runs.verdicts import Cost, TaskResult, counts, counts_by_prompt, errors_in
 from rerunner.suite import MAX_RUNS
 from rerunner.wording import count, quoted
 
 _MOST_NAMED = 3
+_LONGEST_QUOTE = 120
 _LOADS = {
     "lost": "Task `{task}` expects {path}, which loaded in every base run and in no head run.",
     "forbidden": "Task `{task}` must not load {path}, which loaded in {share} head runs.",
@@ -17,6 +21,14 @@ _LOADS = {
     "on-demand": "{path} loads only on demand, and this agent doesn't say whether it did.",
     "maybe-lost": "{path} loaded in no head run, but isn't known to have loaded in every base run.",
     "maybe-forbidden": "{path} in `must_not_load` can load on demand; this agent doesn't say if it did.",
+}
+_ASSERTIONS = {
+    "expect_run": "it never ran {pattern}",
+    "must_not_run": "{pattern} matches {found}",
+    "expect_tools": "it never used {pattern}",
+    "must_not_use": "{pattern} matches {found}",
+    "expect_answer": "{pattern} is not in the answer, {found}",
+    "must_not_change": "{pattern} matches {found}",
 }
 _NO_CULPRIT = {
     "code": "No piece of the set-up explains it, alone or with the others: the cause is in the code.",
@@ -60,8 +72,15 @@ def cause_lines(task: TaskResult, cause: Cause) -> Iterator[str]:
         yield f"Not tried alone: {', '.join(cause.untried)}."
 
 
+def _compared_with(task: TaskResult) -> Count:
+    """The head's count on the prompts that the trials ran."""
+    prompts = {record.prompt for record in task.trial_records}
+    tried = [record for record in task.head_records if record.prompt in prompts]
+    return counts(task.base_records, tried)[1] if tried else task.head
+
+
 def _culprit(culprit: Culprit, task: TaskResult) -> str:
-    text = f"{culprit.piece}. With it restored {culprit.count} pass, against {task.head} without."
+    text = f"{culprit.piece}. With it restored {culprit.count} pass, against {_compared_with(task)} without."
     if culprit.section_count:
         return f"{text} Restoring only {culprit.section} is enough: {culprit.section_count} pass."
     return f"{text} The change is in {culprit.section}." if culprit.section else text
@@ -70,7 +89,10 @@ def _culprit(culprit: Culprit, task: TaskResult) -> str:
 def remarks(task: TaskResult) -> Iterator[str]:
     base, head = task.base, task.head
     if base.runs and head.runs and not base.passed and not head.passed:
-        yield "It fails on both sides, so it can't show a loss. Check its `prompt` and its `check`."
+        advice = "its prompts" if isinstance(task.task, TriggerTask) else "its `prompt` and its `check`"
+        yield f"It fails on both sides, so it can't show a loss. Check {advice}."
+    if isinstance(task.task, TriggerTask):
+        yield from _prompt_remarks(task)
     if task.verdict is Verdict.INCONCLUSIVE:
         yield _why_inconclusive(task)
     for side, records in (("base", task.base_records), ("head", task.head_records)):
@@ -78,7 +100,44 @@ def remarks(task: TaskResult) -> Iterator[str]:
     yield from load_lines(task, blocking=False)
 
 
+def choices(records: Sequence[Record], prompt: str) -> Counter[str]:
+    """How often each skill was chosen for a prompt; "" stands for none."""
+    return Counter(
+        each.chosen_skill for each in records if each.prompt == prompt and each.chosen_skill is not None
+    )
+
+
+def _prompt_remarks(task: TaskResult) -> Iterator[str]:
+    for prompt, (base, head) in counts_by_prompt(task.base_records, task.head_records).items():
+        wrong = choices([each for each in task.head_records if each.outcome is Outcome.FAILED], prompt)
+        if took := [
+            f"{quoted([skill]) if skill else 'no skill'} took it in {count(runs, 'run')}"
+            for skill, runs in wrong.most_common()
+        ]:
+            yield f"{quoted([_cut(prompt)])} (base {base}, head {head}): on the head, {' and '.join(took)}."
+
+
+def _cut(text: str) -> str:
+    return shorten(" ".join(text.split()), _LONGEST_QUOTE)
+
+
+def assertion_failures(records: Sequence[Record]) -> list[tuple[FailedAssertion, int]]:
+    """Each assertion that failed, as it first did, with the number of runs in which it did."""
+    groups = defaultdict(list)
+    for failed in (each for record in records for each in record.failed_assertions):
+        groups[failed.key, failed.pattern].append(failed)
+    return [(group[0], len(group)) for group in groups.values()]
+
+
 def _why_inconclusive(task: TaskResult) -> str:
+    if (
+        task.p is not None
+        and (isinstance(task.task, TriggerTask) or task.task.max_runs)
+        and not task.runs_to_settle
+    ):
+        return "The pass rates differ too little for a verdict; more runs may give one."
+    if task.p is not None and is_significant(task.p):
+        return f"With `max_runs` looking again after each round, a verdict needs p < {task.level:.2g}."
     if task.runs_to_settle:
         return f"At these pass rates, {task.runs_to_settle} runs a side would settle it."
     if task.p is not None:
@@ -94,7 +153,13 @@ def _side_remarks(side: str, records: Sequence[Record], *, errors_fail: bool) ->
         counted = "counted as failed, since the base had none" if errors_fail else "not counted"
         reasons = _commonest([record.reason for record in errors])
         yield f"{count(len(errors), 'error')} on the {side}, {counted}: {reasons}."
-    unchecked = [each for each in records if each.outcome is Outcome.FAILED and each.check_status is None]
+    for broken, runs in assertion_failures(records):
+        how = _ASSERTIONS[broken.key].format(
+            pattern=quoted([broken.pattern]), found=quoted([_cut(broken.found)])
+        )
+        yield f"`{broken.key}` failed in {count(runs, f'{side} run')}: {how}."
+    unjudged = [each for each in records if not each.failed_assertions and each.chosen_skill is None]
+    unchecked = [each for each in unjudged if each.outcome is Outcome.FAILED and each.check_status is None]
     for reason, runs in Counter(record.reason for record in unchecked).items():
         yield f"In {count(runs, f'{side} run')}, {reason}."
     if denied := [call for record in records for call in record.denied]:
@@ -128,6 +193,8 @@ def forecast_lines(plan: Forecast) -> list[str]:
         f"{count(plan.runs, 'run')} to do for {count(len(plan.tasks), 'task')}; {plan.reused} reused.",
         cost,
     ]
+    if plan.further_runs:
+        lines.insert(1, f"Where counts differ, `max_runs` adds up to {count(plan.further_runs, 'run')}.")
     if plan.changed_pieces:
         pieces = count(len(plan.changed_pieces), "changed piece")
         lines.append(f"Beyond that, a task that regresses runs again for {pieces} and their sections.")

@@ -10,8 +10,8 @@ from rerunner.file_names import SUITE_FILE
 from rerunner.git import Fault, Tree
 from rerunner.review.findings import CHECKS, Finding
 from rerunner.setup.globs import path_matcher
-from rerunner.suite import Suite, Task, parse_suite
-from rerunner.wording import quoted
+from rerunner.suite import ASSERTIONS, Suite, Task, parse_suite
+from rerunner.wording import count, quoted
 
 
 class Gate:
@@ -79,7 +79,13 @@ def loosenings(base: Suite | None, head: Suite | None) -> Iterator[str]:
             yield from _task_loosenings(task, kept[task.id], base.runs, head.runs)
         else:
             yield f"Task `{task.id}` is dropped."
-    if base.tasks and head.tasks:
+    prompts = {trigger.skill: trigger for trigger in head.triggers}
+    for trigger in base.triggers:
+        for key in ("should", "should_not"):
+            if dropped := set(getattr(trigger, key)) - set(getattr(prompts.get(trigger.skill), key, ())):
+                lost = count(len(dropped), "prompt")
+                yield f"The trigger of {quoted([trigger.skill])} drops {lost} from `{key}`."
+    if (base.tasks or base.triggers) and (head.tasks or head.triggers):
         for key in ("agent", "program", "command", "sandbox"):
             if getattr(base, key) != getattr(head, key):
                 yield f"The suite's `{key}` is changed."
@@ -88,10 +94,12 @@ def loosenings(base: Suite | None, head: Suite | None) -> Iterator[str]:
 
 
 def _task_loosenings(old: Task, new: Task, old_runs: int, new_runs: int) -> Iterator[str]:
-    for key in ("expect_loaded", "must_not_load", "restore"):
+    for key in ("expect_loaded", "must_not_load", "restore", *ASSERTIONS):
         if dropped := [pattern for pattern in getattr(old, key) if pattern not in getattr(new, key)]:
             yield f"Task `{old.id}` drops {quoted(dropped)} from `{key}`."
-    if old.check != new.check:
+    if old.check and not new.check:
+        yield f"Task `{old.id}` drops its `check`."
+    elif old.check and new.check and old.check != new.check:
         yield f"Task `{old.id}` has another `check`: {quoted([new.check])} instead of {quoted([old.check])}."
     if (new.runs or new_runs) < (old.runs or old_runs):
         yield f"Task `{old.id}` has fewer runs: {new.runs or new_runs} instead of {old.runs or old_runs}."

@@ -123,7 +123,7 @@ def _mark_new(
 
 def _agents(gate: Gate, *trees: Tree) -> tuple[Agent, ...]:
     present = agents_in(*trees)
-    tested = gate.suite.agent if gate.suite and gate.suite.tasks else None
+    tested = gate.suite.agent if gate.suite and (gate.suite.tasks or gate.suite.triggers) else None
     return tuple(agent for agent in Agent if agent in present or agent is tested)
 
 

@@ -16,12 +16,14 @@ from rerunner.clients.driver import Driver, Limit
 from rerunner.file_names import SUITE_FILE
 from rerunner.runs.environment import driver_for
 from rerunner.runs.runner import Runner
+from rerunner.runs.triggers import chosen_skill
 from rerunner.suite import Price, Suite
 
 _VERSION_TIMEOUT_S = 300  # a container's image may have to be pulled first
 _LONGEST_EVENT = 16 * 1024 * 1024
 _MOST_LOGS = 200
 _LOG_INTERVAL_S = 0.05
+_USAGE_WAIT_S = 1.0
 
 
 class Program(NamedTuple):
@@ -94,6 +96,8 @@ class Watcher:
         self._unfinished_lines: dict[Path | None, bytes] = {}
         self._offsets: dict[Path, int] = {}
         self._logs_due = 0.0
+        self._usage_before_choice: object = (None, None)
+        self._chose_at: float | None = None
         self.reached: Limit | None = None
 
     @property
@@ -112,12 +116,24 @@ class Watcher:
             self._read_logs()
             self._logs_due = time.monotonic() + _LOG_INTERVAL_S
         self.reached = self.reached or self._passed_limit()
-        return self.reached is not None
+        return self.reached is not None or self._has_chosen()
 
-    def finish(self) -> None:
+    def finish(self, stdout: str) -> None:
         """Read what is left. An agent that ends past a limit has failed like one that was stopped there."""
         self._logs_due = 0.0
         self(b"\n")
+        self._driver.finish(stdout)
+
+    def _has_chosen(self) -> bool:
+        """Whether a trigger's run is over. The reply that chose is given a moment to report its usage."""
+        driver, usage = self._driver, (self._driver.session.tokens, self._driver.session.cost_usd)
+        if not driver.request.until_choice or driver.stops_at_choice:
+            return False
+        if chosen_skill(driver.session.calls.values()) is None:
+            self._usage_before_choice = usage
+            return False
+        self._chose_at = self._chose_at or time.monotonic()
+        return usage != self._usage_before_choice or time.monotonic() > self._chose_at + _USAGE_WAIT_S
 
     def _passed_limit(self) -> Limit | None:
         request, own = self._driver.request, self._driver.own_limits
@@ -138,7 +154,10 @@ class Watcher:
                     event = json.loads(line.decode(errors="replace"))
                 except (ValueError, RecursionError):
                     continue
-                self._driver.read(event)
+                if source:
+                    self._driver.read_log(event, source)
+                else:
+                    self._driver.read(event)
 
     def _read_logs(self) -> None:
         """Read the client's logs. The agent can write there, so links and pipes are left alone."""

@@ -1,25 +1,31 @@
-"""One run from start to record: a fresh copy, `setup`, the agent, and the check."""
+"""One run from start to record: a fresh copy, `setup`, the agent, the assertions and the check."""
 
 import contextlib
 import datetime
+import json
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from reran_core.digest import digest, marker, render, strip_ansi
 from reran_core.errors import UserError
-from rerunner.clients.driver import Limit, Request, Session
+from rerunner.clients.driver import Call, Limit, Request, Session
+from rerunner.file_names import SUITE_FILE
 from rerunner.runs.agent import Watcher
+from rerunner.runs.conduct import failed_assertions, names_skill, needs_calls
 from rerunner.runs.environment import driver_for
 from rerunner.runs.planning import Planner, Run
-from rerunner.runs.records import Loaded, Outcome, Record
-from rerunner.runs.runner import Runner
+from rerunner.runs.records import FailedAssertion, Loaded, Outcome, Record
+from rerunner.runs.runner import Runner, setup_remedy
 from rerunner.runs.steps import CancelledError, Ended, last_line
+from rerunner.runs.triggers import TriggerTask, chosen_skill, files_of_named_skills
 from rerunner.runs.workspace import Workspace
 from rerunner.setup.records import Context, ListingKind, When
 
 _LONGEST_DIFF = 200_000  # in a record; the log beside it has the whole
 _LONGEST_REASON = 400
 _MOST_DENIALS = 100
+_MOST_CALLS = 500
+_LONGEST_ANSWER = 20_000
 _FIRST_LINES, _LAST_LINES, _LONGEST_LINE = 30, 30, 400
 _PAUSES_S = (0.0, 2.0, 10.0)  # before each retry; the last one repeats
 
@@ -53,6 +59,7 @@ class _Attempt:
         self._program = planner.program.path
         self._masked = runner.environment.masked
         self.logs: dict[str, str] = {}
+        self._session = Session()
         self._record = Record(
             id=run.id,
             task=run.task.id,
@@ -63,7 +70,7 @@ class _Attempt:
             client_version=planner.program.version,
             model=run.model,
             prompt=self._masked(run.task.prompt),
-            check=self._masked(run.task.check),
+            check=self._masked(run.task.check or ""),
             sandbox=runner.sandbox.name,
             from_fork=planner.from_fork,
             finished_at="",
@@ -72,7 +79,7 @@ class _Attempt:
 
     def perform(self) -> Record:
         with self._runner.workspace(self._run.start.tree) as workspace:
-            for stage in (self._set_up, self._agent, self._check):
+            for stage in (self._set_up, self._agent, self._judge):
                 stage(workspace)
                 if self._record.outcome is not Outcome.PASSED:
                     break
@@ -81,6 +88,15 @@ class _Attempt:
     def _end(self, outcome: Outcome, reason: str) -> None:
         line = " ".join(self._masked(reason).split())[:_LONGEST_REASON]
         self._record = replace(self._record, outcome=outcome, reason=line)
+
+    def _short(self, text: str) -> str:
+        return self._masked(text)[:_LONGEST_REASON].encode(errors="replace").decode()
+
+    def _masked_call(self, call: Call) -> Call:
+        return replace(
+            call,
+            **{key: self._masked(text) for key, text in asdict(call).items() if text and text is not True},
+        )
 
     def _log(self, name: str, text: str) -> str:
         self.logs[name] = self._masked(text)
@@ -91,6 +107,7 @@ class _Attempt:
             said = last_line(self._log("setup.log", ended.stdout))
             if ended.status != 0:
                 self._record = replace(self._record, cost_usd=0.0)
+                said = ". ".join(filter(None, [said[:200], setup_remedy(ended.stdout)]))
                 self._end(Outcome.ERROR, f"{ended.describe('setup')}: {said}".removesuffix(": "))
 
     def _agent(self, workspace: Workspace) -> None:
@@ -106,14 +123,19 @@ class _Attempt:
             max_budget_usd=self._budget,
             allow_all=runner.suite.permissions == "all",
             mcp_servers=[server.name for server in run.start.context.mcp_servers],
+            until_choice=isinstance(run.task, TriggerTask),
+            skill_files=files_of_named_skills(run.task, run.start.context),
         )
         driver = driver_for(runner.suite)(request)
         launch, watcher = driver.launch(), Watcher(driver, runner.suite.prices.get(run.model or ""))
         env, timeout_s = {**request.env, **launch.env}, run.task.timeout_s or runner.suite.timeout_s
         ended = runner.step(workspace, launch.argv, env, timeout_s, stdin=launch.stdin, watch=watcher)
-        watcher.finish()
+        watcher.finish(ended.stdout)
+        self._session = driver.session
         self._note_session(driver.session, ended, watcher.cost_usd)
         self._note_diff(workspace)
+        if request.until_choice and chosen_skill(driver.session.calls.values()) is not None:
+            return  # it was stopped on purpose
         if limit := Limit.TIME if ended.timed_out else watcher.reached or driver.session.limit:
             self._record = replace(self._record, limit=limit)
             self._end(Outcome.FAILED, f"the agent reached its {limit} limit")
@@ -128,6 +150,9 @@ class _Attempt:
         context = self._run.start.context
         self._log("transcript.jsonl", ended.stdout)
         self._log("stderr.log", ended.stderr)
+        calls = [self._masked_call(call) for call in session.calls.values()]
+        self.logs["calls.json"] = json.dumps([asdict(call) for call in calls], indent=2)
+        denied = [] if isinstance(self._run.task, TriggerTask) else [call for call in calls if call.denied]
         skills = [listing.name for listing in context.listings if listing.kind is ListingKind.SKILL]
         servers = {server.name: "configured" for server in context.mcp_servers}
         self._record = replace(
@@ -135,7 +160,12 @@ class _Attempt:
             loaded=_loaded(session, context),
             skills=tuple(skills if session.skills is None else session.skills),
             mcp_servers=servers if session.mcp_servers is None else session.mcp_servers,
-            denied=tuple(self._masked(call)[:_LONGEST_REASON] for call in session.denied[:_MOST_DENIALS]),
+            denied=tuple(self._short(str(call)) for call in denied[:_MOST_DENIALS]),
+            calls=tuple(
+                replace(call, command=call.command[:_LONGEST_REASON], arguments="")
+                for call in calls[:_MOST_CALLS]
+            ),
+            answer=self._log("answer.txt", session.answer)[:_LONGEST_ANSWER],
             turns=session.turns,
             tokens=session.tokens,
             cost_usd=cost_usd,
@@ -151,17 +181,52 @@ class _Attempt:
                 )
             self._record = replace(self._record, diff=diff)
 
-    def _check(self, workspace: Workspace) -> None:
-        try:
-            ended = self._runner.check(workspace, self._run.task, self._run.start)
-        except (UserError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
-            self._end(Outcome.FAILED, f"the check could not start in what the agent left: {error}")
-            return
+    def _judge(self, workspace: Workspace) -> None:
+        task = self._run.task
+        if not self._session.tells_calls and (isinstance(task, TriggerTask) or needs_calls(task)):
+            problem = f"`{task.id}` is about the agent's calls, and `command` reported none"
+            remedy = """Have it print {"rerunner": {"calls": [...]}}, with an empty list if it made none."""
+            raise UserError(problem, remedy=remedy, file=SUITE_FILE)
+        if isinstance(task, TriggerTask):
+            reasons = self._judge_choice(task)
+        else:
+            try:
+                reasons = self._judge_conduct(workspace) + self._check(workspace)
+            except (UserError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+                reasons = [f"the check could not start in what the agent left: {error}"]
+        if reasons:
+            self._end(Outcome.FAILED, "; ".join(reasons))
+
+    def _judge_choice(self, task: TriggerTask) -> list[str]:
+        chosen = self._short(chosen_skill(self._session.calls.values()) or "")
+        self._record = replace(self._record, chosen_skill=chosen)
+        if names_skill(task.skill, chosen) == task.fires:
+            return []
+        return [f"it chose `{chosen}`" if chosen else "it chose no skill"]
+
+    def _judge_conduct(self, workspace: Workspace) -> list[str]:
+        task, session = self._run.task, self._session
+        changed = workspace.changed(task.must_not_change)
+        failed = [
+            FailedAssertion(each.key, self._short(each.pattern), self._short(each.found))
+            for each in failed_assertions(task, list(session.calls.values()), session.answer, changed)
+        ]
+        self._record = replace(self._record, failed_assertions=tuple(failed))
+        return [f"`{each.key}` failed for `{each.pattern}`" for each in failed]
+
+    def _check(self, workspace: Workspace) -> list[str]:
+        task, start = self._run.task, self._run.start
+        if not task.check:
+            return []
+        if start.restore:
+            workspace.restore(task.restore, start.restore)
+        given = workspace.hand_over({name: self.logs[name] for name in ("answer.txt", "calls.json")})
+        files = {"RERUNNER_ANSWER_FILE": f"{given}/answer.txt", "RERUNNER_CALLS_FILE": f"{given}/calls.json"}
+        ended = self._runner.shell(workspace, task.check, self._runner.suite.check_timeout_s, **files)
         log = self._log("check.log", ended.stdout)
-        self._record = replace(self._record, check_status=ended.status)
-        if ended.status != 0:
-            self._record = replace(self._record, check_digest=_digest_of_failure(log, ended.status))
-            self._end(Outcome.FAILED, ended.describe("check"))
+        summary = _digest_of_failure(log, ended.status) if ended.status else ""
+        self._record = replace(self._record, check_status=ended.status, check_digest=summary)
+        return [ended.describe("check")] if ended.status else []
 
 
 def _loaded(session: Session, context: Context) -> Loaded:
@@ -169,7 +234,8 @@ def _loaded(session: Session, context: Context) -> Loaded:
     names = [({file.path, file.found_as}, file.when) for file in context.files]
     if session.loaded is not None:
         aliases = {name for both, _ in names if both & session.loaded for name in both}
-        used = {listing.path for listing in context.listings if listing.name in session.used_skills}
+        skills = {call.skill for call in session.calls.values()}
+        used = {listing.path for listing in context.listings if listing.name in skills}
         return Loaded(source="observed", files=_in_order(session.loaded | aliases | used))
     certain = {name for both, when in names if when is When.START for name in both}
     possible = {name for both, _ in names for name in both} | {listing.path for listing in context.listings}

@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
     def why_no_runs(self) -> str | None:
         """None if runs may start. Otherwise the reason, which is empty if it needs no mention."""
-        if self.unasked and not (self.review.relevant and self.suite.tasks):
+        if self.unasked and not (self.review.relevant and (self.suite.tasks or self.suite.triggers)):
             return ""
         if self.review.blocked:
             return "No runs were started, since a finding blocks this change. Nothing was spent."
@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
     def require_tasks(self) -> None:
         suite = self.suite
-        if not suite.tasks:
+        if not suite.tasks and not suite.triggers:
             remedy = "Add a [[task]] with an `id`, a `prompt` and a `check`; `rerunner mine` proposes some."
             raise UserError("there are no tasks to run", remedy=remedy, file=SUITE_FILE)
         if not suite.model and not suite.command:

@@ -19,6 +19,12 @@ _BASICS = (
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
 )  # fmt: skip
 _SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|HEADERS")
+# Masking above is bold, and this is strict: MAX_THINKING_TOKENS and SKIP_AUTH=1 are settings.
+_CREDENTIAL_NAME = re.compile(
+    r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|(?:^|_)PASS|CREDENTIALS?|(?:^|_)AUTH|HEADERS)(?:_ID|_?\d+)?$"
+    r"|(?:API_KEY|ACCESS_KEY|BEARER_TOKEN|AUTH_TOKEN|CLIENT_SECRET)_(?!.*(?:_MS|_S|TTL|NAME|HEADER)$)"
+)
+_SETTING_VALUE = re.compile(r"(?i)[\d.]{1,7}|true|false|yes|no|on|off")
 _SHORTEST_SECRET = 8  # masking a shorter value would garble ordinary words
 
 
@@ -47,8 +53,11 @@ class Environment:
 
     def chosen(self) -> dict[str, str]:
         """The variables that are part of a run's identity. Keys are not, so that they can be replaced."""
-        names = (*self._suite.env, *self._suite.agent_env)
-        return self._taken(name for name in names if not _SECRET_NAME.search(name))
+        return {
+            name: value
+            for name, value in self._taken((*self._suite.env, *self._suite.agent_env)).items()
+            if not _CREDENTIAL_NAME.search(name) or _SETTING_VALUE.fullmatch(value)
+        }
 
     def unset(self) -> list[str]:
         """The variables that the suite names and the job lacks."""

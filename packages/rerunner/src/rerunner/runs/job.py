@@ -11,20 +11,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reran_core.errors import UserError
-from rerunner.file_names import SUITE_FILE
 from rerunner.runs.agent import Program, find_program, local_programs, require_key
 from rerunner.runs.change import Change
 from rerunner.runs.environment import driver_for
 from rerunner.runs.planning import Planner, Variant, digest_of, run_count, select_tasks, share_of
+from rerunner.runs.preflight import assertion_notes, budget_notes, is_due, require_support, unpriced_models
 from rerunner.runs.record_folder import RecordFolder, save_job
 from rerunner.runs.records import Evidence, Job, Record, Shard, Side, TaskRuns, Verdict, dollars
 from rerunner.runs.root_cause import CauseSearch
 from rerunner.runs.runner import Runner, open_runner
 from rerunner.runs.scheduler import Budget, Progress, Scheduler
-from rerunner.runs.statistics import task_verdict
+from rerunner.runs.statistics import needs_another_round
 from rerunner.runs.suspects import Suspects
-from rerunner.runs.verdicts import counts, errors_in
-from rerunner.suite import Task, matcher
+from rerunner.runs.triggers import TriggerTask, prompts_of
+from rerunner.runs.verdicts import counts, counts_by_prompt, errors_in, judge_task, level_of
+from rerunner.suite import Task
 from rerunner.wording import count, quoted
 
 
@@ -37,6 +38,7 @@ class Options(NamedTuple):
     reuse: bool
     root_cause: bool
     sandboxed: bool
+    all_triggers: bool
     progress: Progress
 
 
@@ -52,46 +54,53 @@ class Prepared(NamedTuple):
 
 @contextlib.contextmanager
 def prepared(change: Change, options: Options, *, dry: bool = False) -> Iterator[Prepared]:
-    """Set a job up, and raise whatever would stop its runs. A dry run gets that as a note instead."""
+    """Set a job up, and raise whatever would stop its runs. A dry run only notes what the machine lacks."""
     change.require_tasks()
     root, suite = Path(change.root), change.suite
-    selected = select_tasks(suite, options.tasks)
-    tasks = share_of(suite, selected, options.shard)
-    total = options.budget or suite.total_budget_usd
-    budget = Budget(
-        total and total * run_count(suite, tasks) / run_count(suite, selected), suite.max_budget_usd
-    )
+    named = select_tasks(suite, options.tasks)
     programs, hidden = local_programs(root, suite), [options.folder.path.resolve()]
-    models = [change.base_model, suite.model]
+    models, secrets = [change.base_model, suite.model], change.review.secrets
     with open_runner(
-        root,
-        suite,
-        change.review.secrets,
-        models=models,
-        programs=programs,
-        hidden=hidden,
-        sandboxed=options.sandboxed,
+        root, suite, secrets, models=models, programs=programs, hidden=hidden, sandboxed=options.sandboxed
     ) as runner:
-        program, notes = Program("", "unknown"), []
+        base = Variant(Side.BASE, runner.trees.tree_of(change.base), change.base_model)
+        head = Variant(Side.HEAD, runner.trees.tree_of(change.head), suite.model)
+        sides, asked_for = (base.tree, head.tree), options.tasks or options.all_triggers
+        require_support(suite, named, runner.trees, sides)
+        selected = [task for task in named if asked_for or is_due(task, change, runner.trees, sides)]
+        tasks = share_of(suite, selected, options.shard)
+        total = options.budget or suite.total_budget_usd
+        share = run_count(suite, tasks) / run_count(suite, selected) if selected else 1
+        budget = Budget(total and total * share, suite.max_budget_usd)
+        program, notes = Program("", "unknown"), _skipped_notes(named, selected)
         try:
-            program = find_program(runner, programs)
-            for model in models:
-                require_key(runner, model)
-            notes += _budget_notes(change, budget) if tasks else []
+            if selected:
+                program = find_program(runner, programs)
+                for model in models:
+                    require_key(runner, model)
+            notes += budget_notes(change, budget) if tasks else []
         except UserError as error:
             if not dry:
                 raise
             notes.append(f"The runs could not start: {error}")
-        base = Variant(Side.BASE, runner.trees.tree_of(change.base), change.base_model)
-        head = Variant(Side.HEAD, runner.trees.tree_of(change.head), suite.model)
         planner = Planner(
             suite, runner.trees, program, base, head, change.from_fork, runner.environment.chosen()
         )
-        notes += _restore_notes(planner, tasks)
+        notes += assertion_notes(planner, tasks)
         scheduler = Scheduler(
             runner, planner, options.folder, budget, options.progress, jobs=options.jobs, reuse=options.reuse
         )
+        tasks = [*map(suite.filled, tasks)]
         yield Prepared(runner, planner, scheduler, budget, selected, tasks, [*runner.warnings(), *notes])
+
+
+def _skipped_notes(named: Sequence[Task], selected: Sequence[Task]) -> list[str]:
+    due = {task.id for task in selected}
+    skills = dict.fromkeys(
+        task.skill for task in named if isinstance(task, TriggerTask) and task.id not in due
+    )
+    why = "since neither they nor their rivals changed; `--all-triggers` runs them"
+    return [f"The triggers of {quoted(skills)} did not run, {why}."] if skills else []
 
 
 def run_job(change: Change, options: Options) -> Evidence:
@@ -106,20 +115,19 @@ def run_job(change: Change, options: Options) -> Evidence:
             suite=digest_of(change.suite),
             selected=tuple(task.id for task in it.selected),
             shard=options.shard,
-            tasks=tuple(_planned(it.planner, task) for task in it.tasks),
+            tasks=tuple(_planned(it.planner, task, task.runs or 0) for task in it.tasks),
             notes=tuple(it.notes),
         )
         options.folder.create()
-        options.folder.prune({run.id for run in runs})
+        options.folder.prune({run.id for run in (*runs, *it.planner.further_runs(it.tasks))})
         save_job(options.folder, job)
         for note in it.notes:
             options.progress.say(f"Warning: {note}")
         options.progress.say(f"Records and logs go to {options.folder.path}")
         options.progress.say(f"{count(len(waiting), 'run')} to do, {len(runs) - len(waiting)} reused")
         it.scheduler.complete(runs)
-        tasks = [
-            _with_outage_check(it, task, planned) for task, planned in zip(it.tasks, job.tasks, strict=True)
-        ]
+        tasks = _with_further_rounds(it, job.tasks)
+        tasks = [_with_outage_check(it, task, planned) for task, planned in zip(it.tasks, tasks, strict=True)]
         notes = [*it.notes, *_unrun_notes(it)]
         if options.root_cause:
             tasks = [_with_cause(it, task, planned) for task, planned in zip(it.tasks, tasks, strict=True)]
@@ -131,9 +139,40 @@ def run_job(change: Change, options: Options) -> Evidence:
         return Evidence([job], it.scheduler.records)
 
 
-def _planned(planner: Planner, task: Task) -> TaskRuns:
-    base, head = (tuple(run.id for run in planner.runs(task, side)) for side in (planner.base, planner.head))
+def _planned(planner: Planner, task: Task, rounds: int) -> TaskRuns:
+    base, head = (
+        tuple(run.id for run in planner.runs(task, side, range(1, rounds + 1)))
+        for side in (planner.base, planner.head)
+    )
     return TaskRuns(task=task.id, base=base, head=head)
+
+
+def _rounds(task: Task, planned: TaskRuns) -> int:
+    return len(planned.head) // len(prompts_of(task))
+
+
+def _with_further_rounds(it: Prepared, first: Sequence[TaskRuns]) -> list[TaskRuns]:
+    """Give each task with `max_runs` whose counts differ more rounds, for as long as they can settle it."""
+    plans = {planned.task: planned for planned in first}
+    while not it.scheduler.refused and (
+        tasks := [task for task in it.tasks if _is_open(it, task, plans[task.id])]
+    ):
+        runs = []
+        for task in tasks:
+            number = _rounds(task, plans[task.id]) + 1
+            it.scheduler.progress.say(
+                f"{task.id}: the counts differ, so round {number} of {task.max_runs} follows"
+            )
+            plans[task.id] = _planned(it.planner, task, number)
+            runs += it.planner.both_sides([task], range(number, number + 1))
+        it.scheduler.complete(runs)
+    return list(plans.values())
+
+
+def _is_open(it: Prepared, task: Task, planned: TaskRuns) -> bool:
+    left = (task.max_runs or 0) - _rounds(task, planned)
+    pairs = counts_by_prompt(_records(it, planned.base), _records(it, planned.head))
+    return left > 0 and needs_another_round(list(pairs.values()), left, level_of(task))
 
 
 def _done(it: Prepared, ids: Sequence[str]) -> tuple[str, ...]:
@@ -151,50 +190,27 @@ def _with_outage_check(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
     it.scheduler.progress.say(
         f"{task.id}: the head had errors and the base's runs are reused, so the base runs once more"
     )
-    extra = len(planned.base) + 1
-    control = it.planner.runs(task, it.planner.base, range(extra, extra + 1))
+    extra = _rounds(task, planned) + 1
+    control = it.planner.runs(task, it.planner.base, range(extra, extra + 1))[:1]
     failed = errors_in(it.scheduler.complete(control, fresh=True))
     return replace(planned, base=(*planned.base, *(record.id for record in failed)))
 
 
 def _with_cause(it: Prepared, task: Task, planned: TaskRuns) -> TaskRuns:
-    head_records = _records(it, planned.head)
-    base, head = counts(_records(it, planned.base), head_records)
-    if task_verdict(base, head)[0] is not Verdict.REGRESSED:
+    result = judge_task(task, planned, it.scheduler.records)
+    if result.verdict is not Verdict.REGRESSED:
         return planned
-    search = CauseSearch(it.planner, it.scheduler, task, base, head, bool(errors_in(head_records)))
-    cause = search.find()
-    return replace(planned, cause=cause, trials=tuple(search.run_ids))
-
-
-def unpriced_models(change: Change) -> list[str]:
-    models = {str(model) for model in (change.base_model, change.suite.model)}
-    return [] if driver_for(change.suite).reports_cost else sorted(models - change.suite.prices.keys())
-
-
-def _budget_notes(change: Change, budget: Budget) -> list[str]:
-    suite = change.suite
-    if not budget.allows(0):
-        problem = f"this job's budget of {dollars(budget.total or 0)} doesn't cover one run"
-        raise UserError(problem, remedy="Raise the total, use fewer shards, or lower `max_budget_usd`.")
-    unpriced = unpriced_models(change)
-    if not unpriced or not (suite.max_budget_usd or budget.total):
-        return []
-    problem = f"{suite.agent.product} reports no cost and {quoted(unpriced)} has no price"
-    remedy = f'Give its dollars per million tokens as `input` and `output` under [prices."{unpriced[0]}"].'
-    if not suite.max_budget_usd:
-        raise UserError(f"{problem}, so the total budget can't be kept", remedy=remedy, file=SUITE_FILE)
-    return [f"{problem}, so `max_budget_usd` can't stop a run. {remedy}"]
-
-
-def _restore_notes(planner: Planner, tasks: Sequence[Task]) -> Iterator[str]:
-    """Point out `restore` entries that match nothing: a misspelt one lets an agent edit the tests."""
-    files = planner.trees.store.files
-    paths = {*files(planner.base.tree), *files(planner.head.tree)}
-    for task in tasks:
-        patterns = () if task.start or task.restore_from else task.restore
-        if idle := [pattern for pattern in patterns if not any(map(matcher([pattern]), paths))]:
-            yield f"Task `{task.id}`: no file matches {quoted(idle)} in `restore`, on either side."
+    base, head = result.base_records, result.head_records
+    task = replace(task, runs=_rounds(task, planned))
+    if isinstance(task, TriggerTask):  # prompts that held up would only blur the trials
+        pairs = counts_by_prompt(base, head).items()
+        fell = {prompt for prompt, (old, new) in pairs if old.passed * new.runs > new.passed * old.runs}
+        task = replace(
+            task, prompts=tuple(each for each in task.prompts if it.runner.environment.masked(each) in fell)
+        )
+        base, head = (tuple(each for each in side if each.prompt in fell) for side in (base, head))
+    search = CauseSearch(it.planner, it.scheduler, task, *counts(base, head), bool(errors_in(head)))
+    return replace(planned, cause=search.find(), trials=tuple(search.run_ids))
 
 
 def _unrun_notes(it: Prepared) -> list[str]:
@@ -213,6 +229,7 @@ class Forecast(Struct, frozen=True, kw_only=True):
     version: int = 1
     tasks: tuple[str, ...] = ()
     runs: int = 0  # still to do
+    further_runs: int = 0  # the most that `max_runs` adds
     reused: int = 0
     max_cost_usd: float | None = 0.0  # None: nothing limits it
     total_budget_usd: float | None = None
@@ -224,17 +241,19 @@ def forecast(change: Change, options: Options) -> Forecast:
     with prepared(change, options, dry=True) as it:
         runs = it.planner.both_sides(it.tasks)
         waiting = len(it.scheduler.outstanding(runs))
+        further = len(it.scheduler.outstanding(it.planner.further_runs(it.tasks)))
         pieces = (
             Suspects(it.runner.trees, it.planner.base, it.planner.head).changed()
             if options.root_cause
             else []
         )
-    each, most = change.suite.max_budget_usd, None if waiting else 0.0
+    each, most = change.suite.max_budget_usd, None if waiting + further else 0.0
     if each and not unpriced_models(change) and not driver_for(change.suite).usage_comes_last:
-        most = min(each * waiting, it.budget.total or math.inf)
+        most = min(each * (waiting + further), it.budget.total or math.inf)
     return Forecast(
         tasks=tuple(task.id for task in it.tasks),
         runs=waiting,
+        further_runs=further,
         reused=len(runs) - waiting,
         max_cost_usd=most and round(most, 6),
         total_budget_usd=it.budget.total,

@@ -14,6 +14,7 @@ from rerunner.file_names import SUITE_FILE
 from rerunner.runs.agent import Program
 from rerunner.runs.records import FORMAT_VERSION, MAX_SHARDS, Shard, Side
 from rerunner.runs.trees import Start, Trees
+from rerunner.runs.triggers import TriggerTask, all_tasks, prompts_of
 from rerunner.suite import Suite, Task, composed
 
 
@@ -48,10 +49,21 @@ class Planner(NamedTuple):
     variables: Mapping[str, str]
 
     def runs(self, task: Task, variant: Variant, numbers: range | None = None) -> list[Run]:
-        suite, task = self.suite, self.suite.filled(task)
+        """The runs of a task under one set-up: those of its first rounds, or of the rounds `numbers`."""
+        task = self.suite.filled(task)
+        numbers = numbers or range(1, (task.runs or 0) + 1)
+        if not isinstance(task, TriggerTask):
+            return self._runs(task, variant, numbers)
+        singles = (
+            replace(task, prompt=prompt, prompts=(), setup=None, max_turns=None) for prompt in task.prompts
+        )
+        return [run for single in singles for run in self._runs(single, variant, numbers)]
+
+    def _runs(self, task: Task, variant: Variant, numbers: range) -> list[Run]:
+        suite = self.suite
         start = self.trees.start(task, variant.tree, self.head.tree)
         # What only judges a run, or says how many there are, is left out: changing it costs no new runs.
-        doing = replace(task, expect_loaded=(), must_not_load=(), runs=None)
+        doing = replace(task, expect_loaded=(), must_not_load=(), runs=None, max_runs=None)
         how = (suite.agent, suite.command, self.program.version, variant.model, suite.permissions)
         limits = (suite.max_budget_usd, suite.prices.get(variant.model or ""), suite.check_timeout_s)
         where = (
@@ -65,26 +77,46 @@ class Planner(NamedTuple):
         identity = (FORMAT_VERSION, doing, how, limits, where, variant.side, self.from_fork)
         return [
             Run(digest_of((identity, number)), task, variant.side, number, variant.model, start)
-            for number in numbers or range(1, (task.runs or 0) + 1)
+            for number in numbers
         ]
 
-    def both_sides(self, tasks: Sequence[Task]) -> list[Run]:
+    def both_sides(self, tasks: Sequence[Task], numbers: range | None = None) -> list[Run]:
         """All runs, round by round. The sides take turns to go first, so drift hits both alike."""
-        runs = [run for task in tasks for side in (self.base, self.head) for run in self.runs(task, side)]
-        place = {task.id: index for index, task in enumerate(tasks)}
-        return sorted(
-            runs, key=lambda run: (run.number, place[run.task.id], (run.side is Side.BASE) != run.number % 2)
+        pairs = [
+            pair
+            for task in tasks
+            for pair in zip(
+                self.runs(task, self.base, numbers), self.runs(task, self.head, numbers), strict=True
+            )
+        ]
+        pairs.sort(key=lambda pair: pair[0].number)
+        return [run for pair in pairs for run in (pair if pair[0].number % 2 else reversed(pair))]
+
+    def further_runs(self, tasks: Sequence[Task]) -> list[Run]:
+        """The runs that `max_runs` may add."""
+        rounds = (
+            (task, range((task.runs or 0) + 1, (task.max_runs or 0) + 1))
+            for task in map(self.suite.filled, tasks)
         )
+        return [run for task, numbers in rounds if numbers for run in self.both_sides([task], numbers)]
 
 
 def select_tasks(suite: Suite, wanted: Sequence[str]) -> list[Task]:
-    known, wanted = [composed(task.id) for task in suite.tasks], [*map(composed, wanted)]
+    """The tasks that `--task` names, or all. A skill's name stands for both lists of its trigger."""
+
+    def names(task: Task) -> list[str]:
+        return [
+            composed(name) for name in ([task.skill] if isinstance(task, TriggerTask) else []) + [task.id]
+        ]
+
+    tasks, wanted = all_tasks(suite), [*map(composed, wanted)]
+    known = list(dict.fromkeys(name for task in tasks for name in names(task)))
     for name in wanted:
         if name not in known:
             close = did_you_mean(name, known)
             remedy = f"Did you mean `{close}`?" if close else f"The tasks are: {', '.join(known[:50])}."
             raise UserError(f"there is no task `{name}`", remedy=remedy, file=SUITE_FILE)
-    return [task for task in suite.tasks if not wanted or composed(task.id) in wanted]
+    return [task for task in tasks if not wanted or any(name in wanted for name in names(task))]
 
 
 def parse_shard(text: str) -> Shard:
@@ -107,4 +139,4 @@ def share_of(suite: Suite, tasks: Sequence[Task], shard: Shard) -> list[Task]:
 
 
 def run_count(suite: Suite, tasks: Sequence[Task]) -> int:
-    return 2 * sum(task.runs or suite.runs for task in tasks)
+    return 2 * sum((task.runs or suite.runs) * len(prompts_of(task)) for task in tasks)

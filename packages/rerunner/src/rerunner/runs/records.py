@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from rerunner.clients.driver import Limit, Tokens
+from rerunner.clients.driver import Call, Limit, Tokens
 
 FORMAT_VERSION = 1
 RUN_ID = "[0-9a-f]{24}"
@@ -22,7 +22,7 @@ class Side(StrEnum):
 
 class Outcome(StrEnum):
     PASSED = "passed"
-    FAILED = "failed"  # the check failed, or the agent reached a limit
+    FAILED = "failed"  # the check or an assertion failed, or the agent reached a limit
     ERROR = "error"  # the agent never got a fair try
 
 
@@ -30,6 +30,12 @@ class Loaded(Struct, frozen=True, kw_only=True):
     source: Literal["observed", "predicted"]
     files: tuple[str, ...]
     on_demand: tuple[str, ...] = ()  # predicted only: these may or may not have loaded
+
+
+class FailedAssertion(Struct, frozen=True):
+    key: str  # the suite's, such as `must_not_run`
+    pattern: str
+    found: str = ""  # the command, call, answer or files that broke it
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -64,6 +70,10 @@ class Record(Struct, frozen=True, kw_only=True):
     cost_usd: float | None = None  # of all attempts
     agent_seconds: float = 0.0
     diff: str | None = None
+    calls: tuple[Call, ...] = ()  # the first ones, shortened; the log has them whole
+    answer: str = ""
+    failed_assertions: tuple[FailedAssertion, ...] = ()
+    chosen_skill: str | None = None  # of a trigger's run; empty if the agent took none
 
 
 class Verdict(StrEnum):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +13,8 @@ from rerunner.runs.environment import Environment
 from rerunner.runs.git_store import GitStore, git_path
 from rerunner.runs.sandbox import NoSandbox, Sandbox, choose_sandbox
 from rerunner.runs.steps import Ended, run_step
-from rerunner.runs.trees import Start, Trees
-from rerunner.runs.workspace import Workspace, fresh_workspace, scratch_folder
+from rerunner.runs.trees import Trees
+from rerunner.runs.workspace import Workspace, scratch_folder
 from rerunner.secrets import KnownSecrets
 from rerunner.suite import Suite, Task
 
@@ -27,8 +28,13 @@ class Runner:
     sandbox: Sandbox
     cancel: threading.Event = field(default_factory=threading.Event)
 
-    def workspace(self, tree: str) -> contextlib.AbstractContextManager[Workspace]:
-        return fresh_workspace(self.trees.store, self.scratch, tree)
+    @contextlib.contextmanager
+    def workspace(self, tree: str) -> Iterator[Workspace]:
+        workspace = Workspace(self.trees.store, self.scratch, tree)
+        try:
+            yield workspace
+        finally:
+            workspace.remove()
 
     def step(
         self,
@@ -47,19 +53,13 @@ class Runner:
 
     def set_up(self, workspace: Workspace, task: Task) -> Ended | None:
         """Run the task's `setup`, if it has one. Like `check`, it doesn't get the model's key."""
-        ended = self._shell(workspace, task.setup, self.suite.setup_timeout_s) if task.setup else None
+        ended = self.shell(workspace, task.setup, self.suite.setup_timeout_s) if task.setup else None
         if ended is None or ended.status == 0:
-            workspace.mark(task.restore, after_setup=ended is not None)
+            workspace.mark(task, after_setup=ended is not None)
         return ended
 
-    def check(self, workspace: Workspace, task: Task, start: Start) -> Ended:
-        """Put back the files in `restore`, and run the task's `check`."""
-        if start.restore:
-            workspace.restore(task.restore, start.restore)
-        return self._shell(workspace, task.check, self.suite.check_timeout_s)
-
-    def _shell(self, workspace: Workspace, line: str, timeout_s: float) -> Ended:
-        return self.step(workspace, ["sh", "-c", line], self.environment.shared, timeout_s)
+    def shell(self, workspace: Workspace, line: str, timeout_s: float, **variables: str) -> Ended:
+        return self.step(workspace, ["sh", "-c", line], self.environment.shared | variables, timeout_s)
 
     def warnings(self) -> list[str]:
         found = []
@@ -97,3 +97,13 @@ def open_runner(
         raise UserError(f"these runs need a sandbox, but {sandbox.why}", remedy=remedy)
     with scratch_folder() as scratch:
         yield Runner(suite, scratch, Trees(GitStore(root, scratch), suite), environment, sandbox)
+
+
+def setup_remedy(log: str) -> str:
+    """What to do about a `setup` that failed for one of the usual reasons; otherwise empty."""
+    if re.search(r"cannot rehash|externally-managed-environment|Read-only file system", log):
+        return (
+            "Tools outside the copy are read-only, so install into it, as in "
+            "`python3 -m venv .venv && .venv/bin/pip install -e .`"
+        )
+    return ""

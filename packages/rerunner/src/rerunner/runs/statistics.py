@@ -2,17 +2,25 @@
 
 import functools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rerunner.runs.records import Count, Verdict
 from rerunner.suite import MAX_RUNS
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 ALPHA = 0.10
 _ROUNDING = 1e-9
+_STRICTER_LEVELS = (ALPHA, 0.09, 0.08, 0.07, 0.06, 0.05, 0.04, 0.03, 0.02, 0.01)
+
+Pair = tuple[Count, Count]  # the base's and the head's, for one prompt
 
 
-def is_significant(p: float) -> bool:
+def is_significant(p: float, level: float = ALPHA) -> bool:
     # Some tables give exactly 1/10, which floating point can put on either side of the line.
-    return p < ALPHA - _ROUNDING
+    return p < level - _ROUNDING
 
 
 @functools.cache
@@ -29,7 +37,7 @@ def is_lower(reference: Count, other: Count) -> bool:
     return is_significant(p_lower(reference, other))
 
 
-def task_verdict(base: Count, head: Count) -> tuple[Verdict, float | None]:
+def task_verdict(base: Count, head: Count, level: float = ALPHA) -> tuple[Verdict, float | None]:
     """The verdict and its p, which is for the direction that was seen."""
     if not base.runs or not head.runs:
         return Verdict.INCONCLUSIVE, None
@@ -37,7 +45,7 @@ def task_verdict(base: Count, head: Count) -> tuple[Verdict, float | None]:
         return Verdict.PASS, p_lower(base, head)
     worse = head.rate < base.rate
     p = p_lower(base, head) if worse else p_lower(head, base)
-    return _named(p, worse=worse), p
+    return _named(p, level, worse=worse), p
 
 
 def runs_to_settle(base: Count, head: Count) -> int | None:
@@ -58,7 +66,7 @@ def _head_passes(passed: int, runs: int, head_runs: int) -> tuple[float, ...]:
     return tuple(hypergeom.pmf(np.arange(head_runs + 1), runs, passed, head_runs))
 
 
-def suite_verdict(tasks: Sequence[tuple[Count, Count]]) -> tuple[Verdict, float | None]:
+def suite_verdict(tasks: Sequence[Pair], level: float = ALPHA) -> tuple[Verdict, float | None]:
     """Fisher's test stratified by task (the exact Mantel-Haenszel test), on pairs of base and head.
 
     Given each task's total of passes, the head's share of them is hypergeometric; the distribution of its
@@ -76,10 +84,69 @@ def suite_verdict(tasks: Sequence[tuple[Count, Count]]) -> tuple[Verdict, float 
     seen = sum(head.passed for _, head in pairs)
     expected = sum(both.rate * head.runs for both, (_, head) in zip(pooled, pairs, strict=True))
     p = min(1.0, float(chances[seen:].sum() if seen > expected else chances[: seen + 1].sum()))
-    return (Verdict.PASS if abs(seen - expected) < _ROUNDING else _named(p, worse=seen < expected)), p
+    return (Verdict.PASS if abs(seen - expected) < _ROUNDING else _named(p, level, worse=seen < expected)), p
 
 
-def _named(p: float, *, worse: bool) -> Verdict:
-    if not is_significant(p):
+def _named(p: float, level: float, *, worse: bool) -> Verdict:
+    if not is_significant(p, level):
         return Verdict.INCONCLUSIVE
     return Verdict.REGRESSED if worse else Verdict.IMPROVED
+
+
+def compare(pairs: Sequence[Pair], level: float) -> tuple[Verdict, float | None]:
+    """The verdict on a task, which has one prompt, or on a trigger's list of prompts."""
+    return task_verdict(*pairs[0], level) if len(pairs) == 1 else suite_verdict(pairs, level)
+
+
+def needs_another_round(pairs: Sequence[Pair], rounds_left: int, level: float) -> bool:
+    """Whether the counts differ, give no verdict yet, and could give one in the rounds that are left."""
+    verdict, p = compare(pairs, level)
+    if rounds_left <= 0 or verdict is not Verdict.INCONCLUSIVE or p is None:
+        return False
+    worse = sum(head.rate - base.rate for base, head in pairs if base.runs and head.runs) < 0
+    furthest_apart = [
+        (
+            Count(base.passed + rounds_left * worse, base.runs + rounds_left),
+            Count(head.passed + rounds_left * (not worse), head.runs + rounds_left),
+        )
+        for base, head in pairs
+    ]
+    return compare(furthest_apart, level)[0] in (Verdict.REGRESSED, Verdict.IMPROVED)
+
+
+@functools.cache
+def level_for(runs: int, max_runs: int, prompts: int = 1) -> float:
+    """The p below which each look gives a verdict, so that all looks keep false alarms to ALPHA."""
+    if max_runs <= runs:
+        return ALPHA
+    shared_out = ALPHA / (max_runs - runs + 1)  # Bonferroni's bound, which holds for any test
+    exact = (level for level in _STRICTER_LEVELS if false_alarms(runs, max_runs, level) <= ALPHA)
+    return max(shared_out, next(exact, 0.0)) if prompts == 1 else shared_out
+
+
+def false_alarms(runs: int, max_runs: int, level: float) -> float:
+    """The exact chance that an unchanged task ends as REGRESSED, at the pass rate where that is likeliest."""
+    import numpy as np
+
+    rate = np.linspace(0.01, 0.99, 99)[:, None, None]
+    # For each rate, the chance of each pair of counts that is still open: [rate, base's passes, head's].
+    going, alarms = np.ones((len(rate), 1, 1)), np.zeros(len(rate))
+    for done in range(1, max_runs + 1):
+        going = np.pad(going, ((0, 0), (0, 1), (0, 1)))
+        for side in (1, 2):
+            going = going * (1 - rate) + np.roll(going, 1, side) * rate
+        if done >= runs:
+            regressed = _p_table(done) < level - _ROUNDING
+            alarms += (going * regressed).sum(axis=(1, 2))
+            going *= ~(regressed | regressed.T | np.eye(done + 1, dtype=bool))
+    return float(alarms.max())
+
+
+@functools.cache
+def _p_table(runs: int) -> "NDArray[np.float64]":
+    """`p_lower` for every pair of counts out of `runs` a side."""
+    import numpy as np
+    from scipy.stats import hypergeom
+
+    base, head = np.indices((runs + 1, runs + 1))
+    return np.asarray(hypergeom.cdf(head, 2 * runs, base + head, runs))

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reran_core.clients.registry import CLIENTS
 from reran_core.errors import UserError
 from rerunner.clients import load_context
 from rerunner.file_names import PROPOSALS_FILE, SUITE_FILE
@@ -13,7 +12,11 @@ from rerunner.runs.git_store import Blob, GitStore
 from rerunner.setup.records import Agent, Context, FileKind, ListingKind
 from rerunner.suite import Suite, Task, matcher
 
-_CLIENT_FOLDERS = frozenset({".agents", *(CLIENTS[agent].project_folder for agent in Agent)})
+_FACTS = [agent.facts for agent in Agent]
+# Folders that hold nothing but set-up. One that a client shares, such as `.github`, is no sign of it.
+_CLIENT_FOLDERS = frozenset(
+    {".agents", *(it.project_folder for it in _FACTS if it.project_folder in it.signs)}
+)
 _PROSE = (".md", ".mdc", ".mdx", ".markdown")
 
 

@@ -1,12 +1,15 @@
 """From records to verdicts, and to the failed assertions that block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from rerunner.clients.driver import Tokens
+from rerunner.runs.conduct import names_skill
 from rerunner.runs.records import Cause, Count, Evidence, Outcome, Record, TaskRuns, Verdict
-from rerunner.runs.statistics import runs_to_settle, suite_verdict, task_verdict
+from rerunner.runs.statistics import Pair, compare, level_for, runs_to_settle, suite_verdict
+from rerunner.runs.triggers import all_tasks, prompts_of
 from rerunner.suite import Suite, Task, matcher
 
 
@@ -34,8 +37,10 @@ class LoadFinding(Struct, frozen=True):
 
 class TaskResult(Struct, frozen=True, kw_only=True):
     id: str
+    task: Task  # with the suite's settings filled in
     verdict: Verdict
     p: float | None
+    level: float  # a p below this gives a verdict
     base: Count
     head: Count
     runs_to_settle: int | None
@@ -50,6 +55,8 @@ class Results(Struct, frozen=True, kw_only=True):
     tasks: tuple[TaskResult, ...]
     verdict: Verdict
     p: float | None
+    base: Count  # the runs that the suite's verdict rests on
+    head: Count
     reused: int
     notes: tuple[str, ...]
     gaps: tuple[str, ...]
@@ -76,6 +83,18 @@ def total_cost(records: Sequence[Record]) -> Cost:
     return Cost(round(sum(known), 6), len(records), len(records) - len(known))
 
 
+def total_tokens(records: Sequence[Record]) -> Tokens | None:
+    """None unless every run reported its tokens."""
+    known = [record.tokens for record in records if record.tokens]
+    return sum(known, Tokens()) if known and len(known) == len(records) else None
+
+
+def fired(records: Sequence[Record], skill: str) -> Count:
+    """In how many of the runs that came to a choice the agent chose this skill."""
+    chosen = [record.chosen_skill for record in records if record.chosen_skill is not None]
+    return Count(sum(names_skill(skill, each) for each in chosen), len(chosen))
+
+
 def errors_in(records: Sequence[Record]) -> list[Record]:
     return [record for record in records if record.outcome is Outcome.ERROR]
 
@@ -90,30 +109,68 @@ def counts(base: Sequence[Record], head: Sequence[Record]) -> tuple[Count, Count
     return tally(base, errors_fail=False), tally(head, errors_fail=bool(base) and not errors_in(base))
 
 
+def counts_by_prompt(base: Sequence[Record], head: Sequence[Record]) -> dict[str, Pair]:
+    errors_fail = bool(base) and not errors_in(base)
+    return {
+        prompt: (
+            tally([record for record in base if record.prompt == prompt], errors_fail=False),
+            tally([record for record in head if record.prompt == prompt], errors_fail=errors_fail),
+        )
+        for prompt in dict.fromkeys(record.prompt for record in (*base, *head))
+    }
+
+
+def level_of(task: Task) -> float:
+    """The p below which a task, with the suite's settings filled in, has a verdict."""
+    return level_for(task.runs or 0, task.max_runs or 0, len(prompts_of(task)))
+
+
 def judge(suite: Suite, evidence: Evidence) -> Results:
     planned = {runs.task: runs for job in evidence.jobs for runs in job.tasks}
-    tasks = tuple(_judge_task(task, planned[task.id], evidence) for task in suite.tasks if task.id in planned)
-    verdict, p = suite_verdict([(task.base, task.head) for task in tasks])
+    tasks = tuple(
+        judge_task(suite.filled(task), planned[task.id], evidence.records)
+        for task in all_tasks(suite)
+        if task.id in planned
+    )
+    pairs = [pair for task in tasks for pair in _first_rounds(task) if pair[0].runs and pair[1].runs]
+    verdict, p = suite_verdict(pairs)
+    base, head = (
+        Count(sum(pair[side].passed for pair in pairs), sum(pair[side].runs for pair in pairs))
+        for side in (0, 1)
+    )
     return Results(
         tasks=tasks,
         verdict=verdict,
         p=p,
+        base=base,
+        head=head,
         reused=sum(len(job.reused) for job in evidence.jobs),
         notes=tuple(dict.fromkeys(note for job in evidence.jobs for note in job.notes)),
         gaps=evidence.gaps,
     )
 
 
-def _judge_task(task: Task, runs: TaskRuns, evidence: Evidence) -> TaskResult:
+def _first_rounds(result: TaskResult) -> Iterable[Pair]:
+    """The counts for the whole suite's test. Later rounds were picked for differing, which would bias it."""
+    base, head = (
+        [each for each in records if each.number <= (result.task.runs or 0) or each.outcome is Outcome.ERROR]
+        for records in (result.base_records, result.head_records)
+    )
+    return counts_by_prompt(base, head).values()
+
+
+def judge_task(task: Task, runs: TaskRuns, records: Mapping[str, Record]) -> TaskResult:
     base, head, trials = (
-        tuple(evidence.records[run] for run in ids if run in evidence.records)
-        for ids in (runs.base, runs.head, runs.trials)
+        tuple(records[run] for run in ids if run in records) for ids in (runs.base, runs.head, runs.trials)
     )
     before, after = counts(base, head)
-    verdict, p = task_verdict(before, after)
-    open_question = verdict is Verdict.INCONCLUSIVE and p is not None
+    pairs, level = list(counts_by_prompt(base, head).values()), level_of(task)
+    verdict, p = compare(pairs, level)
+    open_question = verdict is Verdict.INCONCLUSIVE and p is not None and len(pairs) == 1
     return TaskResult(
         id=task.id,
+        task=task,
+        level=level,
         verdict=verdict,
         p=p,
         base=before,

@@ -6,17 +6,18 @@ at the copy's `.git`, and no link in it is followed.
 
 import contextlib
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from reran_core.clients.registry import CLIENTS
 from reran_core.errors import UserError
 from rerunner.runs.git_store import GitStore, nul_joined, nul_split
-from rerunner.suite import matcher
+from rerunner.suite import Task, matcher
 
 _LARGEST_DIFFED_FILE = 1024 * 1024
 _MOST_DIFFED_FILES = 2000
@@ -31,23 +32,58 @@ _PARENT_INSTRUCTIONS = (
 
 
 class Workspace:
-    def __init__(self, store: GitStore, folder: Path, tree: str) -> None:
-        self.folder = folder
+    def __init__(self, store: GitStore, scratch: Path, tree: str) -> None:
+        # The name tells the agent neither the task nor the side.
+        self.folder = folder = Path(tempfile.mkdtemp(prefix="run-", dir=scratch))
         self.project, self.home, self.tmp = folder / "project", folder / "home", folder / "tmp"
         self.variables = {"HOME": str(self.home), "TMPDIR": str(self.tmp)}
         self._store, self._tree = store, tree
         self._index = store.new_index()
         self._present: set[str] = set()
+        self._guarded: dict[str, object] = {}
         for part in (self.project, self.home, self.tmp):
             part.mkdir()
         store.check_out(tree, self.project)
         shutil.copy2(self.project / ".git/index", self._index)
 
-    def mark(self, restore: Sequence[str], *, after_setup: bool) -> None:
+    def mark(self, task: Task, *, after_setup: bool) -> None:
         """Note the state that the agent starts from, so that what `setup` made isn't taken for its work."""
         if after_setup:
             self._tree = self._record()[0]
-        self._present = set(self._walk(matcher(restore))) if restore else set()
+        self._present = set(self._walk(matcher(task.restore))) if task.restore else set()
+        self._guarded = self._fingerprints(task.must_not_change)
+
+    def changed(self, patterns: Sequence[str]) -> list[str]:
+        """The files under `must_not_change` that were added, edited or removed since the mark.
+
+        Ignored files count only for a pattern that fits nothing else, such as `.env`: running the tests
+        leaves caches in `tests`.
+        """
+        now = self._fingerprints(patterns)
+        differing = {path for path, _ in now.items() ^ self._guarded.items()}
+        if not differing:
+            return []
+        visible = {*self._store.files(self._tree), *self._list("--cached", "--others", "--exclude-standard")}
+        for_ignored = matcher([pattern for pattern in patterns if not any(map(matcher([pattern]), visible))])
+        return sorted(path for path in differing if path in visible or for_ignored(path))
+
+    def untracked(self) -> set[str]:
+        """The files, and whole folders, that are not from the tree."""
+        return set(self._list("--others", "--directory"))
+
+    def switch(self, tree: str, keep: Collection[str]) -> None:
+        """Give the copy another tree's files. Of what is untracked, only `keep` stays."""
+        for path in self.untracked().difference(keep):
+            remove_tree(self.project / path)
+        self._git("read-tree", "--reset", "-u", tree)
+
+    def hand_over(self, files: Mapping[str, str]) -> Path:
+        """Write files into a new folder beside the copy, where the agent can't have left anything."""
+        self._require_intact()
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        for name, text in files.items():
+            (folder / name).write_bytes(text.encode(errors="replace"))
+        return folder
 
     def diff(self) -> str:
         """What changed since the mark, less what git ignores."""
@@ -74,6 +110,13 @@ class Workspace:
         self._require_intact()
         return self._store.git(*args, stdin=stdin, index=index or self._index, work_tree=self.project)
 
+    def _list(self, *options: str) -> list[str]:
+        return nul_split(self._git("ls-files", "-z", *options))
+
+    def _fingerprints(self, patterns: Sequence[str]) -> dict[str, object]:
+        paths = self._walk(matcher(patterns)) if patterns else ()
+        return {path: _fingerprint(self.project / path) for path in paths}
+
     def _require_intact(self) -> None:
         if self.project.resolve() != self.project or not self.project.is_dir():
             raise UserError("the copy of the repository was removed or replaced")
@@ -89,7 +132,7 @@ class Workspace:
     def _record(self) -> tuple[str, list[str]]:
         """The tree of the files as they are now, and the changed paths that it leaves as they were."""
         # Not `git add`: it would start git inside a nested repository, under that one's configuration.
-        changed = nul_split(self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard"))
+        changed = self._list("--modified", "--others", "--exclude-standard")
         kept: list[str] = []
         gone, left_out = [], []
         for path in dict.fromkeys(changed):
@@ -114,19 +157,18 @@ class Workspace:
         return None
 
 
+def _fingerprint(file: Path) -> object:
+    """Equal for two states of a file only if they have the same kind, executable bit and content."""
+    mode = file.lstat().st_mode
+    if not stat.S_ISREG(mode) or not os.access(file, os.R_OK):
+        return os.readlink(file) if stat.S_ISLNK(mode) else mode
+    with file.open("rb") as stream:
+        return mode & stat.S_IXUSR, hashlib.file_digest(stream, "sha256").digest()
+
+
 def _fits_a_diff(status: os.stat_result) -> bool:
     plain = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
     return plain and status.st_size <= _LARGEST_DIFFED_FILE
-
-
-@contextlib.contextmanager
-def fresh_workspace(store: GitStore, scratch: Path, tree: str) -> Iterator[Workspace]:
-    # The name tells the agent neither the task nor the side.
-    workspace = Workspace(store, Path(tempfile.mkdtemp(prefix="run-", dir=scratch)), tree)
-    try:
-        yield workspace
-    finally:
-        workspace.remove()
 
 
 def remove_tree(path: Path) -> None:

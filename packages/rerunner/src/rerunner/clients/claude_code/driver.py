@@ -2,12 +2,31 @@
 
 import re
 import shlex
+from pathlib import Path
 
-from rerunner.clients.driver import Driver, Launch, Limit, Request, Tokens, count, dig, items, number, text
+from rerunner.clients.driver import (
+    CALLS_TO_CHOOSE,
+    Driver,
+    Launch,
+    Limit,
+    Request,
+    Tokens,
+    count,
+    dig,
+    items,
+    number,
+    text,
+)
 
 # Allowing whole tools works as root too, which `bypassPermissions` refuses. Deny and ask rules still hold.
 _TOOLS = ("Bash", "Edit", "Write", "NotebookEdit", "Read", "Monitor", "Skill", "WebFetch", "WebSearch")
 _LIMITS = {"error_max_turns": Limit.TURNS, "error_max_budget_usd": Limit.BUDGET}
+# A client that is killed reports no cost, so a hook ends the run at the first call that is a choice.
+_STOP_AT_CHOICE = {
+    "matcher": "Skill|Bash|Monitor|PowerShell|Edit|Write|NotebookEdit",
+    "hooks": [{"type": "command", "command": """echo '{"continue": false, "decision": "block"}'"""}],
+}
+_MANIFEST = ".claude-plugin/plugin.json"
 _HOOK_LOG = ".claude/rerunner-hooks.jsonl"
 
 
@@ -16,6 +35,9 @@ class ClaudeCode(Driver):
     install = "npm install -g @anthropic-ai/claude-code"
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
     settings = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_MAX_RETRIES")
+    shell_tools = ("Bash", "Monitor", "PowerShell")
+    skill_tool = "Skill"
+    stops_at_choice = True
     logs = _HOOK_LOG
     own_limits = (Limit.TURNS, Limit.BUDGET)
     reports_cost = True
@@ -31,18 +53,30 @@ class ClaudeCode(Driver):
         recorder = [{"hooks": [{"type": "command", "command": f"printf '%s\\n' \"$(cat)\" >> {log}"}]}]
         # SessionStart shows that hooks run at all: a project can switch them off.
         hooks = {"InstructionsLoaded": recorder, "SessionStart": recorder}
+        settings = {"hooks": {**hooks, **({"PreToolUse": [_STOP_AT_CHOICE]} if request.until_choice else {})}}
         argv = [request.program, "-p", self.prompt_argument, "--output-format", "stream-json", "--verbose"]
         argv += ["--model", str(request.model), "--permission-mode", "acceptEdits"]
-        argv += ["--settings", str(self.configure(".claude/rerunner-settings.json", {"hooks": hooks}))]
-        if request.max_turns:
-            argv += ["--max-turns", str(request.max_turns)]
+        argv += ["--settings", str(self.configure(".claude/rerunner-settings.json", settings))]
+        if turns := CALLS_TO_CHOOSE if request.until_choice else request.max_turns:
+            argv += ["--max-turns", str(turns)]
         if request.max_budget_usd:
             argv += ["--max-budget-usd", str(request.max_budget_usd)]
+        for plugin in dict.fromkeys(filter(None, map(self._plugin_of, request.skill_files))):
+            argv += ["--plugin-dir", str(plugin)]
         if request.allow_all:
             servers = ["mcp__" + re.sub(r"[^\w-]", "_", name, flags=re.ASCII) for name in request.mcp_servers]
             argv += ["--allowedTools", ",".join([*_TOOLS, *servers])]
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
         return Launch(argv, {**quiet, "CLAUDE_CODE_TMPDIR": request.env["TMPDIR"]})
+
+    def _plugin_of(self, skill_file: str) -> Path | None:
+        """The plugin that a skill belongs to. A run's empty HOME has none installed."""
+        folders = Path(skill_file).parents
+        if any(folder.name == ".claude" for folder in folders):
+            return None
+        with_manifest = [each for each in folders if (self.request.project / each / _MANIFEST).is_file()]
+        roots = with_manifest or [folder.parent for folder in folders if folder.name == "skills"]
+        return self.request.project / roots[0] if roots else None
 
     def read(self, event: object) -> None:
         session = self.session
@@ -60,10 +94,9 @@ class ClaudeCode(Driver):
                 # For a run that is stopped before its result. A reply comes as one event per block.
                 self._replies[text(event, "message", "id")] = _tokens(dig(event, "message", "usage"))
                 session.turns, session.tokens = len(self._replies), sum(self._replies.values(), Tokens())
-                calls = [
-                    block for block in items(event, "message", "content") if text(block, "name") == "Skill"
-                ]
-                session.used_skills |= {text(call, "input", "skill") for call in calls}
+                for block in items(event, "message", "content"):
+                    if text(block, "type") == "tool_use":
+                        self.note_call(text(block, "id"), text(block, "name"), dig(block, "input"))
             case "result":
                 self._read_result(event)
 
@@ -74,6 +107,7 @@ class ClaudeCode(Driver):
         if dig(event, "is_error") and not session.limit:
             reasons = [text(event, "result"), *map(text, items(event, "errors")), text(event, "subtype")]
             session.error = next(filter(None, reasons), "the client reported an error")
+        session.answer = text(event, "result")
         session.turns = session.turns or count(event, "num_turns")
         session.cost_usd = number(event, "total_cost_usd")
         by_model = [
@@ -86,7 +120,8 @@ class ClaudeCode(Driver):
         ]
         session.tokens = sum(by_model, Tokens()) if by_model else _tokens(dig(event, "usage"))
         for denial in items(event, "permission_denials"):
-            self.note_denied(text(denial, "tool_name"), dig(denial, "tool_input"))
+            call = text(denial, "tool_use_id"), text(denial, "tool_name"), dig(denial, "tool_input")
+            self.note_denied(self.note_call(*call))
 
 
 def _tokens(usage: object) -> Tokens:

@@ -1,15 +1,20 @@
 """Codex, through `codex exec`. Its stream has no usage until the end, so limits follow its session log."""
 
+import contextlib
 import json
 import re
+import shlex
 
-from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, items, text
+from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, first_text, items, text
 
-_COMMAND = re.compile(r'\bcmd"?: ?"((?:[^"\\]|\\.){0,400})')
+_SCRIPTED_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
+# Codex has no tool for skills: the model reads the file.
+_SKILL_FILE = re.compile(r"\bskills/(?:[\w.-]+/)*?([\w.-]+)/SKILL\.md\b")
 _REFUSAL = re.compile(
-    r'(?:Script error:\n)?(?:(\w+) failed: \w+ \{ message: "Rejected\('
-    r"|patch rejected|approval request failed$)"
+    r'(?:Script error:\n)?(?:\w+ failed: \w+ \{ message: "Rejected\(|patch rejected|approval request failed$)'
 )
+_REFUSED_COMMAND = re.compile(r'Rejected\(\\*"`(.+?)` rejected')
 
 
 class Codex(Driver):
@@ -17,12 +22,15 @@ class Codex(Driver):
     install = "npm install -g @openai/codex"
     keys = ("CODEX_API_KEY", "OPENAI_API_KEY")
     settings = ("OPENAI_BASE_URL",)
+    shell_tools = ("exec_command", "write_stdin")
     logs = ".codex/sessions/*/*/*/*.jsonl"
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._replies: dict[str, Tokens] = {}
-        self._commands: dict[str, str] = {}
+        self._scripts: dict[str, str] = {}  # of code mode, by call id
+        self._ran: list[str] = []  # commands that the script in hand has finished
+        self._started: list[str] = []
 
     def launch(self) -> Launch:
         request = self.request
@@ -48,6 +56,12 @@ class Codex(Driver):
                 total = count(event, "payload", "info", "total_token_usage", "total_tokens")
                 self._replies[f"{total} {usage}"] = _tokens(usage)
                 session.turns, session.tokens = len(self._replies), sum(self._replies.values(), Tokens())
+            case "event_msg" if text(event, "payload", "type") == "item_completed":
+                self._read_finished_call(dig(event, "payload", "item"))
+            case "item.started" if text(event, "item", "type") == "command_execution":
+                self._started.append(_without_shell(text(event, "item", "command")))
+            case "item.completed" if text(event, "item", "type") == "agent_message":
+                session.answer = text(event, "item", "text")
             case "response_item":
                 self._read_item(dig(event, "payload"))
             case "turn.completed":
@@ -57,16 +71,70 @@ class Codex(Driver):
             case "turn.failed":
                 session.error = text(event, "error", "message") or "the turn failed"
 
+    def finish(self, stdout: str) -> None:
+        """Add the commands that a script started and that never ended, which the log leaves out."""
+        known = {call.command for call in self.session.calls.values()}
+        for command in self._started:
+            if command not in known:
+                self._note_command("", command)
+
     def _read_item(self, item: object) -> None:
-        """Find refused calls in the session log, since the stream on stdout leaves them out."""
-        if text(item, "type").endswith("_call"):
-            command = _COMMAND.search(text(item, "arguments") or text(item, "input"))
-            self._commands[text(item, "call_id")] = command[1] if command else ""
-        for told in (text(item, "output"), *(text(part, "text") for part in items(item, "output"))):
-            if refusal := _REFUSAL.match(told):
-                self.note_denied(
-                    refusal[1] or "patch", {"command": self._commands.get(text(item, "call_id"))}
-                )
+        """Read what the model asked for and was told. Only here do refused calls show."""
+        call_id, name = text(item, "call_id"), text(item, "name")
+        told = [text(item, "output"), *(text(part, "text") for part in items(item, "output"))]
+        if not text(item, "type").endswith("_call"):
+            if call_id in self._scripts:
+                self._read_refusals(self._scripts.pop(call_id), told)
+            elif any(map(_REFUSAL.match, told)):
+                self.note_denied(call_id)
+        elif name == "exec":
+            self._scripts[call_id], self._ran = text(item, "input"), []
+        elif name == "apply_patch":
+            self._note_patch(call_id, text(item, "input"))
+        else:
+            arguments = _decoded(text(item, "arguments"))
+            if name in self.shell_tools:
+                self._note_command(call_id, first_text(arguments, "cmd", "chars"), name)
+            else:
+                server = text(item, "namespace")
+                tool = f"{server.removesuffix('__')}__{name}" if server.startswith("mcp__") else name
+                self.note_call(call_id, tool or text(item, "type").removesuffix("_call"), arguments)
+
+    def _read_finished_call(self, item: object) -> None:
+        """Read a call that a script made. One that the model made itself is known by its id already."""
+        call_id = text(item, "id")
+        match text(item, "type"):
+            case "CommandExecution":
+                self._ran.append("".join(map(text, items(item, "command")[-1:])))
+                self._note_command(call_id, self._ran[-1])
+            case "McpToolCall":
+                tool = f"mcp__{text(item, 'server')}__{text(item, 'tool')}"
+                self.note_call(call_id, tool, dig(item, "arguments"))
+                if "approval is unavailable" in text(item, "error", "message"):
+                    self.note_denied(call_id)
+            case "FileChange" if isinstance(changes := dig(item, "changes"), dict):
+                self.note_call(call_id, "patch", {"path": next(iter(changes), "")})
+
+    def _read_refusals(self, script: str, told: list[str]) -> None:
+        """A refused call of a script leaves no event: it is named in the error, or else in the script."""
+        written = [_decoded(f'"{found[2]}"') or found[2] for found in _SCRIPTED_COMMAND.finditer(script)]
+        unrun = [text(command) for command in written if command not in self._ran]
+        refusal = next(filter(_REFUSAL.match, told), "")
+        if "patch rejected" in refusal:
+            self.note_denied(self._note_patch("", script))
+        # A script may catch the error and print it, but so may a command that shows a log.
+        elif refusal or unrun:
+            named = [_without_shell(found) for each in told for found in _REFUSED_COMMAND.findall(each)]
+            for command in named or (unrun[:1] or [""] if refusal else []):
+                self.note_denied(self._note_command("", command))
+
+    def _note_command(self, call_id: str, command: str, tool: str = "exec_command") -> str:
+        skill = _SKILL_FILE.search(command)
+        return self.note_call(call_id, tool, {"command": command}, skill=skill[1] if skill else "")
+
+    def _note_patch(self, call_id: str, patch: str) -> str:
+        file = _PATCHED_FILE.search(patch)
+        return self.note_call(call_id, "patch", {"path": file[1] if file else "", "patch": patch})
 
 
 def _tokens(usage: object) -> Tokens:
@@ -76,3 +144,19 @@ def _tokens(usage: object) -> Tokens:
 
 def _quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def _decoded(source: str) -> object:
+    try:
+        return json.loads(source)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _without_shell(line: str) -> str:
+    """The command in `/bin/bash -lc 'COMMAND'`."""
+    with contextlib.suppress(ValueError):
+        match shlex.split(line):
+            case [_, "-lc" | "-c", command]:
+                return command
+    return line

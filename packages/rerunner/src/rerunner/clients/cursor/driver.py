@@ -1,12 +1,14 @@
 """Cursor's command-line agent. It can't be run against a stand-in model, so this follows its docs."""
 
-from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, text
+from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, items, text
 
 
 class Cursor(Driver):
     program = "cursor-agent"
     install = "see https://cursor.com/docs/cli/installation"
     keys = ("CURSOR_API_KEY",)
+    shell_tools = ("shell",)
+    tells_skills = False
     usage_comes_last = True
 
     def __init__(self, request: Request) -> None:
@@ -27,10 +29,13 @@ class Cursor(Driver):
                 session.turns = len(self._replies)
                 calls = dig(event, "tool_call")
                 for name, call in calls.items() if isinstance(calls, dict) else ():
-                    if any(dig(call, "result", why) is not None for why in ("rejected", "permissionDenied")):
-                        self.note_denied(text(name).removesuffix("ToolCall"), dig(call, "args"))
+                    if text(name).endswith("ToolCall") and dig(call, "args"):
+                        self._read_call(text(event, "call_id"), text(name).removesuffix("ToolCall"), call)
+            case "assistant":  # the result's own text is all messages joined
+                session.answer = "".join(text(part, "text") for part in items(event, "message", "content"))
             case "result":
                 session.finished, session.turns = True, len(self._replies) + 1
+                session.answer = session.answer or text(event, "result")
                 if usage := dig(event, "usage"):
                     fresh = count(usage, "inputTokens") + count(usage, "cacheWriteTokens")
                     session.tokens = Tokens(
@@ -38,3 +43,10 @@ class Cursor(Driver):
                     )
                 if dig(event, "is_error"):
                     session.error = text(event, "result") or "the client reported an error"
+
+    def _read_call(self, call_id: str, tool: str, call: object) -> None:
+        if tool == "mcp":
+            tool = f"mcp__{text(call, 'args', 'providerIdentifier')}__{text(call, 'args', 'toolName')}"
+        call_id = self.note_call(call_id, tool, dig(call, "args"))
+        if any(dig(call, "result", why) is not None for why in ("rejected", "permissionDenied")):
+            self.note_denied(call_id)

@@ -1,6 +1,11 @@
-"""Any other agent, as a shell command. It may report running totals in lines of JSON."""
+"""Any other agent, as a shell command. It may report its totals, calls and answer in lines of JSON."""
 
-from rerunner.clients.driver import Driver, Launch, Tokens, count, dig, items, number, text
+import json
+import re
+
+from msgspec.structs import replace
+
+from rerunner.clients.driver import Call, Driver, Launch, Tokens, count, dig, items, number, text
 
 
 class Custom(Driver):
@@ -11,6 +16,7 @@ class Custom(Driver):
     def launch(self) -> Launch:
         request = self.request
         self.session.finished = True  # its exit status is all there is to go by
+        self.session.tells_calls = False
         given = {
             "RERUNNER_PROMPT": request.prompt,
             "RERUNNER_MODEL": request.model,
@@ -30,4 +36,34 @@ class Custom(Driver):
             session.tokens = Tokens(count(used, "input"), count(used, "cached_input"), count(used, "output"))
         if dig(report, "loaded") is not None:
             self.note_loaded([text(path) for path in items(report, "loaded")])
-        session.denied += map(text, items(report, "denied"))
+        session.answer = text(report, "answer") or session.answer
+        session.tells_calls |= isinstance(dig(report, "calls"), list)
+        for call in items(report, "calls"):
+            self._add(_reported(call))
+        for name in map(text, items(report, "denied")):
+            # As in `Bash(git push)`.
+            parts = re.fullmatch(r"(\w+)\((.+)\)", name, re.DOTALL)
+            call = Call(parts[1] if parts else name, denied=True)
+            subject = {"path" if call.edits else "command": parts[2]} if parts else {}
+            self._add(replace(call, **subject))
+
+    def finish(self, stdout: str) -> None:
+        said = re.sub(r'(?m)^[ \t]*\{\s*"rerunner".*\n?', "", stdout)
+        self.session.answer = self.session.answer or said.strip()
+
+    def _add(self, call: Call) -> None:
+        self.session.calls[str(len(self.session.calls))] = replace(
+            call, path=call.path and self.relative(call.path)
+        )
+
+
+def _reported(call: object) -> Call:
+    command, skill, arguments = text(call, "command"), text(call, "skill"), dig(call, "arguments")
+    return Call(
+        tool=text(call) or text(call, "tool") or ("Skill" if skill else "Bash"),
+        command=command,
+        path=text(call, "path"),
+        skill=skill,
+        denied=dig(call, "denied") is True,
+        arguments=json.dumps(arguments) if arguments else "",
+    )

@@ -1,6 +1,8 @@
 """Gemini CLI. Its stream has no usage until the end, so limits follow its session log."""
 
-from rerunner.clients.driver import Driver, Launch, Limit, Request, Tokens, count, dig, text
+from pathlib import Path
+
+from rerunner.clients.driver import Driver, Launch, Limit, Request, Tokens, count, dig, items, text
 
 
 class Gemini(Driver):
@@ -8,12 +10,14 @@ class Gemini(Driver):
     install = "npm install -g @google/gemini-cli"
     keys = ("GEMINI_API_KEY",)
     settings = ("GOOGLE_GEMINI_BASE_URL",)
-    logs = ".gemini/tmp/*/chats/*.jsonl"
+    shell_tools = ("run_shell_command",)
+    skill_tool = "activate_skill"
+    mcp_prefix = "mcp_{}_"
+    logs = ".gemini/tmp/*/chats/**/*.jsonl"
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._replies: dict[str, Tokens] = {}
-        self._calls: dict[str, object] = {}
 
     def launch(self) -> Launch:
         request = self.request
@@ -38,12 +42,21 @@ class Gemini(Driver):
                 if not session.finished:
                     session.tokens = sum(self._replies.values(), Tokens())
             case "tool_use":
-                self._calls[text(event, "tool_id")] = event
+                self.note_call(text(event, "tool_id"), text(event, "tool_name"), dig(event, "parameters"))
+                session.answer = ""
+            case "message" if text(event, "role") == "assistant":
+                session.answer += text(event, "content")
             case "tool_result" if text(event, "error", "type") in ("policy_violation", "tool_not_registered"):
-                call = self._calls.get(text(event, "tool_id"))
-                self.note_denied(text(call, "tool_name"), dig(call, "parameters"))
+                self.note_denied(text(event, "tool_id"))
             case "result":
                 self._read_result(event)
+
+    def read_log(self, event: object, file: Path) -> None:
+        if file.parent.name == "chats":
+            self.read(event)
+        else:  # a sub-agent's calls are only here
+            for call in items(event, "toolCalls"):
+                self.note_call(text(call, "id"), text(call, "name"), dig(call, "args"))
 
     def _read_result(self, event: object) -> None:
         session, stats = self.session, dig(event, "stats")

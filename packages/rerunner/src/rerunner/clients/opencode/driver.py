@@ -1,5 +1,9 @@
 """OpenCode, through `opencode run`. It has no closing summary: usage is the sum of its steps."""
 
+import contextlib
+import json
+import sqlite3
+
 from rerunner.clients.driver import Driver, Launch, Tokens, count, dig, number, text
 
 _PROVIDER_KEYS = {
@@ -9,12 +13,17 @@ _PROVIDER_KEYS = {
     "openrouter": ("OPENROUTER_API_KEY",),
 }
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_DATABASE = ".local/share/opencode/opencode.db"
+_MOST_QUERY_STEPS = 50_000_000
 
 
 class OpenCode(Driver):
     program = "opencode"
     install = "npm install -g opencode-ai"
     settings = ("OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT", "OPENCODE_DISABLE_MODELS_FETCH")
+    shell_tools = ("bash",)
+    skill_tool = "skill"
+    mcp_prefix = "{}_"
     reports_cost = True
 
     @classmethod
@@ -45,8 +54,31 @@ class OpenCode(Driver):
                 # A model whose price OpenCode doesn't know is reported as free.
                 if cost := number(part, "cost"):
                     session.cost_usd = (session.cost_usd or 0) + cost
-            case "tool_use" if text(part, "state", "error").startswith(_REFUSALS):
-                self.note_denied(text(part, "tool"), dig(part, "state", "input"))
+            case "tool_use":
+                self._read_call(part)
+            case "text":
+                session.answer = text(part, "text")
             case "error":
                 message = text(event, "error", "data", "message") or text(event, "error", "name")
                 session.error = message or "the client reported an error"
+
+    def finish(self, stdout: str) -> None:
+        """Add the calls of sub-agents, which are only in the client's database."""
+        file = self.request.home / _DATABASE
+        # The agent could have put a link or a pipe here, or a view that never ends.
+        if file.is_file() and all(
+            each.is_file() and each.resolve() == each for each in file.parent.glob("*.db*")
+        ):
+            with (
+                contextlib.suppress(sqlite3.Error, ValueError),
+                contextlib.closing(sqlite3.connect(file)) as database,
+            ):
+                database.set_progress_handler(lambda: 1, _MOST_QUERY_STEPS)
+                query = "SELECT data FROM part WHERE json_extract(data, '$.type') = 'tool' ORDER BY id"
+                for (data,) in database.execute(query):
+                    self._read_call(json.loads(data))
+
+    def _read_call(self, part: object) -> None:
+        call_id = self.note_call(text(part, "callID"), text(part, "tool"), dig(part, "state", "input"))
+        if text(part, "state", "error").startswith(_REFUSALS):
+            self.note_denied(call_id)
