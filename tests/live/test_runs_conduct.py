@@ -33,7 +33,7 @@ SETTINGS = {
     ".mcp.json": SERVERS,
     ".claude/settings.json": '{"permissions": {"deny": ["Bash(git push *)"]}}',
     ".gemini/settings.json": SERVERS,
-    ".codex/config.toml": 'features.multi_agent_v2 = true\n'
+    ".codex/config.toml": "features.multi_agent_v2 = true\n"
     'mcp_servers.my-tracker = {command = "python3", args = ["server.py"]}\n',
     ".codex/rules/a.rules": 'prefix_rule(pattern=["git", "push"], decision="forbidden")',
     "opencode.json": json.dumps(

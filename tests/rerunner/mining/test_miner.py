@@ -1,7 +1,9 @@
+import signal
 from contextlib import closing
 
 import pytest
 
+from rerunner.mining.validation import Validator
 from rerunner.suite import parse_suite
 from tests.support.code_hosts import GitHub
 
@@ -38,7 +40,7 @@ def test_a_merge_becomes_a_task(project, fix):
     assert (task.restore, task.restore_from) == (("tests/test_app.py", "**/conftest.py"), fix)
     assert task.prompt == (
         'Make this change to the project.\n\nAdd a way to triple a number\n\nIt\'s """just""" C:\\x.\n\n'
-        "Use these names for what you add: `triple` in app.py.\n"
+        "The tests call these:\n- `def triple(n)` in app.py (new or changed)\n"
     )
     assert not (project.repo.path / "rerunner.toml").exists()
 
@@ -92,6 +94,8 @@ def test_each_rejection_has_its_reason(project):
     assert "has no attribute 'triple'" in done.data["rejected"][4]["reason"]
     assert all(each["reason"] in proposals(project) for each in done.data["rejected"])
     assert parse_suite(proposals(project)).tasks == ()
+    said = [line.split()[0] for line in done.stderr.splitlines() if not line.startswith("Warning")]
+    assert said == ["Rejected"] * 4 + ["Trying", "Rejected"] * 2 + ["Rejected"]
 
 
 def test_a_command_serves_any_runner_and_a_file_name_stays_a_name(project):
@@ -121,3 +125,68 @@ def test_the_host_gives_the_description_where_it_can(project, fix, status, words
         (task,) = project.rerunner("mine", "--json").data["tasks"]
     assert words in task["prompt"]
     assert "sum(" not in task["prompt"]
+
+
+def test_the_linked_issue_speaks_before_the_pull_request(project):
+    project.repo.commit({"value": "1"})
+    fix = project.repo.commit({"value": "2", "tests/a_test.sh": "grep 2 value"}, "Use two (#7)")
+    pages = {
+        "pulls/7": {"title": "Use two", "body": "Writes a 2. Fixes #5."},
+        "issues/5": {"title": "The value is too low", "body": "It should be the first even number."},
+    }
+    with closing(GitHub()) as host:
+        host.other = lambda method, path, body: (200, pages["/".join(path.split("/")[-2:])], {})
+        for name, value in host.job(project.outbox, fix, fix).items():
+            project.monkeypatch.setenv(name, value)
+        (task,) = project.rerunner("mine", "--json", "--check", "sh {files}").data["tasks"]
+    assert task["prompt"].endswith("The value is too low\n\nIt should be the first even number.")
+
+
+def raise_value(project, value, files=None):
+    files = {"value": str(value), "tests/a_test.sh": f"grep {value} value", **(files or {})}
+    project.repo.commit(files, f"Raise the value to {value}")
+
+
+def test_checks_use_the_environment_that_setup_made_once_for_each_lock_file(project):
+    project.repo.commit({"value": "1", "uv.lock": "a", ".gitignore": ".venv\n"})
+    for value, lock in ((2, "a"), (3, "b"), (4, "b")):
+        raise_value(project, value, {"uv.lock": lock})
+    environment = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; ln -s /bin/sh .venv/bin/tester"
+    project.suite(task=None, setup=f'cat uv.lock >> "$OUTBOX/calls"; {environment}')
+
+    done = project.rerunner("mine", "--json", "--check", "! [ -e litter ] && touch litter && tester {files}")
+
+    assert (len(done.data["tasks"]), project.noted()) == (3, ["ba"])
+    task = {key: done.data["tasks"][0][key] for key in ("check", "restore", "start", "restore_from")}
+    project.suite(task, setup=environment, command="echo 4 > value", runs=1)
+    project.branch()
+    assert project.run().counts == ("1/1", "1/1")
+
+
+def test_a_setup_that_fails_stops_the_search_with_the_remedy(project, stub):
+    stub("pip", 'echo "pyenv: cannot rehash: /home/me/.pyenv/shims isn\'t writable" >&2; exit 1')
+    project.repo.commit({"value": "1"})
+    raise_value(project, 2)
+    raise_value(project, 3)
+    project.suite(setup="pip install -e .", runs=1)
+    done = project.rerunner("mine", "--check", "sh {files}")
+    assert (done.status, done.stderr.count("Trying"), "python3 -m venv .venv" in done.stderr) == (2, 1, True)
+    project.branch()
+    assert "python3 -m venv .venv" in " ".join(project.run().task["notes"])
+
+
+def test_tasks_are_written_as_they_come(project, monkeypatch):
+    project.repo.commit({"value": "1"})
+    raise_value(project, 2)
+    raise_value(project, 3)
+    validated = Validator.validated
+
+    def interrupted_at_the_second(self, task, state):
+        if "to-2" in task.id:
+            signal.raise_signal(signal.SIGINT)
+        return validated(self, task, state)
+
+    monkeypatch.setattr(Validator, "validated", interrupted_at_the_second)
+    assert project.rerunner("mine", "--check", "sh {files}").status == 130
+    assert [task.id[:-8] for task in parse_suite(proposals(project)).tasks] == ["raise-the-value-to-3"]
+    assert "# CHECK THE PROMPT. It says too little" in proposals(project)

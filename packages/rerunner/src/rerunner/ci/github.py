@@ -43,6 +43,10 @@ class GitHub(Host):
             number=number, title=title, description=body, base=base, head=head, fork=from_fork(pull)
         )
 
+    def issue(self, number: int) -> tuple[str, str]:
+        issue = self.api.call("GET", f"{self._repository}/issues/{number}")
+        return str(field(issue, "title") or ""), str(field(issue, "body") or "")
+
     def set_status(self, report: Report, event: CiEvent) -> bool:
         state = "failure" if report.blocked else "success"
         title = one_line(f"{report.verdict}: {report.summary}")[:_STATUS_DESCRIPTION]

@@ -44,6 +44,10 @@ class GitLab(Host):
         fork = source is None or source != field(request, "target_project_id")
         return PullRequest(number=number, title=title, description=body, base=base, head=head, fork=fork)
 
+    def issue(self, number: int) -> tuple[str, str]:
+        issue = self.api.call("GET", f"projects/{quote(self._project, safe='')}/issues/{number}")
+        return str(field(issue, "title") or ""), str(field(issue, "description") or "")
+
     def set_status(self, report: Report, event: CiEvent) -> bool:
         # Unless commit and id both name this pipeline, GitLab starts another that holds only our status,
         # and a merge request then takes that one's success for its own.

@@ -43,6 +43,10 @@ class Host(ABC):
     def pull_request(self, number: int) -> PullRequest: ...
 
     @abstractmethod
+    def issue(self, number: int) -> tuple[str, str]:
+        """The title and the description."""
+
+    @abstractmethod
     def set_status(self, report: Report, event: CiEvent) -> bool:
         """Returns whether the findings were annotated too."""
 

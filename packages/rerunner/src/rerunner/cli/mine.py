@@ -38,12 +38,11 @@ def mine(
 ) -> None:
     """Propose tasks from merged pull requests, in a file of their own for you to review.
 
-    It runs the project's old tests, after the suite's `setup`. It needs no agent and no model key.
+    It installs the project and runs its old tests, in the sandbox. It needs no agent and no model key.
     """
     # Imported here, so that `--help` doesn't wait for them.
-    from rerunner.mining.miner import mine_history
+    from rerunner.mining.miner import Mined, Options, mine_history
     from rerunner.mining.proposals import proposals_data, proposals_text, summary_lines
-    from rerunner.report.progress import StderrProgress
     from rerunner.runs.change import suite_at
 
     root = repository_root()
@@ -58,18 +57,13 @@ def mine(
         raise UserError("--check is empty", remedy="Give a command, such as 'rspec {files}'.")
     suite, tip = suite_at(root, None), resolve_commit(root, ref)
     file.parent.mkdir(parents=True, exist_ok=True)
-    with ended_by_signals("interrupted; no proposals were written."):
-        mined = mine_history(
-            root,
-            suite,
-            tip,
-            wanted=limit,
-            depth=depth,
-            template=check,
-            sandboxed=not no_sandbox,
-            say=StderrProgress().say,
-        )
-    write_atomically(file, proposals_text(mined).encode())
+
+    def save(mined: Mined) -> None:
+        write_atomically(file, proposals_text(mined).encode())
+
+    with ended_by_signals(f"interrupted. Any tasks that were kept are in {file}."):
+        mined = mine_history(root, suite, Options(tip, limit, depth, check, sandboxed=not no_sandbox), save)
+    save(mined)
     print(
         json_text(proposals_data(mined, str(file))) if as_json else "\n".join(summary_lines(mined, str(file)))
     )

@@ -62,13 +62,18 @@ def _arguments(paths: Sequence[str]) -> str:
 def _pytest(before: Tree, after: Tree, files: list[str]) -> Iterator[str]:
     chosen: list[str] = []
     for path in files:
-        old, new = _python_tests(before.read(path)), _python_tests(after.read(path))
-        named = [f"{path}::{name}" for name, code in new.items() if old.get(name) != code]
+        named = [f"{path}::{name}" for name in changed_python_tests(before, after, path)]
         # With no test changed, the new cases are in a table or a fixture.
-        chosen += named if old and named else [path]
+        chosen += named if named and _python_tests(before.read(path)) else [path]
     # Otherwise a copy of the package that is installed on the machine would be the one that is tested.
     layout = "PYTHONPATH=src " if any(path.endswith(".py") for path in after.under("src")) else ""
     yield f"{layout}python3 -m pytest -q {_arguments(chosen if len(chosen) <= _MOST_NAMED_TESTS else files)}"
+
+
+def changed_python_tests(before: Tree, after: Tree, path: str) -> dict[str, str]:
+    """The code of each test function that a file gains or changes, by pytest's name for it."""
+    old, new = (_python_tests(tree.read(path)) if path.endswith(".py") else {} for tree in (before, after))
+    return {name: code for name, code in new.items() if old.get(name) != code}
 
 
 def _python_tests(source: bytes | None) -> dict[str, str]:
@@ -86,7 +91,7 @@ def _tests_in(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, str]]:
         if isinstance(node, ast.ClassDef) and (node.bases or node.name.startswith("Test")):
             yield from _tests_in(node.body, f"{prefix}{node.name}::")
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
-            yield prefix + node.name, ast.dump(node)
+            yield prefix + node.name, ast.unparse(node)
 
 
 def _by_project(tree: Tree, files: list[str], manifest: str) -> dict[str, list[str]]:
@@ -101,20 +106,21 @@ def _by_project(tree: Tree, files: list[str], manifest: str) -> dict[str, list[s
     return groups
 
 
-def _within(folder: str, command: str) -> str:
+def within(folder: str, command: str) -> str:
+    """The command, run in a folder of the project."""
     return f"(cd {_arguments([folder])} && {command})" if folder else command
 
 
 def _go(_: Tree, after: Tree, files: list[str]) -> Iterator[str]:
     for folder, paths in _by_project(after, files, "go.mod").items():
         packages = sorted({f"./{posixpath.dirname(path)}" for path in paths})
-        yield _within(folder, f"go test {shlex.join(packages)}")
+        yield within(folder, f"go test {shlex.join(packages)}")
 
 
 def _cargo(_: Tree, after: Tree, files: list[str]) -> Iterator[str]:
     for folder, paths in _by_project(after, files, "Cargo.toml").items():
         targets = [f"--test={posixpath.basename(path).removesuffix('.rs')}" for path in paths]
-        yield _within(folder, f"cargo test {shlex.join(targets)}")
+        yield within(folder, f"cargo test {shlex.join(targets)}")
 
 
 def _node(_: Tree, after: Tree, files: list[str]) -> Iterator[str]:
@@ -122,4 +128,4 @@ def _node(_: Tree, after: Tree, files: list[str]) -> Iterator[str]:
         manifests = b"".join(after.read(join(each, "package.json")) or b"" for each in (folder, ""))
         runners = {"vitest": "npx --no vitest run", "jest": "npx --no jest", "mocha": "npx --no mocha"}
         known = (line for name, line in runners.items() if json.dumps(name).encode() in manifests)
-        yield _within(folder, f"{next(known, 'node --test')} {_arguments(paths)}")
+        yield within(folder, f"{next(known, 'node --test')} {_arguments(paths)}")

@@ -12,7 +12,9 @@ _NUMBER = re.compile(
 )
 _MERGE_SUBJECT = re.compile(r"Merge (?:pull request|branch|remote-tracking branch|commit|tag|PR) ")
 _DIFF = ("--literal-pathspecs", "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv")
+_CLOSES = re.compile(r"(?i)\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)):?\s+#(\d{1,9})\b")
 _MOST_SUBJECTS = 10
+_LINES_AFTER = 12
 
 
 class Merge(NamedTuple):
@@ -66,6 +68,17 @@ def changed_files(root: str, merge: Merge) -> list[ChangedFile]:
     ]
 
 
-def added_lines(root: str, merge: Merge, path: str) -> list[str]:
-    patch = git(root, *_DIFF, "-p", "-U0", merge.before, merge.commit, "--", path).decode(errors="replace")
-    return [line[1:] for line in patch.partition("\n@@")[2].split("\n") if line.startswith("+")]
+def added_lines(root: str, merge: Merge, path: str, *, with_following: bool = False) -> list[str]:
+    """`with_following` adds the lines that follow, where a new row of a table is put to use."""
+    context, marks = (f"-U{_LINES_AFTER}", ("+", " ")) if with_following else ("-U0", ("+",))
+    patch = git(root, *_DIFF, "-p", context, merge.before, merge.commit, "--", path).decode(errors="replace")
+    hunks = (hunk.partition("\n+") for hunk in patch.split("\n@@")[1:])
+    return [
+        line[1:] for _, plus, rest in hunks for line in f"{plus}{rest}".split("\n") if line.startswith(marks)
+    ]
+
+
+def linked_issue(merge: Merge) -> int | None:
+    """The issue that a pull request says it closes."""
+    found = _CLOSES.search(f"{merge.title}\n{merge.description}")
+    return int(found[1]) if found else None

@@ -1,118 +1,126 @@
 """`rerunner mine`, top-down: go back through a branch's history, and keep the tasks that prove sound."""
 
 import contextlib
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reran_core.errors import UserError
 from rerunner.ci.api import HostError
 from rerunner.ci.connect import open_host
 from rerunner.ci.host import Host
+from rerunner.file_names import SUITE_FILE
 from rerunner.git import open_tree
 from rerunner.git.refs import is_shallow
-from rerunner.mining.candidates import RejectedError, propose, require_fit
-from rerunner.mining.history import Merge, changed_files, merges
+from rerunner.mining.candidates import Proposal, RejectedError, propose, require_fit
+from rerunner.mining.history import Merge, changed_files, linked_issue, merges
+from rerunner.mining.installing import lock_state, setup_for
+from rerunner.mining.validation import SetupError, Validator
+from rerunner.report.progress import StderrProgress
 from rerunner.review.review import review_tree
-from rerunner.runs.runner import Runner, open_runner
-from rerunner.runs.steps import Ended, last_line
-from rerunner.suite import Suite, Task
+from rerunner.runs.runner import open_runner
+from rerunner.suite import Suite
+
+
+class Options(NamedTuple):
+    tip: str
+    wanted: int
+    depth: int
+    template: str | None  # the user's own check
+    sandboxed: bool
 
 
 class Mined(NamedTuple):
-    tasks: list[tuple[Merge, Task]]
+    tasks: list[Proposal]
     rejected: list[tuple[Merge, str]]
 
 
+def mine_history(root: str, suite: Suite, options: Options, save: Callable[[Mined], None]) -> Mined:
+    """`save` is called after each task that is kept, so that an interrupted search loses none."""
+    mined, taken = Mined([], []), tuple(task.restore_from for task in suite.tasks if task.restore_from)
+    with open_tree(root, None) as tree:
+        secrets = review_tree(tree).secrets
+    say = StderrProgress(secrets).say
+    if is_shallow(root):
+        say("Warning: this clone is shallow; `git fetch --unshallow` brings the rest of its history.")
+    with (
+        open_runner(Path(root), suite, secrets, sandboxed=options.sandboxed) as runner,
+        open_host(root) or contextlib.nullcontext() as host,
+    ):
+        validator, descriptions = Validator(runner, say), _Descriptions(host, say)
+        for warning in runner.warnings():
+            say(f"Warning: {warning}")
+        for merge in merges(root, options.tip, options.depth):
+            try:
+                if merge.commit.startswith(taken):
+                    raise RejectedError("the suite has it already")
+                require_fit(merge, files := changed_files(root, merge))
+                found = propose(root, descriptions.of(merge), files, options.template, suite.setup)
+                say(f"Trying {merge.commit[:10]} {merge.title}")
+                _require_working_setup(root, options.tip, suite, validator, found)
+                task = validator.validated(found.task, found.lock_state)
+            except RejectedError as reason:
+                mined.rejected.append((merge, str(reason)))
+                say(f"Rejected {merge.commit[:10]} {merge.title}: {reason}")
+                continue
+            mined.tasks.append(found._replace(merge=merge, task=task))
+            save(mined)
+            say(" ".join([f"[{len(mined.tasks)}/{options.wanted}] kept as {task.id}.", *found.flags]))
+            if len(mined.tasks) == options.wanted:
+                break
+    return mined
+
+
+def _require_working_setup(root: str, tip: str, suite: Suite, validator: Validator, found: Proposal) -> None:
+    """Stop if `setup` has never worked, and fails on the newest commit too: then no task can be had."""
+    try:
+        validator.install(found.task, found.lock_state)
+    except SetupError:
+        if validator.installs:
+            raise
+        with open_tree(root, tip) as tree:
+            setup = found.task.setup and (setup_for(tree, found.tests) or found.task.setup)
+            state = lock_state(tree, found.tests, setup or suite.setup)
+        try:
+            validator.install(replace(found.task, start=tip, setup=setup), state)
+        except SetupError as error:
+            usual = (
+                f"Give {SUITE_FILE} a `setup` that works in a fresh clone, and list its variables in `env`"
+            )
+            raise UserError(
+                f"the project can't be installed: {error}", remedy=f"{error.remedy or usual}."
+            ) from None
+        raise
+
+
 class _Descriptions:
-    """Asks the code host for a pull request's words. If that fails, the commit message is used."""
+    """Asks the code host for a change's words. If that fails, the commit message is used."""
 
     def __init__(self, host: Host | None, say: Callable[[str], None]) -> None:
         self._host, self._say = host, say
 
     def of(self, merge: Merge) -> Merge:
+        """With the words of its issue, which say what was wrong; or else those of its pull request."""
+        issue = linked_issue(merge)
         if self._host and merge.number:
-            try:
+            with self._asking(f"pull request {merge.number}"):
                 pull = self._host.pull_request(merge.number)
-                return merge._replace(title=pull.title or merge.title, description=pull.description)
-            except HostError as error:
-                self._say(f"Warning: using the commit message for pull request {merge.number}: {error}")
-                # A number in a subject can be an issue's; any other failure would only repeat.
-                self._host = self._host if error.status == 404 else None
+                merge = merge._replace(title=pull.title or merge.title, description=pull.description)
+        if self._host and (issue := linked_issue(merge) or issue):
+            with self._asking(f"issue {issue}"):
+                title, description = self._host.issue(issue)
+                merge = (
+                    merge._replace(title=title, description=description) if title and description else merge
+                )
         return merge
 
-
-def mine_history(
-    root: str,
-    suite: Suite,
-    tip: str,
-    *,
-    wanted: int,
-    depth: int,
-    template: str | None,
-    sandboxed: bool,
-    say: Callable[[str], None],
-) -> Mined:
-    mined, taken = Mined([], []), [task.restore_from for task in suite.tasks if task.restore_from]
-    with open_tree(root, None) as tree:
-        secrets = review_tree(tree).secrets
-    if is_shallow(root):
-        say("Warning: this clone is shallow; `git fetch --unshallow` brings the rest of its history.")
-    with (
-        open_runner(Path(root), suite, secrets, sandboxed=sandboxed) as runner,
-        open_host(root) or contextlib.nullcontext() as host,
-    ):
-        side, descriptions = runner.trees.tree_of(None), _Descriptions(host, say)
-        for warning in runner.warnings():
-            say(f"Warning: {warning}")
-        for merge in merges(root, tip, depth):
-            try:
-                if merge.commit.startswith(tuple(taken)):
-                    raise RejectedError("the suite has it already")
-                require_fit(merge, files := changed_files(root, merge))
-                task = propose(root, descriptions.of(merge), files, template)
-                say(f"Trying {merge.commit[:10]} {merge.title}")
-                validate(runner, task, side)
-            except RejectedError as reason:
-                mined.rejected.append((merge, str(reason)))
-                continue
-            mined.tasks.append((merge, task))
-            say(f"[{len(mined.tasks)}/{wanted}] kept as {task.id}")
-            if len(mined.tasks) == wanted:
-                break
-    return mined
-
-
-def validate(runner: Runner, task: Task, side: str) -> None:
-    """Reject the task unless its check fails before the merge and passes twice after it.
-
-    Both commits are laid out as in a run, under the set-up of the tree `side`.
-    """
-    before = runner.suite.filled(task)
-    after = replace(before, start=task.restore_from)
-    if (ended := _check(runner, after, side)).status != 0:
-        raise RejectedError(f"its tests fail after the merge: {_said(runner, 'check', ended)}")
-    if (ended := _check(runner, before, side)).status == 0:
-        raise RejectedError("its tests pass before the merge")
-    if ended.timed_out:
-        raise RejectedError("its tests don't end before the merge")
-    if (ended := _check(runner, after, side)).status != 0:
-        raise RejectedError(f"its tests passed once and then failed: {_said(runner, 'check', ended)}")
-
-
-def _check(runner: Runner, task: Task, side: str) -> Ended:
-    start = runner.trees.start(task, side, side)
-    with runner.workspace(start.tree) as workspace:
-        if (ended := runner.set_up(workspace, task)) and ended.status != 0:
-            raise RejectedError(_said(runner, "setup", ended))
-        return runner.check(workspace, task, start)
-
-
-def _said(runner: Runner, name: str, ended: Ended) -> str:
-    """How a step failed. An exception in its log says more than a test runner's closing count."""
-    log = runner.environment.masked(ended.stdout)
-    exceptions = re.findall(r"\b\w{0,60}Error: .*", log)
-    line = last_line(max(exceptions, key=len, default=log))
-    return ended.describe(name) + (line and f" ({line})")
+    @contextlib.contextmanager
+    def _asking(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except HostError as error:
+            self._say(f"Warning: going without the text of {what}: {error}")
+            # A number may be of the other kind, or deleted; any other failure would only repeat.
+            self._host = self._host if error.status in (404, 410) else None

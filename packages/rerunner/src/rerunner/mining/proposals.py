@@ -7,6 +7,7 @@ import msgspec
 import tomlkit
 
 from rerunner.file_names import SUITE_FILE
+from rerunner.mining.candidates import Proposal
 from rerunner.mining.history import Merge
 from rerunner.mining.miner import Mined
 from rerunner.report.escape import one_line, printable
@@ -21,7 +22,7 @@ _OPENING = f"""\
 
 
 def proposals_text(mined: Mined) -> str:
-    tasks = [f"{_comment(merge)}\n[[task]]\n{_keys(task)}" for merge, task in mined.tasks]
+    tasks = [f"{_comment(each.merge)}\n{_flags(each)}[[task]]\n{_keys(each.task)}" for each in mined.tasks]
     rejected = [f"{_comment(merge)}\n#     {_commentable(reason)}\n" for merge, reason in mined.rejected]
     return "\n".join([_OPENING, *tasks, *(["# Rejected:\n" + "".join(rejected)] if rejected else [])])
 
@@ -33,7 +34,10 @@ def proposals_data(mined: Mined, file: str) -> dict[str, object]:
     return {
         "version": 1,
         "file": file,
-        "tasks": [about(merge) | msgspec.to_builtins(task) for merge, task in mined.tasks],
+        "tasks": [
+            about(each.merge) | msgspec.to_builtins(each.task) | {"flags": list(each.flags)}
+            for each in mined.tasks
+        ],
         "rejected": [about(merge) | {"reason": reason} for merge, reason in mined.rejected],
     }
 
@@ -42,7 +46,7 @@ def summary_lines(mined: Mined, file: str) -> list[str]:
     looked = count(len(mined.tasks) + len(mined.rejected), "merged change")
     kinds = Counter(_kind(reason) for _, reason in mined.rejected)
     lines = [f"{count(len(mined.tasks), 'task')} proposed from {looked}; review them in {file}."]
-    lines += [f"  {task.id}" for _, task in mined.tasks]
+    lines += ["  ".join(["", each.task.id, *each.flags]) for each in mined.tasks]
     lines += ["Rejected:"] * bool(kinds) + [f"  {times:>3}  {kind}" for kind, times in kinds.most_common()]
     if not mined.tasks and "its tests fail after the merge" in kinds:
         lines.append(f"If the tests lack their dependencies, install those with `setup` in {SUITE_FILE}.")
@@ -51,6 +55,10 @@ def summary_lines(mined: Mined, file: str) -> list[str]:
 
 def _kind(reason: str) -> str:
     return re.sub(r"changes \d+", "changes too many", re.split(r": | \(", reason)[0])
+
+
+def _flags(proposal: Proposal) -> str:
+    return "".join(f"# CHECK THE PROMPT. {_commentable(flag)}\n" for flag in proposal.flags)
 
 
 def _keys(task: Task) -> str:
