@@ -83,7 +83,7 @@ def test_repeats_edits_sub_agents_and_compaction(wired, repo, skip):
 
 def test_a_rewind_takes_back_only_what_it_drops(wired):
     def head():
-        return Shell("head -30 app.py")
+        return Shell("head -70 app.py")
 
     run = wired.run(
         head(), Prompt(), cat(), Rewind(1), Prompt(), Shell("sleep 1"), dropped := cat(), kept := head()

@@ -12,7 +12,7 @@ from benchmarks.measure import print_table
 from tests.oracle import runs
 from tests.oracle.faults import FAULTS
 
-KINDS = ("steps", "faults", "whole", "regrouped", "skip", "repeat", "refer", "digest")
+KINDS = ("steps", "faults", "whole", "regrouped", "skip", "repeat", "refer", "digest", "fold")
 
 
 def fault_apart(name, seed, steps):
@@ -54,6 +54,8 @@ def main():
         [name, *(f"{counts[kind]:,}" if counts else "not run" for kind in KINDS)]
         for name, counts in rows.items()
     ]
+    forms = [[form, f"{count:,}"] for form, count in rows["no fault"].most_common() if form not in KINDS]
+    print_table("Kinds of marker and note, each checked", ["Kind", "Answers"], forms)
     print_table("No false answer, blocked call, hang or lost history", ["Run", *KINDS], table)
 
 

@@ -6,15 +6,29 @@ from dataclasses import dataclass
 from reran_core.digest import ungroup
 
 MARKER = re.compile(r"\[\+(\d+) lines elided by reran\] ?(.*)")
+CUT = re.compile(r"\[\+(\d+) characters elided by reran\]")
+RESULT = r"turn (?P<turn>\d+) · (?P<name>.*?)(?P<older> \(from an earlier run; these lines are current\))?"
+COMMAND = r"(?: · reran show \w+ --lines (?P<first>\d+)-(?P<last>\d+))?"
 REFERENCE = re.compile(
-    r"(?:(?:\S+ )?lines (?P<here>\d+)-\d+ )?same as (?:in|(?:\S+ )?lines (?P<there>\d+)-\d+ of)"
-    r" turn (?P<turn>\d+)(?: · (?P<name>.*?)(?P<older> \(not its latest run\))?)?"
+    r"(?:(?:\S+ )?lines (?P<here>\d+)-\d+ )?same (?P<unnumbered>but for the numbers )?as"
+    rf" (?:in|(?:\S+ )?lines (?P<there>\d+)-\d+ of) {RESULT}{COMMAND}"
+)
+HITS = re.compile(rf"(?:(?P<file>\S+) )?lines (?P<numbers>\d+(?:, \d+)+) same as in {RESULT}{COMMAND}")
+SAME_FAILURE = re.compile(rf"(?P<test>\S+) fails word for word as in {RESULT}")
+CHANGES = re.compile(r"\[reran: since turn (?P<turn>\d+) · (?P<name>.*?): (?P<parts>.*)\]$")
+HIDDEN = re.compile(
+    r"\n?\[reran: FAILED \(exit (\d+)\): pytest; a later command in this line hid that status\]$"
 )
 UNCHANGED = re.compile(r"reran: unchanged since turn (\d+) · .* · exit (?:0|unknown)$", re.MULTILINE)
 TWIN = re.compile(r"\[\+\d+ lines elided by reran\] same as the whole output of turn (\d+) · (.*)")
 HEADLINE = re.compile(r"FAILED \(exit (\d+)\): .*|.* · exit (0|unknown)")
-NUMBERED = re.compile(r" *(?:[\w/.]+[:-])?(\d+)(?:[\t:-](.*)|$)")
+NUMBERED = re.compile(r" *(?:([\w/.]+)[:-])?(\d+)(?:[\t:-](.*)|$)")
 HANDLE = re.compile(r"reran show ([0-9a-f]+)")
+TROUBLE = re.compile(r"FAIL|warn|^E ")
+DIAGNOSTIC = re.compile(r"\S+:\d+:\d+: [A-Z]\d+ ")
+FILTERED = "heartbeat"
+"""What the filter in the session's settings drops."""
+CLIENTS_LIMIT = 10_000
 
 
 class FalseAnswerError(AssertionError):
@@ -41,18 +55,29 @@ class Reader:
     def __init__(self, original, counts_turns=True):
         """`original(handle)` is `reran show`. Once events get lost, only a command's name is of use."""
         self.original, self.counts_turns = original, counts_turns
-        self.given, self.arriving = [], []
+        self.given, self.arriving, self.forms = [], [], set()
 
     def end_batch(self):
         self.given += self.arriving
         self.arriving = []
 
-    def take(self, turn, name, text, truth, status):
-        """Returns the kind of answer. `truth` and `status` are those of a fresh run."""
-        kind, lines = self._judge(name, text, truth, status)
-        for handle in HANDLE.findall(text):
+    def take(self, turn, name, text, truth, status, check_status=None):
+        """Returns the kind of answer, and leaves in `forms` the kinds of line that it had.
+
+        `truth` and `status` are those of a fresh run. `check_status` is that of a check before a pipe.
+        """
+        self.forms = set()
+        if hidden := HIDDEN.search(text):
+            require(int(hidden[1]) == check_status, "the hidden status is false")
+            text = text[: hidden.start()]
+            self.forms.add("hidden status")
+        kind, lines = self._judge(name, text, truth, status if check_status is None else check_status)
+        handles = HANDLE.findall(text)
+        require(handles or "elided by reran]" not in text, "an omission has no handle")
+        for handle in handles:
             require(self.original(handle) in (truth, None), "the handle opens another text")
-        self.arriving.append(Given(turn, name, lines, truth, kind in ("whole", "regrouped", "digest")))
+        is_whole = kind != "repeat" and not self.forms & {"lines", "hits", "unnumbered"}
+        self.arriving.append(Given(turn, name, lines, truth, is_whole))
         return kind
 
     def _judge(self, name, text, truth, status):
@@ -63,6 +88,7 @@ class Reader:
             return "regrouped", lines
         if found := UNCHANGED.match(text) or TWIN.match(text):
             require(status == 0, "a failure was answered from memory")
+            require("\ufffd" not in truth, "bytes that were not decoded are called the same")
             named = found[2] if found.re is TWIN else name
             runs = [each for each in self.given if each.name == named]
             require(runs and runs[-1].meaning == truth, f"the reader's latest `{named}` is another text")
@@ -71,35 +97,15 @@ class Reader:
             return "repeat", []
         if headline := HEADLINE.fullmatch(lines[0]):
             require(int(headline[1] or 0) == status or headline[2] == "unknown", "the headline is false")
-            self._expand(lines[1:], truth.split("\n"), is_digest=True)
-            return "digest", []
-        require(status == 0, "lines were cut from a failure")
-        self._expand(lines, truth.split("\n"), is_digest=False)
-        return "refer", lines
+            for changes in filter(None, map(CHANGES.search, lines[:2])):
+                self._check_changes(changes, truth)
+            self._expand(lines[1:], truth.split("\n"), status, is_digest=True)
+            return "digest", lines
+        self._expand(lines, truth.split("\n"), status, is_digest=False)
+        return "refer" if self.forms & {"lines", "hits", "unnumbered"} else "fold", lines
 
     def _at_turn(self, given, turn):
         return [each for each in given if not self.counts_turns or each.turn == int(turn)]
-
-    def _expand(self, lines, truth, is_digest):
-        at, names = 0, {}
-        for line in lines:
-            if not (marker := MARKER.fullmatch(line)):
-                require(truth[at : at + 1] == [line], f"line {at + 1} is not the true one: {line!r}")
-                at += 1
-                continue
-            gone = truth[at : at + int(marker[1])]
-            if is_digest:
-                require(not any(re.search("FAIL|warn|^E ", each) for each in gone), "trouble was elided")
-            else:
-                reference = REFERENCE.fullmatch(marker[2])
-                require(reference, f"no reader could follow {line!r}")
-                naming = names.setdefault(reference["turn"], reference)
-                sources = self._sources(naming)
-                anchor = truth[at - 1] if at else None
-                require(any(_supplies(each, reference, anchor, gone) for each in sources), f"false: {line!r}")
-            at += int(marker[1])
-        require(at >= len(truth) or not any(truth[at:]), "the end is missing")
-        require(at <= len(truth) + 1, "there are too many lines")
 
     def _sources(self, reference):
         runs = [each for each in self.given if each.name == reference["name"]]
@@ -107,16 +113,153 @@ class Reader:
             runs = [each for each in runs if each.meaning == runs[-1].meaning]
         return self._at_turn(runs, reference["turn"])
 
+    def _expand(self, lines, truth, status, is_digest):
+        at = 0
+        for line in lines:
+            if line.startswith("[reran: "):
+                self._check_note(line, truth)
+            elif marker := MARKER.fullmatch(line):
+                count, words = int(marker[1]), marker[2]
+                if found := REFERENCE.fullmatch(words) or HITS.fullmatch(words):
+                    require(status == 0, "lines were cut from a failure")
+                    self._check_reference(found, truth, at, count)
+                else:
+                    self._check_omission(words, truth, at, count, lines, is_digest)
+                at += count
+            else:
+                require(at < len(truth) and _is_line(line, truth[at]), f"line {at + 1} is false: {line!r}")
+                self.forms |= {"long line"} if CUT.search(line) else set()
+                at += 1
+        require(at >= len(truth) or not any(truth[at:]), "the end is missing")
+        require(at <= len(truth) + 1, "there are too many lines")
+
+    def _check_reference(self, found, truth, at, count):
+        gone, is_hits = truth[at : at + count], found.re is HITS
+        require(not any("\ufffd" in line for line in gone), "bytes that were not decoded are called the same")
+        if is_hits or found["here"] or found["there"]:
+            place = (int(found["first"] or 0), int(found["last"] or 0))
+            require(place == (at + 1, at + count), f"its command returns other lines: {found[0]!r}")
+        if is_hits:
+            is_true = any(_shows_hits(each, found, gone) for each in self._sources(found))
+        else:
+            anchor = truth[at - 1] if at else None
+            is_true = any(_supplies(each, found, anchor, gone) for each in self._sources(found))
+        require(is_true, f"false: {found[0]!r}")
+        self.forms.add("hits" if is_hits else "unnumbered" if found["unnumbered"] else "lines")
+
+    def _check_omission(self, words, truth, at, count, shown, is_digest):
+        gone = truth[at : at + count]
+        if found := SAME_FAILURE.fullmatch(words):
+            is_true = found["test"] in _tests("FAILED", "\n".join(truth))
+            is_true = is_true and any(_shows_failure(each, gone) for each in self._sources(found))
+            words = "same failure"
+        elif words == "":
+            is_true = is_digest and not any(map(TROUBLE.search, gone))
+        elif words == "like the lines above but for numbers":
+            is_true = set(map(_without_numbers, gone)) <= set(map(_without_numbers, shown))
+        elif words == "repeats and library frames":
+            same = [SAME_FAILURE.fullmatch(each[2]) for each in map(MARKER.fullmatch, shown) if each]
+            referred = [self._sources(each) for each in same if each]
+            known = {*shown, *(line for sources in referred for each in sources for line in each.lines)}
+            is_full = any(line.endswith("did not fit") for line in shown)
+            is_true = is_digest and (is_full or all(line in known for line in gone if line.startswith("E ")))
+        elif words == "diagnostics, counted below":
+            counts = re.findall(r"^\[reran: (\d+) (?:error|warning)", "\n".join(shown), re.MULTILINE)
+            is_true = sum(map(int, counts)) == sum(map(bool, map(DIAGNOSTIC.match, truth)))
+        elif words == "did not fit":
+            is_true = len("\n".join(truth)) > CLIENTS_LIMIT * 0.4
+        elif words in ("of a lock file", "of a generated file"):
+            headers = [line for line in truth[: at + count] if line.startswith("diff --git")]
+            is_true = headers[-1] in shown and headers[-1] not in gone and headers[-1].endswith(".lock")
+        elif words == "by a filter in the settings":
+            is_true = all(FILTERED in line for line in gone)
+        else:
+            raise FalseAnswerError(f"no reader could follow {words!r}")
+        require(is_true, f"false: {count} lines from line {at + 1}, {words!r}")
+        self.forms.add(words or "noise")
+
+    def _check_note(self, line, truth):
+        if more := re.match(r"\[reran: (\d+) more fail", line):
+            errors = [each for each in truth if each.startswith("E ")]
+            require(int(more[1]) + 1 in map(errors.count, errors), f"no error is that common: {line!r}")
+        else:
+            is_known = CHANGES.match(line) or re.match(r"\[reran: \d+ (?:error|warning|of \d+ causes)", line)
+            require(is_known, f"no reader could follow {line!r}")
+
+    def _check_changes(self, found, truth):
+        self.forms.add("what changed")
+        runs = [each for each in self.given if each.name.startswith("pytest")]
+        last = [each for each in runs if each.name == found["name"]][-1:]
+        require(last and self._at_turn(runs[-1:], found["turn"]), "that is not the reader's last run")
+        before, now = _tests("FAILED", last[0].meaning), _tests("FAILED", truth)
+        fixed = (before - now) & _tests("PASSED", truth)
+        facts = {"fixed": fixed, "fixed, going by the totals": fixed, "new": now - before}
+        facts["no longer listed, maybe not run"] = before - now
+        told = 0
+        for part in found["parts"].split("; "):
+            if still := re.fullmatch(r"(\d+) still fails?", part):
+                require(int(still[1]) == len(before & now), f"false: {part!r}")
+                continue
+            label, names, others = re.fullmatch(r"(.*?): (.*?)(?: and (\d+) more)?", part).groups()
+            require(set(names.split(", ")) <= facts[label], f"false: {part!r}")
+            told += len(names.split(", ")) + int(others or 0)
+        require(told == len(before ^ now), "some change is not told")
+
+
+def _tests(outcome, log):
+    return set(re.findall(rf"^(\S+::\S+) {outcome}", log, re.MULTILINE))
+
+
+def _without_numbers(line):
+    return " ".join(re.sub(r"\d+", "0", line).split())
+
+
+def _is_line(shown, line):
+    pieces = CUT.split(shown)
+    pattern = "".join(f".{{{piece}}}" if at % 2 else re.escape(piece) for at, piece in enumerate(pieces))
+    return shown == line if len(pieces) == 1 else re.fullmatch(pattern, line) is not None
+
 
 def _split(line):
     found = NUMBERED.fullmatch(line)
-    return (int(found[1]), found[2] or "") if found else (None, line)
+    return (int(found[2]), found[3] or "") if found else (None, line)
+
+
+def _shows_hits(source, found, gone):
+    """Whether each hit can be looked up in the source by its file and number alone."""
+    numbered = [each for each in map(NUMBERED.fullmatch, source.lines) if each]
+    numbered = [_split(each[0]) for each in numbered if each[1] in (None, found["file"])]
+    numbers = map(int, found["numbers"].split(", "))
+    looked_up = [each for number in numbers for each in numbered if each[0] == number]
+    return looked_up == list(map(_split, gone)) and {NUMBERED.match(line)[1] for line in gone} == {
+        found["file"]
+    }
+
+
+def _shows_failure(source, gone):
+    """Whether the source has a block that starts as `gone` does, with its lines between the markers."""
+    at = 0
+    for line in source.lines[source.lines.index(gone[0]) :] if gone[0] in source.lines else ():
+        if marker := MARKER.fullmatch(line):
+            if SAME_FAILURE.fullmatch(marker[2]) or marker[2] == "did not fit":
+                return False
+            at += int(marker[1])
+        elif not _is_line(line, gone[at]):
+            return False
+        else:
+            at += 1
+        if at >= len(gone):
+            return True
+    return False
 
 
 def _supplies(source, reference, anchor, gone):
     """Whether the place that the reference names holds exactly the lines that are gone."""
     here, there = (int(reference[part] or 0) for part in ("here", "there"))
-    there = there or here
+    if reference["unnumbered"]:
+        anchor = _split(anchor)[1]
+    else:
+        there = there or here
     if there:
         starts = [at for at, line in enumerate(source.lines) if _split(line)[0] == there]
     else:

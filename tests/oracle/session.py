@@ -6,23 +6,20 @@ import subprocess
 from collections import Counter
 
 from demo.client import Seen, TranscribingClient, tool_use
+from reran.config import project_filters
+from reran.filters import fingerprint_of
 from reran.store.home import data_folder
 from reran.store.project import ProjectData
-from tests.oracle.reader import MARKER, FalseAnswerError, Reader
+from tests.oracle.programs import PROGRAMS
+from tests.oracle.reader import FILTERED, MARKER, FalseAnswerError, Reader, require
 from tests.support.repo import Repo
 
 FILES = ("a.py", "b.py", "src/c.py")
 READERS = ("", "", "", "sub1", "sub2")
 DENIAL = "PreToolUse:Bash hook error: "
 COMMON_LINES = ("", "    return None", "    pass", "}")
-# A test runner that fails while a.py holds a mark.
-PYTEST = """#!/bin/sh
-i=0; while [ $i -lt 30 ]; do echo "test_a.py::test_$i PASSED [ 50%]"; i=$((i+1)); done
-if grep -q broken a.py; then
-  echo 'FAILED test_a.py::test_x - assert 1 == 2'; echo '==== 1 failed, 30 passed in 0.1s ===='; exit 1
-fi
-echo "==== 30 passed in 0.$(wc -l < b.py | tr -d ' ')s ===="
-"""
+CHECKS = ("pytest", "pytest | cat", "pytest | cat", "pytest | grep -c PASSED", "ruff check | cat")
+MINIFIED = ";".join(f"var item{number}=price({number})" for number in range(200))
 
 
 class Session:
@@ -33,13 +30,17 @@ class Session:
         drawn = self.chance.choice(["auto", "always", "always"])
         settings = f'skip = "{skip or drawn}"\n'
         settings += f'reach = "{self.chance.choice(["20kB", "600kB"])}"\n'
+        settings += f'[[filter]]\ncommand = "serve"\ndrop = "{FILTERED}"\n'
         files = {name: "\n".join(lines) + "\n" for name, (lines,) in self.versions.items()}
-        self.repo.commit(files | {".reran.toml": settings, ".gitignore": "*.log\n", "bin/pytest": PYTEST})
+        files |= {"min.js": MINIFIED, "uv.lock": self.edited("b.py"), "old.txt": self.in_cp1251()}
+        self.repo.commit(files | {".reran.toml": settings, ".gitignore": "*.log\n", **PROGRAMS})
         os.symlink("a.py", self.repo.path / "link.py")
         self.env = {**env, "PATH": f"{self.repo.path}/bin:{env['PATH']}"}
         self.data = ProjectData(data_folder(env), str(self.repo.path))
         if self.chance.random() < 0.5:
             self.data.write_note("allow-tests", "on")
+        if self.chance.random() < 0.5:
+            self.data.write_note("accepted-filters", fingerprint_of(project_filters(self.data.root)))
         self.client = TranscribingClient(hook, self.repo.path, self.env, scratch).start()
         self.counts_turns, self.readers = counts_turns, {}
         self.turn, self.recent, self.counts = 0, [], Counter()
@@ -59,6 +60,8 @@ class Session:
         elif roll < 0.07:
             self.client.compact(agent)
             self.readers.pop(agent, None)
+        elif roll < 0.085:
+            self.fail_to_edit(agent, self.chance.choice(FILES))
         else:
             with self.client.batch(agent):
                 for _ in range(self.chance.choice((1, 1, 1, 1, 2, 3))):
@@ -68,8 +71,10 @@ class Session:
     def call(self, agent):
         self.turn += 1
         roll, name = self.chance.random(), self.chance.choice(FILES)
-        if roll < 0.03:
+        if roll < 0.04:
             self.client.write(name, self.edited(name), agent)
+        elif roll > 0.92:
+            self.shell(agent, self.chance.choice(CHECKS))
         elif roll < 0.06:
             self.shell(agent, self.writing_command(name))
         elif roll < 0.25:
@@ -82,13 +87,13 @@ class Session:
 
     def reading_command(self, name):
         first = self.chance.randint(1, 60)
-        last = first + self.chance.randint(10, 60)
+        last = first + self.chance.randint(30, 120)
         return self.chance.choice([
             f"cat {name}", f"cat {name}", f"head -{last} {name}", f"tail -n +{first} {name}", "cat link.py",
             f"sed -n {first},{last}p {name}", f"nl -ba {name} | sed -n {first},{last}p", f"cat -n {name}",
             f"grep -n value {name}", "grep -rn 'value_[1-5]' src a.py", "cat build.log b.py", "ls -l . src",
             "git status", "git diff", "git diff --cached", "git log --stat -3", f"git show HEAD:{name}",
-            "pytest",
+            "pytest", "serve", "grep -n item77= min.js a.py", "cat old.txt",
         ])  # fmt: skip
 
     def writing_command(self, name):
@@ -103,6 +108,21 @@ class Session:
             return COMMON_LINES[number % len(COMMON_LINES)]
         return f"value_{number} = combine({number % 97}, 'some argument of this line')"
 
+    def in_cp1251(self):
+        """The versions differ only in bytes that are no UTF-8."""
+        word = self.chance.choice(["да", "но"])
+        return "".join(f"line {number} of an old file says {word}\n" for number in range(30)).encode("cp1251")
+
+    def fail_to_edit(self, agent, name):
+        use = tool_use("Edit", file_path=str(self.repo.path / name), old_string="absent", new_string="")
+        self.client.deliver(use, Seen("<tool_use_error>String to replace not found</tool_use_error>"), agent)
+        self.turn += 2
+        kind = self.read(agent, name)
+        require(
+            kind == "whole" or not self.counts_turns, f"seed {self.seed}: a Read after a failed edit was cut"
+        )
+        self.reader(agent).end_batch()
+
     def edited(self, name):
         """A new version of the file, or one that it has had before."""
         versions = self.versions[name]
@@ -110,12 +130,12 @@ class Session:
         if self.chance.random() < 0.7:
             at = self.chance.randrange(len(lines))
             added = [self.line() for _ in range(self.chance.randint(0, 3))]
-            lines[at : at + self.chance.randint(0, 2)] = added + ["broken = 1"] * (self.chance.random() < 0.1)
+            lines[at : at + self.chance.randint(0, 2)] = added + ["broken = 1"] * (self.chance.random() < 0.3)
         versions.append(lines)
         return "\n".join(lines) + "\n"
 
     def edit_outside(self):
-        name, way = self.chance.choice(FILES), self.chance.randrange(7)
+        name, way = self.chance.choice(FILES), self.chance.randrange(10)
         file = self.repo.path / name
         if way == 0:
             before, text = file.stat(), file.read_text()
@@ -131,13 +151,16 @@ class Session:
             self.repo.git("config", "status.showUntrackedFiles", self.chance.choice(["no", "all"]))
         elif way == 4:
             self.repo.git(*self.chance.choice([("add", "-A"), ("commit", "-qm", "outside", "--allow-empty")]))
+        elif way == 5:
+            self.repo.write("old.txt", self.in_cp1251())
+            self.repo.write("uv.lock", "\n".join(self.line() for _ in range(20)))
         else:
             file.write_text(self.edited(name))
 
     def fresh(self, command):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(["sh", "-c", command], cwd=self.repo.path, env=self.env, text=True, **streams)
-        return done.returncode, done.stdout.lstrip("\n").rstrip()
+        done = subprocess.run(["sh", "-c", command], cwd=self.repo.path, env=self.env, **streams)
+        return done.returncode, done.stdout.decode(errors="replace").lstrip("\n").rstrip()
 
     def shell(self, agent, command):
         client, use = self.client, tool_use("Bash", command=command)
@@ -148,29 +171,34 @@ class Session:
             self.judge(agent, command, reason, truth, status, is_skipped=True)
             return
         # The shell functions start a Python of their own, so only some checks go through them.
-        is_wrapped = command == "pytest" and self.chance.random() < 0.1
+        is_wrapped = command.startswith("pytest") and self.chance.random() < 0.1
+        check_status = self.fresh(command.partition(" | ")[0])[0] if command in CHECKS[1:] else None
         seen = client.finish(use, *(client.execute(command) if is_wrapped else (status, truth)), agent)
         text = seen.text.removeprefix(f"Exit code {status}").lstrip("\n") if status else seen.text
         if truth and len(truth) < 9_000:
-            self.judge(agent, command, text, truth, status)
+            self.judge(agent, command, text, truth, status, check_status)
         else:
             self.judge(agent, command, text, text if "reran" not in text else truth, status)
 
     def read(self, agent, name):
         lines = (self.repo.path / name).read_text().split("\n")
-        first, count = self.chance.choice((1, 1, min(20, len(lines)))), self.chance.choice((30, 60, 2000))
+        first, count = self.chance.choice((1, 1, min(20, len(lines)))), self.chance.choice((30, 80, 2000))
         truth = [f"{n}\t{line}" for n, line in enumerate(lines, 1)][first - 1 : first - 1 + count]
         seen = self.client.read(name, first, count, agent)
         markers = [line for line in seen.note.split("\n") if MARKER.fullmatch(line)]
         shown_from = int(seen.text.partition("\t")[0])
         head = [each for each in markers if int(each.split(" lines ")[2].partition("-")[0]) < shown_from]
         text = "\n".join([*head, seen.text, *markers[len(head) :]])
-        self.judge(agent, f"Read {name}" + f" from line {first}" * (first > 1), text, "\n".join(truth), 0)
+        return self.judge(
+            agent, f"Read {name}" + f" from line {first}" * (first > 1), text, "\n".join(truth), 0
+        )
 
-    def judge(self, agent, name, text, truth, status, is_skipped=False):
+    def judge(self, agent, name, text, truth, status, check_status=None, is_skipped=False):
         try:
-            kind = self.reader(agent).take(self.turn, name, text, truth, status)
+            kind = self.reader(agent).take(self.turn, name, text, truth, status, check_status)
         except FalseAnswerError as error:
             place = f"seed {self.seed}, turn {self.turn}, `{name}`"
             raise FalseAnswerError(f"{place}: {error}\n--- answer\n{text}\n--- truth\n{truth}") from None
         self.counts["skip" if is_skipped else kind] += 1
+        self.counts.update(self.reader(agent).forms)
+        return kind

@@ -12,12 +12,17 @@ from tests.oracle.faults import FAULTS
 from tests.oracle.reader import FalseAnswerError
 from tests.support.repo import CHECKOUT
 
-ANSWERS = ("whole", "regrouped", "skip", "repeat", "refer", "digest")
+ANSWERS = ("whole", "regrouped", "skip", "repeat", "refer", "digest", "fold")
+FORMS = (
+    "lines", "hits", "unnumbered", "what changed", "same failure", "noise", "repeats and library frames",
+    "diagnostics, counted below", "like the lines above but for numbers", "long line", "of a lock file",
+    "by a filter in the settings",
+)  # fmt: skip
 
 
 def test_no_answer_is_false():
     counts = sum(map(runs.plain, range(6)), Counter())
-    assert all(counts[kind] for kind in ANSWERS), counts
+    assert all(counts[kind] for kind in (*ANSWERS, *FORMS)), counts
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from reran.config import Settings, config_file, load_settings, save_setting
 from reran_core.errors import UserError
-from tests.support.reran import UNCHANGED, configure, data, suite
+from tests.support.reran import UNCHANGED, configure, data, history, suite
 
 
 @pytest.mark.parametrize("off", [{"enabled": False}, {"refer": False}, {"exclude": ["cat *"]}])
@@ -74,3 +74,13 @@ def test_saving_a_setting_keeps_comments():
         file.write('# mine\nskip = "auto"  # for now\n')
     with open(save_setting("skip", "never", env=os.environ)) as file:
         assert file.read() == '# mine\nskip = "never"  # for now\n'
+
+
+@pytest.mark.parametrize("ending", ["", "; exit 1"])
+def test_an_excluded_command_is_counted_and_none_of_its_text_is_stored(agent, stub, ending):
+    configure(exclude=["vault *"])
+    stub("vault", f"echo stored in hunter2.txt{ending}")
+    agent.bash("cd . && vault kv put hunter2.txt password=hunter2")
+    assert [(each["command"], each["left_alone"]) for each in history()] == [("(excluded)", "excluded")]
+    files = [file.read_bytes() for file in data().rglob("*") if file.is_file()]
+    assert not [file for file in files if b"hunter2" in file or b"vault" in file]

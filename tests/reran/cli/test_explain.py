@@ -33,3 +33,21 @@ def test_it_takes_the_latest_session_or_the_named_one(project, agent, new_sessio
     assert explain(project, "--", "git status").startswith("miss")
     assert explain(project, "--session", agent.session, "--", "git status").startswith("hit")
     assert project.run("reran", "explain", "--session", "nope", "--", "ls").returncode == 2
+
+
+def test_a_read_is_understood(project, agent):
+    assert explain(project, "--", "Read", "app.py").startswith("miss: the agent does not")
+    agent.read("app.py", 1, 100)
+    assert explain(project, "--", "Read", "app.py") == "hit: the agent has 100 of its 301 lines"
+    agent.read("app.py")
+    assert explain(project, "--", "Read app.py") == "miss: it asks again for text that was just elided"
+    assert "missing.py" in project.run("reran", "explain", "--", "Read", "missing.py").stderr
+
+
+def test_a_miss_after_a_write_names_the_call(project, agent, new_session):
+    agent.bash("git status")
+    agent.bash("mkdir -p .git")
+    assert explain(project, "--", "git status").endswith("`mkdir -p .git` in turn 2 may have written")
+    agent.bash("git status")
+    new_session().bash("mkdir -p .git")
+    assert "another session" in explain(project, "--session", agent.session, "--", "git status")

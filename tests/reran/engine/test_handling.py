@@ -51,7 +51,7 @@ def test_a_change_that_was_undone_is_not_unchanged(skip, agent, project, between
     project.write("NOTES.md", source(20, "note"))
     again = agent.bash("cat NOTES.md").text
     assert UNCHANGED not in again
-    assert "turn 1 · cat NOTES.md (not its latest run)" in again
+    assert "turn 1 · cat NOTES.md (from an earlier run; these lines are current)" in again
 
 
 @pytest.mark.parametrize("readers", [("", "a7"), ("a7", ""), ("a7", "b8")])
@@ -221,14 +221,14 @@ def test_an_unfinished_run_is_not_stored(skip, agent, ending):
 
 
 @pytest.mark.parametrize(
-    ("has_id", "ran"), [(True, "rtk read NOTES.md --max-lines 15"), (False, "rtk head -15 NOTES.md")]
+    ("has_id", "ran"), [(True, "rtk read NOTES.md --max-lines 15"), (False, "rtk cat -u NOTES.md")]
 )
 def test_a_command_that_another_hook_rewrote_counts_as_asked(agent, has_id, ran):
     configure(skip="always")
-    asked = tool_use("Bash", command="head -15 NOTES.md") | ({} if has_id else {"tool_use_id": ""})
+    asked = tool_use("Bash", command="cat -u NOTES.md") | ({} if has_id else {"tool_use_id": ""})
     agent.send("PreToolUse", **asked)
-    agent.finish(asked | {"tool_input": {"command": ran}}, *agent.execute("head -15 NOTES.md"))
-    assert f"{UNCHANGED}1 · head -15 NOTES.md · exit 0" in agent.bash("head -15 NOTES.md").text
+    agent.finish(asked | {"tool_input": {"command": ran}}, *agent.execute("cat -u NOTES.md"))
+    assert f"{UNCHANGED}1 · cat -u NOTES.md · exit 0" in agent.bash("cat -u NOTES.md").text
 
 
 def test_hooks_in_two_settings_files_count_a_call_once(skip, new_session, agent):

@@ -42,14 +42,14 @@ def talk(agent):
 
 
 def test_text_on_the_chain_counts_and_rewound_text_does_not(talk):
-    talk.bash("head -30 app.py")
+    talk.bash("head -70 app.py")
     fork = talk.tip
     talk.prompt()
     dropped = talk.bash("cat NOTES.md")
     talk.tip = fork
     talk.prompt()
     assert talk.bash("cat NOTES.md") == dropped
-    assert UNCHANGED in talk.bash("head -30 app.py")
+    assert UNCHANGED in talk.bash("head -70 app.py")
 
 
 def test_a_transcript_that_has_not_reached_the_prompt_proves_nothing(talk):

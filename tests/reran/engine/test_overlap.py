@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from reran.config import Settings
-from reran.engine import answers, wording
+from reran.engine import references, wording
+from reran.engine.answers import final_text
 from reran.engine.lines import Numbering, diff_hunks, split_lines, window_hashes
 from reran.engine.overlap import Source, find_runs
 from reran.replay import events
@@ -24,8 +25,9 @@ def source(text, numbering=Numbering.NONE):
 
 
 def referred(text, earlier, numbering=Numbering.NONE):
-    answer = answers.as_references(split_lines(text, numbering), [earlier], "reran show abc")
-    return answer and answer.shown.split("\n")
+    lines = split_lines(text, numbering)
+    text = references.with_references(lines, find_runs(lines, [earlier]), [], "reran show abc", is_view=True)
+    return text and final_text(text, "reran show abc", has_headline=False, is_file=False).split("\n")
 
 
 @pytest.mark.parametrize(
@@ -66,8 +68,9 @@ def test_text_with_no_landmark_is_not_cut():
     )
 
 
-def test_whoever_asks_for_numbers_is_not_sent_to_text_without_them():
-    assert referred(numbered(NOTES), source(NOTES), Numbering.COLUMN) is None
+def test_whoever_asks_for_numbers_never_counts_more_than_forty_lines():
+    shown = referred(numbered(NOTES), source(NOTES), Numbering.COLUMN)
+    assert [int(line.split()[0]) for line in shown[:-1:2]] == [1, 42, 60]
 
 
 def test_a_diff_loses_only_whole_hunks():

@@ -41,12 +41,12 @@ def look_at_a_change_and_undo_it(agent, project, look, hook):
 )
 def test_after_killed_hooks_the_run_before_is_not_called_the_latest(project, tmp_path, client, tool, lost):
     agent = client(in_process, project.path, os.environ, tmp_path / "client").start()
-    other = agent.bash("head -30 app.py")
+    other = agent.bash("head -70 app.py")
     first, last = look_at_a_change_and_undo_it(agent, project, LOOKS[tool], deaf_to(*lost))
     assert last == first
     again = LOOKS[tool](agent)
     assert ELIDED in again.text + again.note
-    assert agent.bash("head -30 app.py") != other
+    assert agent.bash("head -70 app.py") != other
 
 
 def test_a_session_in_which_reran_was_off_for_a_while_starts_afresh(agent, project):

@@ -4,8 +4,11 @@ import os
 import stat
 import time
 
+import pytest
+
+from demo.client import tool_use
 from reran.store.pruning import prune
-from tests.support.reran import configure, data, history
+from tests.support.reran import configure, data, history, recall_in
 
 
 def test_all_data_is_for_its_owner_alone(recall):
@@ -41,3 +44,16 @@ def test_pruning_by_size_takes_the_oldest(tmp_path):
         os.utime(folder / name, (time.time() - age,) * 2)
     prune(str(tmp_path), keep_for=3600, keep_size=250)
     assert sorted(file.name for file in folder.iterdir()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("size", [2_300_000, 200_000])
+def test_stored_data_is_never_more_than_the_limit_and_one_output(agent, size):
+    configure(keep_size="3MB" if size > 10**6 else "500kB")
+    for number in range(6):
+        use = tool_use("Bash", command=f"importer {number}")
+        text = agent.finish(
+            use, 0, f"run {number} has imported one more row {'x' * 65}\n" * (size // 100)
+        ).text
+        stored = sum(file.stat().st_size for file in data().rglob("*") if file.is_file())
+        assert stored <= (3_000_000 if size > 10**6 else 500_000) + size
+        assert next(data().rglob(recall_in(text).split()[-1])).stat().st_size > size * 0.9

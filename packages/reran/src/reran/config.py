@@ -17,7 +17,7 @@ from reran_core.units import parse_duration, parse_size
 
 PROJECT_FILE = ".reran.toml"
 # A repository's author must not decide these for whoever clones it.
-_USER_ONLY = ("beside_other_hooks", "helper", "keep_for", "keep_size")
+_USER_ONLY = ("accepted_hooks", "beside_other_hooks", "helper", "keep_for", "keep_size")
 _SWITCHES = ("enabled", "refer", "digest", "shell_functions")
 _QUANTITIES: dict[str, Callable[[str], float]] = {
     "reach": parse_size,
@@ -35,9 +35,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     exclude: tuple[str, ...] = ()
     reach: str = "600kB"
     beside_other_hooks: bool = False
+    accepted_hooks: tuple[str, ...] = ()
     helper: bool = True
     keep_for: str = "7d"
     keep_size: str = "500MB"
+
+    def limits_on_storage(self) -> tuple[float, int]:
+        """`keep_for` in seconds and `keep_size` in bytes."""
+        return parse_duration(self.keep_for), parse_size(self.keep_size)
 
 
 def config_file(env: Environment) -> str:

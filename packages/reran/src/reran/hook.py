@@ -27,16 +27,16 @@ from reran_core.clients.events import (
     Origin,
     Payload,
     Prompted,
+    Received,
     Reply,
     Retained,
     Shared,
 )
 from reran_core.clients.registry import adapter_for, find_client
 from reran_core.errors import UserError
-from reran_core.units import parse_duration, parse_size
 
 Handler = Callable[[Session, Event], Reply | None]
-_ChangeOfContext = Delivered | Emptied | Prompted | Retained | Shared
+_ChangeOfContext = Delivered | Emptied | Prompted | Received | Retained | Shared
 
 
 def respond(client: str, payload: bytes, env: Environment, resident: Resident | None = None) -> bytes:
@@ -90,29 +90,28 @@ def answer_events(
         return None
     origin = events[0].origin
     must_not_be_missed = any(isinstance(event, _ChangeOfContext) for event in events)
-    is_handled = False
+    is_handled, file = False, sessions.session_file(data_folder(env), origin.client, origin.session)
     try:
         settings = load_settings(origin.cwd, env)
         if not settings.enabled:
             return None
+        size_before = pruning.size_on_disk(file)
         with open_session(adapter, origin, settings, env, resident) as session:
             enter_notes(session, origin, env)
             replies = [handler(session, event) for event in events]
         is_handled = True
         with contextlib.suppress(OSError):
-            _note_session_and_prune(origin, session.world.locate(origin.cwd)[1], settings, env)
+            project = ProjectData(data_folder(env), session.world.locate(origin.cwd)[1])
+            _note_session_and_prune(origin, project, settings, pruning.size_on_disk(file) - size_before)
         return next(filter(None, reversed(replies)), None)
     finally:
         # A ledger that has missed a compaction or a result would lie.
         if must_not_be_missed and not is_handled:
-            sessions.discard(sessions.session_file(data_folder(env), origin.client, origin.session))
+            sessions.discard(file)
 
 
-def _note_session_and_prune(origin: Origin, root: str, settings: Settings, env: Environment) -> None:
-    project = ProjectData(data_folder(env), root)
+def _note_session_and_prune(origin: Origin, project: ProjectData, settings: Settings, grown: int) -> None:
     name = f"{origin.client} {origin.session}"
     if project.read_note("latest-session") != name:
         project.write_note("latest-session", name)
-    if pruning.is_due(project.home):
-        keep_for, keep_size = parse_duration(settings.keep_for), parse_size(settings.keep_size)
-        pruning.prune(project.home, keep_for=keep_for, keep_size=keep_size)
+    pruning.prune_if_due(project.home, grown, *settings.limits_on_storage())

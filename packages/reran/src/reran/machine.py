@@ -37,6 +37,7 @@ class Machine:
     env: Environment
     db: sqlite3.Connection
     watcher: Watcher | None = None
+    accepted_hooks: tuple[str, ...] = ()
     _places: dict[str, tuple[str, str]] = field(default_factory=dict)
     """A cache of `locate`. A Machine lives for one hook call."""
 
@@ -72,7 +73,8 @@ class Machine:
         history.append(data_folder(self.env), entry)
 
     def is_contested(self, tool: Tool) -> bool:
-        return self.adapter.is_contested(self.origin, tool, self.env)
+        others = self.adapter.other_hooks(self.origin.cwd, tool, self.env)
+        return any(hook.action not in self.accepted_hooks for hook in others)
 
     def tests_allowed(self, cwd: str) -> bool:
         return self._project(cwd).read_note("allow-tests") == "on"
@@ -105,7 +107,8 @@ def open_session(
     path = sessions.session_file(data_folder(env), origin.client, origin.session)
     try:
         with resident.stores.borrow(path) if resident else contextlib.closing(sessions.connect(path)) as db:
-            machine = Machine(adapter, origin, env, db, resident.watcher if resident else None)
+            watcher = resident.watcher if resident else None
+            machine = Machine(adapter, origin, env, db, watcher, settings.accepted_hooks)
             sessions.session_root(db, machine.locate(origin.cwd)[1])
             yield Session(db, machine, adapter, settings)
     except Exception as error:

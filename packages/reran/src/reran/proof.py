@@ -20,6 +20,7 @@ from reran_core.state.snapshots import decode_snapshot, encode_snapshot, take_sn
 from reran_core.state.stamps import is_racy
 
 ENVIRONMENT = "the environment"
+WRITING_CALL = "a call that may have written"
 
 _VARIABLES = frozenset(
     {"CI", "COLUMNS", "FORCE_COLOR", "HOME", "LANG", "LANGUAGE", "NO_COLOR", "PATH", "POSIXLY_CORRECT",
@@ -129,7 +130,7 @@ def _is_touched(path: str, mark: Mark) -> bool:
 def _facts(project: ProjectData, verdict: Verdict, env: Environment) -> dict[str, str]:
     names = sorted(name for name in env if name in _VARIABLES or name.startswith(_VARIABLE_FAMILIES))
     facts = {
-        "a call that may have written": project.read_note("last-write"),
+        WRITING_CALL: project.read_note("last-write"),
         ENVIRONMENT: fingerprint(repr([os.getuid(), *((name, env[name]) for name in names)])),
     }
     # Searches read git's ignore files, and a check may ask git anything.

@@ -11,7 +11,9 @@ from reran.cli.options import this_project
 
 
 def explain(
-    command: Annotated[list[str], typer.Argument(help="After --. Quote a line that has pipes or &&.")],
+    command: Annotated[
+        list[str], typer.Argument(help="After --: a command, or `Read FILE`. Quote a line with pipes or &&.")
+    ],
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="A session's id. Default: the project's latest.")
     ] = None,

@@ -38,6 +38,9 @@ def print_gain(gain: Gain, by: str | None) -> None:
     console.print(summary)
     if not totals["total_commands"]:
         console.print("\nNothing is on record for this time. `reran doctor` checks the wiring.")
+    if left := totals["left_to_other_hooks"]:
+        calls = "1 call was" if left == 1 else f"{left:,} calls were"
+        console.print(f"\n{calls} left alone, since another hook may replace the output. Run `reran doctor`.")
     if gain.top_commands:
         console.print(_table("Top commands", "command", gain.top_commands))
     if by and gain.groups:

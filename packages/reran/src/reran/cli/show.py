@@ -4,55 +4,126 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Annotated
 
 import typer
 
 from reran.cli.options import this_project
-from reran.store.project import ProjectData
+from reran.store.project import HANDLE_LENGTH, ProjectData
 from reran_core.errors import UserError
 from reran_core.state.roots import ancestors
 
+_MOST_LINES_FROM_ALL = 200
+_LONGEST_LINE_FROM_ALL = 500
+
+_Numbered = Sequence[tuple[int, str]]
+
 
 def show(
-    handle: Annotated[str, typer.Argument(metavar="ID", help="From an answer's `reran show ID`.")],
+    handle: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="From an answer's `reran show ID`, or just its start."),
+    ] = None,
     lines: Annotated[
         str | None, typer.Option(metavar="A-B", help="Only these lines, counted from 1: 20-40, 20- or 20.")
     ] = None,
     grep: Annotated[
         str | None,
         typer.Option(
-            metavar="REGEX", help="Only lines that match, with their numbers. Exits 1 if none does."
+            metavar="REGEX",
+            help="Only lines that match, with their numbers; without an ID, of all this project's outputs."
+            " Exits 1 if none does.",
         ),
     ] = None,
+    context: Annotated[
+        int,
+        typer.Option("--context", "-C", metavar="N", min=0, help="With --grep, N lines around each match."),
+    ] = 0,
 ) -> None:
     """Print the original of an output that reran shortened in this project."""
-    output = _original(handle.lower())
-    numbered = list(enumerate(re.findall(r"[^\n]*\n|[^\n]+", output), 1))
-    if lines is not None:
-        numbered = numbered[_span(lines, len(numbered))]
-    if grep is not None:
-        pattern = _pattern(grep)
-        numbered = [(at, f"{at}:{line}") for at, line in numbered if pattern.search(line.rstrip("\n"))]
-        if not numbered:
-            print(f"reran: no line matches {grep!r}", file=sys.stderr)
-            raise typer.Exit(1)
-    text = "".join(line for _, line in numbered)
+    if context and grep is None:
+        raise UserError("-C goes with --grep", remedy="Add a pattern, or choose lines with --lines.")
+    if handle is None:
+        if grep is None or lines is not None:
+            raise UserError("an ID is missing", remedy="Usage: reran show ID, or reran show --grep REGEX.")
+        found = _search_all(_pattern(grep), context)
+    else:
+        numbered = _numbered(_original(handle.lower()))
+        if lines is not None:
+            numbered = numbered[_span(lines, len(numbered))]
+        found = (
+            [line for _, line in numbered] if grep is None else [*_search(numbered, _pattern(grep), context)]
+        )
+    if grep is not None and not found:
+        print(f"reran: no line matches {grep!r}", file=sys.stderr)
+        raise typer.Exit(1)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    sys.stdout.buffer.write((text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in found).encode(errors="replace"))
 
 
-def _original(handle: str) -> str:
+def _projects() -> list[ProjectData]:
     project = this_project()
     # A session keeps what it reads in a submodule with the checkout around it.
     outer = [each for each in ancestors(project.root) if os.path.lexists(os.path.join(each, ".git"))]
-    for root in dict.fromkeys([project.root, *outer]):
-        if (output := ProjectData(project.home, root).read_output(handle)) is not None:
+    return [ProjectData(project.home, root) for root in dict.fromkeys([project.root, *outer])]
+
+
+def _original(start: str) -> str:
+    projects = _projects()
+    handles = [start]
+    if 0 < len(start) < HANDLE_LENGTH:
+        handles = sorted(
+            {handle for each in projects for handle in each.handles() if handle.startswith(start)}
+        )
+    if len(handles) > 1:
+        problem = f"{len(handles)} outputs have an ID that starts with {start!r}"
+        raise UserError(problem, remedy=f"Give more of it: {', '.join(handles[:5])}.")
+    for project in projects if handles else ():
+        if (output := project.read_output(handles[0])) is not None:
             return output
     raise UserError(
-        f"no output {handle[:40]!r} is stored for {project.root}",
+        f"no output {start[:40]!r} is stored for {projects[0].root}",
         remedy="Run this in the project that it came from. If it was pruned, run the command again.",
     )
+
+
+def _numbered(output: str) -> _Numbered:
+    return list(enumerate(output.removesuffix("\n").split("\n"), 1))
+
+
+def _search(numbered: _Numbered, pattern: re.Pattern[str], context: int) -> Iterator[str]:
+    """Lines as `grep -n` prints them."""
+    hits = {index for index, (_, line) in enumerate(numbered) if pattern.search(line)}
+    done = 0
+    for hit in sorted(hits):
+        start, stop = max(done, hit - context), min(len(numbered), hit + context + 1)
+        if context and 0 < done < start:
+            yield "--"
+        for index in range(start, stop):
+            number, line = numbered[index]
+            yield f"{number}{':' if index in hits else '-'}{line}"
+        done = stop
+
+
+def _search_all(pattern: re.Pattern[str], context: int) -> list[str]:
+    """The hits in all outputs, newest first, each output's under its ID."""
+
+    def hits() -> Iterator[str]:
+        for project in _projects():
+            for handle in project.handles():
+                output = project.read_output(handle)
+                for count, line in enumerate(_search(_numbered(output), pattern, context) if output else ()):
+                    if not count:
+                        yield f"reran show {handle}"
+                    extra = len(line) - _LONGEST_LINE_FROM_ALL
+                    yield line if extra <= 0 else f"{line[:-extra]}[+{extra} characters elided by reran]"
+
+    found = list(islice(hits(), _MOST_LINES_FROM_ALL + 1))
+    if len(found) > _MOST_LINES_FROM_ALL:
+        found[-1] = "[reran: there are more; give an ID or a narrower pattern]"
+    return found
 
 
 def _span(text: str, count: int) -> slice:

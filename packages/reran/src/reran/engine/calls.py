@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from reran.engine.ledger import Delivery
-from reran_core.clients.events import Call
+from reran.engine.ledger import CheckRun, Delivery
+from reran_core.clients.events import Call, Origin
 
 # Calls that never report back (denied, or their hook was killed) must not pile up.
 _REMEMBERED_TURNS = 500
@@ -20,6 +20,8 @@ class Awaited(msgspec.Struct, frozen=True, kw_only=True):
     expected: str
     delivery: Delivery
     whole: str
+    is_cut: bool = False
+    """The client shows only a preview of `expected`."""
     printed: str
     """The fingerprint of a successful run's output, however it was answered."""
     saved_bytes: int
@@ -41,6 +43,12 @@ class OpenCall(msgspec.Struct, kw_only=True):
     withheld_bytes: int | None = None
     """Set if the shell functions made a digest before the client saw the output."""
     awaited: Awaited | None = None
+    origin: Origin | None = None
+    """Of its start. The shell functions need it to open the reader's ledger."""
+    checks: list[tuple[CheckRun, str]] = []
+    """Each with its digest, which the reader must get for the run to count."""
+    elided: bytes = b""
+    """As in `Choice`."""
 
 
 _read = msgspec.msgpack.Decoder(OpenCall).decode
@@ -95,6 +103,18 @@ def undelivered(db: sqlite3.Connection, agent: str) -> list[tuple[int, str]]:
     """The turn and command of each call whose result the reader may have, though no event has said so."""
     query = "SELECT turn, command FROM calls WHERE agent = ? AND stage IN ('running', 'finished')"
     return db.execute(query, (agent,)).fetchall()
+
+
+def finished(db: sqlite3.Connection, agent: str) -> list[OpenCall]:
+    rows = db.execute(
+        "SELECT record FROM calls WHERE agent = ? AND stage = 'finished' ORDER BY turn", (agent,)
+    )
+    return [_read(record) for (record,) in rows]
+
+
+def since(db: sqlite3.Connection, turn: int) -> list[OpenCall]:
+    rows = db.execute("SELECT record FROM calls WHERE turn > ? ORDER BY turn", (turn,))
+    return [_read(record) for (record,) in rows]
 
 
 def is_known(db: sqlite3.Connection, agent: str, call_id: str) -> bool:

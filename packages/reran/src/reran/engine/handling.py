@@ -7,11 +7,12 @@ import os
 
 import msgspec
 
-from reran.engine import calls, policy, skipping, wording
-from reran.engine.answers import LARGEST_SEARCHED, Case, Choice, choose, size_of
+from reran.engine import calls, logs, policy, skipping, wording
+from reran.engine.answers import size_of
 from reran.engine.calls import Awaited, OpenCall
+from reran.engine.choice import LARGEST_SEARCHED, Case, Choice, choose, with_hidden_status
 from reran.engine.ledger import Delivery, Ledger
-from reran.engine.session import Session, Tally
+from reran.engine.session import LEFT_ALONE, Session, Tally
 from reran.store.history import Answer, Outcome
 from reran.store.home import fingerprint
 from reran.store.project import HANDLE_LENGTH
@@ -24,6 +25,7 @@ from reran_core.clients.events import (
     Finished,
     Origin,
     Prompted,
+    Received,
     Reply,
     Result,
     Retained,
@@ -51,13 +53,29 @@ def handle(session: Session, event: Event) -> Reply | None:
                 ledger.reader.is_shared = True
                 ledger.empty()
             case Starting(origin, call, may_skip):
-                reply = _start(session, origin, call, ledger, may_skip=may_skip)
+                reply = _start(session, origin, _storable(session, call, ledger), ledger, may_skip=may_skip)
             case Finished(origin, call, result):
-                reply = _finish(session, origin, call, result, ledger)
+                reply = _finish(session, origin, _storable(session, call, ledger), result, ledger)
             case Delivered(origin, call, text):
-                _deliver(session, origin, call, text, ledger)
+                call = _storable(session, call, ledger)
+                opened = calls.find(session.db, origin.agent, call)
+                opened = opened or calls.begin(session.db, origin.agent, origin.cwd, call)
+                if opened.stage != "delivered" or not call.id:
+                    _deliver(session, origin, opened, text, ledger)
+            case Received(origin):
+                for opened in calls.finished(session.db, origin.agent):
+                    text = opened.awaited.expected if opened.awaited and not opened.awaited.is_cut else ""
+                    _deliver(session, origin, opened, text, ledger)
         ledger.save()
         return reply
+
+
+def _storable(session: Session, call: Call, ledger: Ledger) -> Call:
+    """The call without its text if it is excluded, since a command line can hold a secret too."""
+    if not policy.is_excluded(call, session.settings):
+        return call
+    ledger.forget_latest(call.command, before=calls.latest_turn(session.db) + 1)
+    return Call(id=call.id, tool=call.tool, command=policy.EXCLUDED, background=call.background)
 
 
 def _start(session: Session, origin: Origin, call: Call, ledger: Ledger, *, may_skip: bool) -> Skip | None:
@@ -66,6 +84,7 @@ def _start(session: Session, origin: Origin, call: Call, ledger: Ledger, *, may_
     # With reran in both the user's and the project's settings, every event comes twice.
     if opened is None or opened.call != call or opened.stage not in ("running", "skipped"):
         opened = calls.begin(session.db, origin.agent, origin.cwd, call)
+    opened.origin = origin
     verdict = session.verdict(call, origin.cwd)
     if policy.is_write(call, verdict):
         session.world.note_write(origin.cwd)
@@ -81,8 +100,10 @@ def _finish(session: Session, origin: Origin, call: Call, result: Result, ledger
     """After the run: choose the answer, and count the call."""
     opened = calls.find(session.db, origin.agent, call)
     if opened is None or (not call.id and opened.stage != "running"):
-        asked = Call(id=call.id, tool=call.tool, command=calls.without_rewrite(call.command))
-        opened = calls.begin(session.db, origin.agent, origin.cwd, call if call.id else asked)
+        unrewritten = msgspec.structs.replace(call, command=calls.without_rewrite(call.command))
+        opened = calls.begin(session.db, origin.agent, origin.cwd, call if call.id else unrewritten)
+    # Another hook may have rewritten the command into an excluded one.
+    asked = call if call.command == policy.EXCLUDED else opened.call
     is_counted = opened.stage == "finished"
     verdict = session.verdict(opened.call, opened.cwd)
     if policy.is_write(opened.call, verdict):
@@ -96,25 +117,46 @@ def _finish(session: Session, origin: Origin, call: Call, result: Result, ledger
         recent = {*ledger.reader.recall_turns, opened.turn}
         ledger.reader.recall_turns = sorted(recent)[-policy.RECALLS_BEFORE_PAUSE :]
         tally = Tally("bypass", "recall", result.exit_status, saved_bytes=-size)
-    elif session.why_left_alone(opened.call) or _has_cached_summary(result.output):
-        tally = Tally("bypass", exit_status=result.exit_status, output_bytes=size)
+    elif (reason := session.why_left_alone(asked)) or _has_cached_summary(result.output):
+        left_alone = LEFT_ALONE.get(reason, "")
+        tally = Tally("bypass", exit_status=result.exit_status, output_bytes=size, left_alone=left_alone)
     else:
-        session.forget_outdated(origin, ledger, opened.turn)
-        case = _case(session, opened, call, verdict, result)
-        is_paused = policy.is_paused(ledger.reader.recall_turns, opened.turn)
-        choice = Choice() if is_paused else choose(case, ledger, session.settings)
-        if choice.shortened:
-            reply = choice.shortened.reply
-            if choice.shortened.answer != "regroup":
-                session.world.keep(origin.cwd, result.output)
-        tally = _tally(session, opened, case, choice, size)
-        opened.awaited = _awaited(opened, case, choice, tally)
-        skipping.remember(session, opened, case)
+        reply, tally = _answer(session, origin, opened, _case(session, opened, call, verdict, result), ledger)
+    for key in _check_keys(session, opened, verdict) if ledger.reader.last_checks else ():
+        # This run is the last one now, and it counts once it has been delivered.
+        ledger.reader.last_checks.pop(key, None)
+    error = "" if policy.is_excluded(asked, session.settings) else result.output
+    ledger.reader.recent.note_finished(opened.call, verdict, failed=bool(result.exit_status), output=error)
     opened.stage = "background" if result.still_running or opened.call.background else "finished"
     calls.save(session.db, opened)
     if not is_counted and opened.call.tool not in ("edit", "other"):
         session.record(origin, opened, tally)
     return reply
+
+
+def _answer(
+    session: Session, origin: Origin, opened: OpenCall, case: Case, ledger: Ledger
+) -> tuple[Reply | None, Tally]:
+    session.forget_outdated(origin, ledger, opened.turn)
+    is_paused = policy.is_paused(ledger.reader.recall_turns, opened.turn)
+    choice = Choice() if is_paused else choose(case, ledger, session.settings)
+    if session.settings.digest:
+        choice = with_hidden_status(case, choice)
+    shortened = choice.shortened
+    if shortened and shortened.answer not in ("regroup", "status"):
+        session.world.keep(origin.cwd, case.result.output)
+    tally = _tally(session, opened, case, choice)
+    opened.awaited, opened.elided = _awaited(opened, case, choice, tally), choice.elided
+    if choice.check and opened.awaited:
+        opened.checks = [(choice.check, opened.awaited.expected)]
+    skipping.remember(session, opened, case)
+    return shortened.reply if shortened else None, tally
+
+
+def _check_keys(session: Session, opened: OpenCall, verdict: Verdict | None) -> list[str]:
+    if verdict is None or policy.is_reading(verdict):
+        return []
+    return logs.check_keys(verdict, session.world.locate(opened.cwd)[0])
 
 
 def _has_cached_summary(output: str) -> bool:
@@ -129,15 +171,17 @@ def _case(session: Session, opened: OpenCall, ran: Call, verdict: Verdict | None
         verdict=verdict,
         result=result,
         status=policy.real_status(result.exit_status, verdicts, opened.statuses),
+        noted=opened.statuses,
+        check_key="".join(_check_keys(session, opened, verdict)[:1]),
         whole=whole,
         recall=session.world.recall(whole[:HANDLE_LENGTH]),
         is_shortened=opened.withheld_bytes is not None or wording.SIGNATURE in result.output,
     )
 
 
-def _tally(session: Session, opened: OpenCall, case: Case, choice: Choice, size: int) -> Tally:
+def _tally(session: Session, opened: OpenCall, case: Case, choice: Choice) -> Tally:
     answer: Answer = "repeat" if choice.is_repeat else "none"
-    delivered = size
+    size = delivered = case.room
     if choice.shortened and not case.result.has_copy:
         frame = session.adapter.abilities.note_frame if isinstance(choice.shortened.reply, Trim) else 0
         answer, delivered = choice.shortened.answer, choice.shortened.size + frame
@@ -161,7 +205,7 @@ def _awaited(opened: OpenCall, case: Case, choice: Choice, tally: Tally) -> Awai
     expected = shortened.shown if shortened else result.output
     if len(expected) > LARGEST_SEARCHED:
         return None
-    is_whole = (shortened is None or shortened.is_whole) and not result.partial and not case.status
+    is_whole = (shortened is None or shortened.is_whole) and not result.partial and not case.has_failed
     delivery = Delivery(
         turn=opened.turn,
         call_id=opened.call.id,
@@ -169,24 +213,27 @@ def _awaited(opened: OpenCall, case: Case, choice: Choice, tally: Tally) -> Awai
         text=shortened.held if shortened else expected,
         numbering=int(policy.numbering_of(opened.call)),
         summary=shortened.summary if shortened else "",
+        is_abridged=shortened is not None and shortened.answer in ("digest", "fold"),
     )
     return Awaited(
         expected=expected,
         delivery=delivery,
         whole=case.whole if is_whole else "",
-        printed="" if case.status else case.whole,
+        is_cut=shortened is None and result.visible_bytes is not None,
+        printed="" if case.has_failed else case.whole,
         saved_bytes=tally.saved_bytes if shortened else 0,
     )
 
 
-def _deliver(session: Session, origin: Origin, call: Call, text: str, ledger: Ledger) -> None:
+def _deliver(session: Session, origin: Origin, opened: OpenCall, text: str, ledger: Ledger) -> None:
     """The client says that the model got `text`. Only now does a result enter the ledger."""
-    opened = calls.find(session.db, origin.agent, call) or calls.begin(
-        session.db, origin.agent, origin.cwd, call
-    )
-    if opened.stage == "delivered" and call.id:
-        return
     ledger.advance(size_of(text))
+    ledger.reader.recent.count_call(opened.elided)
+    if opened.call.tool == "edit" and opened.stage == "running":
+        # A client that refuses an edit, as when its text is not in the file, reports no end of the call.
+        ledger.reader.recent.note_failed_edit(
+            opened.call, "" if opened.call.command == policy.EXCLUDED else text
+        )
     awaited = opened.awaited
     is_as_expected = awaited is not None and _opens_with(text, awaited.expected)
     if opened.stage != "skipped":
@@ -198,9 +245,11 @@ def _deliver(session: Session, origin: Origin, call: Call, text: str, ledger: Le
             delivery, whole = msgspec.structs.replace(delivery, text=text, summary=""), ""
             if awaited.saved_bytes > 0:
                 session.record(origin, opened, Tally("adjustment", saved_bytes=-awaited.saved_bytes))
+        checks = tuple(check for check, digest in opened.checks if digest.strip() in text)
+        delivery = msgspec.structs.replace(delivery, checks=checks)
         if delivery.text or whole:
             ledger.add(delivery, whole=whole, delivered=text, now=session.world.now())
-    opened.awaited, opened.proof = None, b""
+    opened.awaited, opened.proof, opened.checks, opened.elided = None, b"", [], b""
     opened.stage = "background" if opened.stage == "background" else "delivered"
     calls.save(session.db, opened)
 

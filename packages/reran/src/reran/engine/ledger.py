@@ -3,16 +3,32 @@
 import sqlite3
 from array import array
 from collections.abc import Sequence
+from itertools import islice
 
 import msgspec
 
 from reran.engine.lines import Numbering, split_lines, window_hashes
 from reran.engine.overlap import Source
-from reran.engine.wording import OLDER_RUN
+from reran.engine.views import Recent
 from reran_core.clients.events import Adapter, Origin
+from reran_core.digest import Totals
 
 _OPENING_LENGTH = 120
 _MOST_SOURCES = 12
+_MOST_PAST_RUNS = 3
+_MOST_CHECKS = 50
+
+
+class CheckRun(msgspec.Struct, frozen=True, kw_only=True):
+    """What a digest told the reader about one run of a check."""
+
+    key: str
+    failed: tuple[str, ...]
+    totals: Totals | None
+    causes: tuple[str, ...]
+    """The blocks of failures that the digest showed."""
+    referred_turn: int
+    """The turn to which it referred for other blocks, or 0."""
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,6 +43,9 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     """How the result begins in the client's transcript."""
     summary: str = ""
     """Set when the reader got a digest in place of the output."""
+    is_abridged: bool = False
+    """`text` is a digest or a folded form of the output."""
+    checks: tuple[CheckRun, ...] = ()
 
 
 class Reader(msgspec.Struct):
@@ -41,10 +60,19 @@ class Reader(msgspec.Struct):
     recall_turns: list[int] = []
     is_shared: bool = False
     """Several readers' calls come under this name."""
+    recent: Recent = msgspec.field(default_factory=Recent)
+    last_checks: dict[str, int] = {}
+    """For the key of each check, the turn of its last run."""
 
 
 _read_delivery = msgspec.msgpack.Decoder(Delivery).decode
 _read_reader = msgspec.msgpack.Decoder(Reader).decode
+
+
+def _as_source(record: bytes, windows: bytes | None, is_latest: int) -> Source:
+    delivery = _read_delivery(record)
+    lines = split_lines(delivery.text, Numbering(delivery.numbering))
+    return Source(delivery.turn, delivery.command, lines, array("I", windows or b""), bool(is_latest))
 
 
 def latest_prompt(db: sqlite3.Connection) -> str:
@@ -70,6 +98,7 @@ class Ledger:
 
     def empty(self) -> None:
         self._forget("1")
+        self.reader.last_checks = {}
 
     def is_empty(self) -> bool:
         rows = self._db.execute("SELECT 1 FROM deliveries WHERE agent = ? LIMIT 1", (self._origin.agent,))
@@ -114,6 +143,8 @@ class Ledger:
         """Enter a delivery. `whole` is the fingerprint of the output that it gives completely, or empty."""
         if not self.is_kept:
             return
+        last_checks = self.reader.last_checks | {check.key: delivery.turn for check in delivery.checks}
+        self.reader.last_checks = dict(list(last_checks.items())[-_MOST_CHECKS:])
         windows = window_hashes(split_lines(delivery.text, Numbering(delivery.numbering))).tobytes() or None
         record = msgspec.structs.replace(delivery, opening=delivered.strip()[:_OPENING_LENGTH])
         place = (delivery.turn, self._origin.agent, self._prompt, now, self.reader.position)
@@ -141,22 +172,39 @@ class Ledger:
         )
         missing = set(wanted)
         overlaps = [
-            (turn, windows, shared)
+            (turn, shared)
             for turn, windows in rows
             if (shared := missing.intersection(memoryview(windows).cast("I")))
         ]
         sources: list[Source] = []
-        for turn, windows, shared in sorted(overlaps, key=lambda row: (len(row[2]), row[0]), reverse=True):
+        for turn, shared in sorted(overlaps, key=lambda row: (len(row[1]), row[0]), reverse=True):
             if len(sources) < _MOST_SOURCES and not missing.isdisjoint(shared):
                 missing -= shared
-                is_latest, record = self._db.execute(
-                    "SELECT is_latest, record FROM deliveries WHERE turn = ?", (turn,)
-                ).fetchone()
-                delivery = _read_delivery(record)
-                lines = split_lines(delivery.text, Numbering(delivery.numbering))
-                name = delivery.command if is_latest else f"{delivery.command} {OLDER_RUN}"
-                sources.append(Source(turn, name, lines, array("I", windows)))
+                sources += [_as_source(*row) for row in self._select("turn = ?", turn)]
         return sources
+
+    def past_runs(self, command: str) -> list[Source]:
+        """The last few outputs of a command, newest first."""
+        return [_as_source(*row) for row in islice(self._select("command = ?", command), _MOST_PAST_RUNS)]
+
+    def numbered_sources(self, names: Sequence[str]) -> list[Source]:
+        """The newest views and searches with line numbers that mention one of these file names."""
+        wanted = [name.encode(errors="replace") for name in names]
+        rows = (row for row in self._select("1") if any(name in row[0] for name in wanted))
+        numbered = (row for row in rows if _read_delivery(row[0]).numbering)
+        return [_as_source(*row) for row in islice(numbered, _MOST_SOURCES)] if names else []
+
+    def at_turn(self, turn: int) -> tuple[Delivery, bool] | None:
+        """A delivery that the reader still has, and whether it is the latest of its command."""
+        return next(((_read_delivery(row[0]), bool(row[2])) for row in self._select("turn = ?", turn)), None)
+
+    def _select(self, condition: str, *values: str | int) -> list[tuple[bytes, bytes | None, int]]:
+        self._check_against_transcript()
+        return self._db.execute(
+            "SELECT record, windows, is_latest FROM deliveries"
+            f" WHERE {condition} AND agent = ? AND prompt = ? ORDER BY turn DESC",
+            (*values, self._origin.agent, self._prompt),
+        ).fetchall()
 
     def _check_against_transcript(self) -> None:
         """Forget what the transcript no longer holds: a rewind fires no hook, and hooks can be killed."""

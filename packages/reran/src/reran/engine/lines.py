@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+SIGNATURE = "elided by reran]"
 SHORTEST_RUN = 8
 _HASH_BYTES = 4
 _LARGEST_CACHED = 50_000
@@ -37,6 +38,20 @@ class Line(Struct, frozen=True, gc=False):
         return self.number == previous.number + 1 and self.file == previous.file
 
 
+def count_lines(text: str) -> int:
+    return text.count("\n") + (not text.endswith("\n"))
+
+
+def is_decoded(text: str) -> bool:
+    """False if some bytes were no UTF-8. Different bytes then look alike, so equal text proves nothing."""
+    return "\ufffd" not in text
+
+
+def is_comparable(line: str) -> bool:
+    """Whether a line that equals this one stands for the same output. Lines that reran wrote don't."""
+    return is_decoded(line) and SIGNATURE not in line and not line.startswith("[reran: ")
+
+
 def split_lines(output: str, numbering: Numbering) -> list[Line]:
     """Split an output into lines. Don't change the list: it is cached."""
     return (_split_recent if len(output) <= _LARGEST_CACHED else _split)(output, numbering)
@@ -62,11 +77,11 @@ def _split(output: str, numbering: Numbering) -> list[Line]:
 _split_recent = lru_cache(maxsize=32)(_split)
 
 
-def window_hashes(lines: list[Line]) -> "array[int]":
-    """A hash of the SHORTEST_RUN lines from each line on. They find candidates, and prove nothing."""
+def window_hashes(lines: list[Line], size: int = SHORTEST_RUN) -> "array[int]":
+    """A hash of the `size` lines from each line on. They find candidates, and prove nothing."""
     bodies = "\n".join([line.body for line in lines]).encode(errors="replace")
     each = array("I", map(zlib.crc32, bodies.split(b"\n"))).tobytes()
-    width = SHORTEST_RUN * _HASH_BYTES
+    width = size * _HASH_BYTES
     return array(
         "I", [zlib.crc32(each[at : at + width]) for at in range(0, len(each) - width + 1, _HASH_BYTES)]
     )

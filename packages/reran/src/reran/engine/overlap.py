@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
-from reran.engine.lines import SHORTEST_RUN, Line, diff_hunks, window_hashes
+from reran.engine.lines import SHORTEST_RUN, Line, diff_hunks, is_comparable, window_hashes
 
 # Repetitive text has a window at many places; trying a few keeps the search linear.
 _PLACES_TRIED = 4
 _SHORTEST_ANCHOR = 6
+# Whoever asks for line numbers must not have to count further than this from a line that has one.
+_MOST_LINES_TO_COUNT = 40
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,26 @@ class Source:
     command: str
     lines: list[Line]
     windows: Sequence[int]
+    is_latest: bool = True
+    """False once its command has printed something else."""
 
     @cached_property
     def _bodies(self) -> Counter[str]:
         return Counter(line.body for line in self.lines)
+
+    @cached_property
+    def _by_number(self) -> dict[int | None, list[Line]]:
+        found: dict[int | None, list[Line]] = {}
+        for line in self.lines:
+            found.setdefault(line.number, []).append(line)
+        return found
+
+    def shows(self, hit: Line) -> bool:
+        """Whether a reader that looks up the hit's file and number here finds its text, and no other."""
+        if hit.number is None or hit.number not in self._by_number:
+            return False
+        found = [line.body for line in self._by_number[hit.number] if line.file in (hit.file, "")]
+        return found == [hit.body]
 
     def is_landmark(self, index: int) -> bool:
         """Whether a reader can find this place by the line's text alone."""
@@ -51,13 +70,14 @@ class Run:
         return self.source.lines[self.source_start : self.source_start + len(self)]
 
 
-def find_runs(lines: list[Line], sources: Sequence[Source]) -> list[Run]:
+def find_runs(lines: list[Line], sources: Sequence[Source], shortest: int = SHORTEST_RUN) -> list[Run]:
     """The longest run at each place, from the top down. Of equal runs, the source listed first wins."""
-    windows = window_hashes(lines)
+    windows = window_hashes(lines, shortest)
     wanted = set(windows)
     places: dict[int, list[tuple[Source, int]]] = {}
     for source in sources:
-        for index, window in enumerate(source.windows):
+        hashes = source.windows if shortest == SHORTEST_RUN else window_hashes(source.lines, shortest)
+        for index, window in enumerate(hashes):
             if window in wanted and len(known := places.setdefault(window, [])) < _PLACES_TRIED:
                 known.append((source, index))
     runs = []
@@ -65,7 +85,7 @@ def find_runs(lines: list[Line], sources: Sequence[Source]) -> list[Run]:
     while at < len(windows):
         candidates = (_extend(lines, at, source, index) for source, index in places.get(windows[at], ()))
         longest = max(candidates, key=len, default=None)
-        if longest is not None and len(longest) >= SHORTEST_RUN:
+        if longest is not None and len(longest) >= shortest:
             runs.append(longest)
             at = longest.stop
         else:
@@ -76,13 +96,13 @@ def find_runs(lines: list[Line], sources: Sequence[Source]) -> list[Run]:
 def _extend(lines: list[Line], start: int, source: Source, source_start: int) -> Run:
     """The run that starts here. Its line numbers are the source's, or count up on both sides."""
     old = source.lines
-    identical = True
-    # Whoever asks for line numbers wants them, and can't get them from text that has none.
-    in_sequence = lines[start].number is None or old[source_start].number is not None
+    identical = in_sequence = True
     length = 0
     for length in range(min(len(lines) - start, len(old) - source_start) + 1):
         here, there = start + length, source_start + length
         if here == len(lines) or there == len(old) or lines[here].body != old[there].body:
+            break
+        if not is_comparable(lines[here].text):
             break
         identical = identical and lines[here].text == old[there].text
         if length and in_sequence:
@@ -96,7 +116,7 @@ def inner_cuts(lines: list[Line], runs: Sequence[Run]) -> list[Run]:
     """What can go from the middle of an output. A line of each run stays on either side, to place the cut."""
     hunk_of = {index: hunk for hunk in diff_hunks(lines) for index in hunk}
     cuts = []
-    for run in runs:
+    for run in chain.from_iterable(_countable_pieces(lines, run) for run in runs):
         start, stop = run.start + 1, run.stop - 1
         while start < stop:
             if (hunk := hunk_of.get(start)) and start != hunk.start:
@@ -111,6 +131,14 @@ def inner_cuts(lines: list[Line], runs: Sequence[Run]) -> list[Run]:
         first_hunk = next((index for index in range(header, stop) if index + 1 in hunk_of), stop)
         cuts += [run.narrowed(*ends) for ends in ((start, header), (first_hunk, stop)) if ends[0] < ends[1]]
     return cuts
+
+
+def _countable_pieces(lines: list[Line], run: Run) -> list[Run]:
+    """Split a run whose source has no line numbers, so that a numbered line stays every so often."""
+    if lines[run.start].number is None or run.source.lines[run.source_start].number is not None:
+        return [run]
+    starts = range(run.start, run.stop - 1, _MOST_LINES_TO_COUNT + 1)
+    return [run.narrowed(start, min(run.stop, start + _MOST_LINES_TO_COUNT + 2)) for start in starts]
 
 
 def _before_open_file_header(lines: list[Line], start: int, stop: int) -> int:

@@ -11,6 +11,8 @@ from reran.engine.lines import Numbering
 from reran_core.clients.events import Abilities, Call
 from reran_core.shell import Kind, Verdict, classify, classify_argv
 
+EXCLUDED = "(excluded)"
+"""What is stored in place of a command that the setting `exclude` matches."""
 SLOW_S = 1.0
 RECALLS_BEFORE_PAUSE = 3
 RECALL_MEMORY_TURNS = 30
@@ -33,6 +35,8 @@ def is_recall(call: Call) -> bool:
 
 def is_excluded(call: Call, settings: Settings) -> bool:
     """Whether the setting `exclude` matches the line, or any command in it, such as one behind `cd x &&`."""
+    if call.command == EXCLUDED:
+        return True
     if not settings.exclude:
         return False
     forms = [call.command]
@@ -48,6 +52,8 @@ def is_paused(recall_turns: Sequence[int], turn: int) -> bool:
 
 
 def numbering_of(call: Call) -> Numbering:
+    if not call.is_numbered:
+        return Numbering.NONE
     if call.tool != "shell":
         return {"read": Numbering.COLUMN, "search": Numbering.HITS}.get(call.tool, Numbering.NONE)
     column = Numbering.COLUMN if _NUMBERS_LINES.search(call.command) else Numbering.NONE

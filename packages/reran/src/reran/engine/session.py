@@ -8,10 +8,15 @@ from reran.config import Settings
 from reran.engine import calls, policy
 from reran.engine.calls import OpenCall
 from reran.engine.ledger import Ledger
-from reran.store.history import Answer, CallRecord, Outcome
+from reran.store.history import Answer, CallRecord, LeftAlone, Outcome
 from reran_core.clients.events import Adapter, Call, Origin, Tool
 from reran_core.shell import Verdict
 from reran_core.units import parse_size
+
+_EXCLUDED = "the setting `exclude` matches it"
+_CONTESTED = "another hook may replace this tool's output; see `reran doctor`"
+LEFT_ALONE: dict[str | None, LeftAlone] = {_EXCLUDED: "excluded", _CONTESTED: "other-hook"}
+"""From a reason of `why_left_alone` to its word in the history."""
 
 
 class World(Protocol):
@@ -58,6 +63,7 @@ class Tally(NamedTuple):
     output_bytes: int = 0
     saved_bytes: int = 0
     saved_seconds: float = 0
+    left_alone: LeftAlone = ""
 
 
 @dataclass(frozen=True)
@@ -80,9 +86,9 @@ class Session:
         if policy.is_recall(call):
             return "`reran show` is never shortened"
         if policy.is_excluded(call, self.settings):
-            return "the setting `exclude` matches it"
+            return _EXCLUDED
         if not self.settings.beside_other_hooks and self.world.is_contested(call.tool):
-            return "another hook may replace this tool's output; see `reran doctor`"
+            return _CONTESTED
         return None
 
     def why_never_skipped(self, verdict: Verdict, cwd: str) -> str | None:
@@ -109,7 +115,8 @@ class Session:
             ledger.forget_latest(call.command, before=current_turn)
 
     def record(self, origin: Origin, opened: OpenCall, tally: Tally) -> None:
-        verdict = self.verdict(opened.call, opened.cwd)
+        is_excluded = opened.call.command == policy.EXCLUDED
+        verdict = None if is_excluded else self.verdict(opened.call, opened.cwd)
         entry = CallRecord(
             time=self.world.now(),
             client=origin.client,

@@ -1,6 +1,6 @@
 """Skipping a repeat before it runs, with proof that it would print what the reader already has.
 
-A repeat that did run is recognised by its output, in `answers.choose`.
+A repeat that did run is recognised by its output, in `choice.choose`.
 """
 
 import sqlite3
@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from reran.engine import answers, policy
-from reran.engine.answers import Case, size_of
+from reran.engine import answers, logs, policy, views
+from reran.engine.answers import size_of
 from reran.engine.calls import OpenCall
+from reran.engine.choice import Case
 from reran.engine.ledger import Delivery, Ledger
+from reran.engine.lines import is_decoded
 from reran.engine.session import Session, Tally
 from reran.store.project import HANDLE_LENGTH
 from reran_core.clients.events import Call, Origin, Skip
@@ -69,29 +71,42 @@ def _skip(
     (past, earlier), abilities = repeat, session.adapter.abilities
     if not policy.is_worth_skipping(session.settings, abilities, past.seconds):
         return None
-    handle = past.whole[:HANDLE_LENGTH]
-    output, recall = (
-        earlier.text or session.world.original(origin.cwd, handle) or "",
-        session.world.recall(handle),
-    )
+    call, output = opened.call, output_of(repeat, session, origin.cwd)
+    if views.why_whole(call, verdict, output, ledger.reader.recent):
+        return None
     # A client that can't replace output has had the whole log, and its summary still says most.
-    if not earlier.summary and (log := answers.digest_of(verdict, output, past.exit_status, recall)):
-        earlier = msgspec.structs.replace(earlier, summary=log.summary)
-    status = answers.status_words(opened.call, past.exit_status)
+    if not earlier.summary and policy.may_digest(verdict):
+        log = logs.read_log(call.command, verdict, output, past.exit_status, session.settings)
+        earlier = msgspec.structs.replace(earlier, summary=log.summary if log else "")
+    size = session.adapter.visible_bytes(size_of(output), False)
+    status, recall = (
+        answers.status_words(call, past.exit_status),
+        session.world.recall(past.whole[:HANDLE_LENGTH]),
+    )
     text = answers.repeat_text(
-        earlier, status, lines=answers.count_lines(output), recall=recall, room=len(output)
+        earlier, status, output, recall, room=size_of(output), frame=abilities.skip_frame
     )
     # Where a replacement would say the same, a proof that takes longer than the run gains nothing.
     only_saves_time = session.settings.skip == "auto" and abilities.replaces
+    if only_saves_time and size - size_of(text or "") - abilities.skip_frame < answers.LEAST_SAVING:
+        # An error that stands for a few lines is no good trade for them.
+        return None
     budget_s = min(past.seconds, _LONGEST_SCAN_S) if only_saves_time else _LONGEST_SCAN_S
     if text is None or session.world.refute(past.proof, verdict, origin.cwd, budget_s) is not None:
         return None
     session.world.keep(origin.cwd, output)
+    opened.elided = views.elided_lines(call, verdict, output, "", is_repeat=True)
     if opened.stage != "skipped":
-        size = session.adapter.visible_bytes(size_of(output), False)
         saved = size - size_of(text) - abilities.skip_frame
         session.record(origin, opened, Tally("hit", "skip", past.exit_status, size, saved, past.seconds))
     return Skip(text)
+
+
+def output_of(repeat: Repeat, session: Session, cwd: str) -> str:
+    """What the past run printed. Empty if that is no longer stored."""
+    if repeat.earlier.text and not repeat.earlier.is_abridged:
+        return repeat.earlier.text
+    return session.world.original(cwd, repeat.past.whole[:HANDLE_LENGTH]) or ""
 
 
 def look_up(db: sqlite3.Connection, ledger: Ledger, command: str, cwd: str) -> Repeat | str:
@@ -111,8 +126,10 @@ def remember(session: Session, opened: OpenCall, case: Case) -> None:
     verdict, result = case.verdict, case.result
     if not verdict or not opened.proof or result.exit_status != 0 or result.partial:
         return
+    if not is_decoded(result.output):
+        return
     # Behind a pipe, a read shows its own trouble in its text; a check might have failed unseen.
-    if case.status or (case.status is None and verdict.has_check):
+    if case.has_failed or (case.status is None and verdict.has_check):
         return
     if proof := session.world.seal_proof(opened.proof, verdict, opened.cwd):
         past = PastRun(whole=case.whole, proof=proof, exit_status=case.status, seconds=result.seconds)

@@ -1,23 +1,31 @@
-"""Everything that reran says to a model."""
+"""Everything that the engine says to a model. The words inside a digest are in `reran_core.digest`."""
 
+import re
+from collections.abc import Sequence
 from itertools import pairwise
 
+from reran.engine.lines import SIGNATURE as SIGNATURE
 from reran.engine.lines import Line
-from reran.engine.overlap import Run
-from reran_core.digest import marker
+from reran.engine.overlap import Run, Source
+from reran_core.digest import Changes, marker
 
-SIGNATURE = "elided by reran]"
 UNCHANGED = "reran: unchanged since turn "
-OLDER_RUN = "(not its latest run)"
-_LONGEST_COMMAND = 80
-# Claude Code cuts the middle and the end of a failure over 10,000 characters.
+EARLIER_RUN = "(from an earlier run; these lines are current)"
+_LONGEST_NAME = 80
+_NAMED_TESTS = 5
+# A client that cuts a long result keeps its start.
 _LONGEST_WITH_HANDLE_LAST = 8000
 
 
 def name_command(command: str) -> str:
     flat = " ".join(command.split())
-    half = _LONGEST_COMMAND // 2
-    return flat if len(flat) <= _LONGEST_COMMAND else f"{flat[: half - 1]}…{flat[-half:]}"
+    half = _LONGEST_NAME // 2
+    return flat if len(flat) <= _LONGEST_NAME else f"{flat[: half - 1]}…{flat[-half:]}"
+
+
+def name_result(turn: int, command: str, *, is_latest: bool = True) -> str:
+    """A model can't see turn numbers, so a result is always named by its command too."""
+    return f"turn {turn} · {name_command(command)}" + ("" if is_latest else f" {EARLIER_RUN}")
 
 
 def with_handle(text: str, recall: str, *, has_headline: bool = False) -> str:
@@ -33,15 +41,61 @@ def unchanged(turn: int, subject: str, status: str) -> str:
     return " · ".join(part for part in (f"{UNCHANGED}{turn}", subject, status) if part)
 
 
-def reference(lines: list[Line], cut: Run, *, name_source: bool) -> str:
+def same_output(lines: int, turn: int, command: str) -> str:
+    return f"{marker(lines)} same as the whole output of {name_result(turn, command)}"
+
+
+def reference(lines: Sequence[Line], cut: Run, recall: str, first: int) -> str:
+    """The marker for a run of lines. `first` is its place in the original, counted from 1."""
     here, there = _line_range(lines[cut.start : cut.stop]), _line_range(cut.source_lines)
-    source = f"turn {cut.source.turn}" + (f" · {name_command(cut.source.command)}" if name_source else "")
-    where = f"in {source}" if here == there or not there else f"{there} of {source}"
-    return " ".join(part for part in (marker(len(cut)), here, "same as", where) if part)
+    if here and not there and lines[cut.start].text != cut.source_lines[0].text:
+        claim = f"{here} same but for the numbers as in"
+    else:
+        claim = f"{here} same as {'in' if here == there or not there else f'{there} of'}".lstrip()
+    command = _lines_command(recall, first, len(cut)) if here or there else ""
+    return f"{marker(len(cut))} {claim} {_name_source(cut.source)}{command}"
 
 
-def _line_range(lines: list[Line]) -> str:
+def known_hits(hits: Sequence[Line], source: Source, recall: str, first: int) -> str:
+    numbers = f"{hits[0].file} lines {', '.join(str(hit.number) for hit in hits)}".lstrip()
+    command = _lines_command(recall, first, len(hits))
+    return f"{marker(len(hits))} {numbers} same as in {_name_source(source)}{command}"
+
+
+def _name_source(source: Source) -> str:
+    return name_result(source.turn, source.command, is_latest=source.is_latest)
+
+
+def _line_range(lines: Sequence[Line]) -> str:
     first, last = lines[0], lines[-1]
     if first.number is None or not all(line.follows(previous) for previous, line in pairwise(lines)):
         return ""
     return f"{first.file} lines {first.number}-{last.number}".lstrip()
+
+
+def _lines_command(recall: str, first: int, count: int) -> str:
+    """`reran show` counts the output's lines, not the file's. Other ways to recall take no options."""
+    return f" · {recall} --lines {first}-{first + count - 1}" if re.search(r" show \w+$", recall) else ""
+
+
+def what_changed(last_run: str, changes: Changes, still_failing: int) -> str:
+    lists = {
+        "fixed": changes.fixed,
+        "fixed, going by the totals": changes.fixed_by_totals,
+        "new": changes.new,
+        "no longer listed, maybe not run": changes.unlisted,
+    }
+    parts = [f"{label}: {_some(names)}" for label, names in lists.items() if names]
+    if still_failing:
+        parts.append(f"{still_failing} still {'fails' if still_failing == 1 else 'fail'}")
+    return f"[reran: since {last_run}: {'; '.join(parts)}]"
+
+
+def _some(names: Sequence[str]) -> str:
+    others = len(names) - _NAMED_TESTS
+    return ", ".join(map(name_command, names[:_NAMED_TESTS])) + (f" and {others} more" if others > 0 else "")
+
+
+def hidden_failure(check: str, status: int) -> str:
+    subject = name_command(check) or "a check"
+    return f"[reran: FAILED (exit {status}): {subject}; a later command in this line hid that status]"

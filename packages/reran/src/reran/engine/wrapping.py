@@ -1,16 +1,23 @@
 """Joining a run that a shell function saw to the tool call that started it. The shell knows no call id."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
 
-from reran.engine import calls, policy
-from reran.engine.answers import size_of
+from reran.engine import calls, logs, policy
+from reran.engine.answers import Shortened, as_digest, size_of
 from reran.engine.calls import OpenCall
+from reran.engine.ledger import CheckRun
 from reran.engine.session import Session
 from reran_core.clients.events import Origin
+from reran_core.digest import Digest, plain
+from reran_core.shell import Verdict
+
+# For the client's own words around a failure.
+_FRAME = 500
 
 
 class WrappedRun(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,6 +29,40 @@ class WrappedRun(msgspec.Struct, frozen=True, kw_only=True):
     output: str = ""
     digest: str | None = None
     """The text that the model gets in place of `output`."""
+    check: CheckRun | None = None
+
+
+def answer_run(
+    session: Session,
+    origin: Origin,
+    starters: Sequence[OpenCall],
+    verdict: Verdict,
+    log: Digest | None,
+    run: WrappedRun,
+    recall: str,
+) -> Shortened | None:
+    """The log as its reader gets it: compared with its last run, and in a size that the client won't cut."""
+    limit = _room_for_digest(session, starters[0])
+    if log is None and limit is not None:
+        log = plain(run.output) if size_of(run.output) > limit else None
+    if log is None:
+        return None
+    key, since = logs.check_keys(verdict, session.world.locate(origin.cwd)[0])[0], logs.NO_LAST_RUN
+    if log.summary and len(starters) == 1 and (reader := starters[0].origin):
+        ledger = session.ledger(reader)
+        session.forget_outdated(reader, ledger, starters[0].turn)
+        since = logs.since_last_run(log, key, ledger, session.settings)
+    return as_digest(log, run.output, run.exit_status, recall, limit, key, since)
+
+
+def _room_for_digest(session: Session, starter: OpenCall) -> int | None:
+    """The checks of one line share the room. Beside other output, only the half at either end is safe."""
+    longest = session.adapter.visible_bytes(sys.maxsize, True)
+    line = session.verdict(starter.call, starter.cwd)
+    if longest == sys.maxsize or line is None:
+        return None
+    commands = sum(program != "cd" for program in line.programs)
+    return (longest - _FRAME) // max(len(logs.checks_in(line)), min(commands, 2), 1)
 
 
 def record_run(session: Session, origin: Origin, run: WrappedRun) -> None:
@@ -34,6 +75,7 @@ def record_run(session: Session, origin: Origin, run: WrappedRun) -> None:
     if len(starters) == 1:
         saved = size_of(run.output) - size_of(run.digest)
         starters[0].withheld_bytes = (starters[0].withheld_bytes or 0) + saved
+        starters[0].checks += [(run.check, run.digest)] if run.check else []
         calls.save(session.db, starters[0])
 
 

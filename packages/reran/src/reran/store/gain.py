@@ -20,6 +20,7 @@ _STORED = {
     "output_bytes": "BIGINT",
     "saved_bytes": "BIGINT",
     "saved_seconds": "DOUBLE",
+    "left_alone": "TEXT",
 }
 _OUTCOMES = {
     "hits": "hit",
@@ -36,6 +37,7 @@ _SUMS = {
     "output_bytes": "sum(output_bytes)",
     "bytes_saved": "sum(saved_bytes)",
     "seconds_saved": "sum(saved_seconds)",
+    "left_to_other_hooks": "count(*) FILTER (left_alone = 'other-hook')",
 }
 # Every time zone begins its days on a quarter hour, and converting each call's time would be slow.
 _QUARTER_HOUR = 900

@@ -12,7 +12,8 @@ HISTORY = "history-v1"
 LONGEST_COMMAND = 300
 
 Outcome = Literal["hit", "miss", "bypass", "failure", "no-exit-code", "not-completed", "adjustment"]
-Answer = Literal["none", "skip", "repeat", "refer", "digest", "regroup", "recall"]
+Answer = Literal["none", "skip", "repeat", "refer", "digest", "fold", "regroup", "status", "recall"]
+LeftAlone = Literal["", "excluded", "other-hook"]
 
 
 class CallRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +33,7 @@ class CallRecord(msgspec.Struct, frozen=True, kw_only=True):
     """What the model would have got without reran."""
     saved_bytes: int = 0
     saved_seconds: float = 0
+    left_alone: LeftAlone = ""
 
 
 def append(home: str, entry: CallRecord) -> None:

@@ -1,5 +1,6 @@
 """The data folder. Outputs can hold secrets, so all of it is for its owner alone."""
 
+import fcntl
 import hashlib
 import os
 
@@ -24,6 +25,19 @@ def make_private_folder(path: str) -> str:
         make_private_folder(os.path.dirname(path))
         os.makedirs(path, _PRIVATE_FOLDER, exist_ok=True)
     return path
+
+
+def count_stored(home: str, size: int, *, is_total: bool = False) -> int:
+    """Add to the running count of stored bytes, or set it. It spares each hook a look at every file."""
+    descriptor = os.open(os.path.join(home, "stored-bytes-v1"), os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        total = size if is_total else size + int.from_bytes(os.pread(descriptor, 8, 0))
+        if size or is_total:
+            os.pwrite(descriptor, total.to_bytes(8), 0)
+        return total
+    finally:
+        os.close(descriptor)
 
 
 def fingerprint(text: str) -> str:

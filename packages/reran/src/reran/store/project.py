@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reran.store.home import PRIVATE_FILE, fingerprint, make_private_folder
+from reran.store.home import PRIVATE_FILE, count_stored, fingerprint, make_private_folder
 from reran_core.files import write_atomically
 
 HANDLE_LENGTH = 10
@@ -33,7 +33,9 @@ class ProjectData:
         handle = handle_of(output)
         path = os.path.join(make_private_folder(os.path.join(self.folder, "outputs")), handle)
         if (stored := self.read_output(handle)) is None:
-            write_atomically(path, output.encode(errors="surrogatepass"), PRIVATE_FILE)
+            data = output.encode(errors="surrogatepass")
+            write_atomically(path, data, PRIVATE_FILE)
+            count_stored(self.home, len(data))
         elif stored == output:
             os.utime(path)
         else:
@@ -49,6 +51,18 @@ class ProjectData:
         except (OSError, UnicodeDecodeError):
             return None
         return output if handle_of(output) == handle else None
+
+    def handles(self) -> list[str]:
+        """Of all stored outputs, newest first."""
+        found = []
+        with (
+            contextlib.suppress(FileNotFoundError),
+            os.scandir(os.path.join(self.folder, "outputs")) as files,
+        ):
+            for file in files:
+                with contextlib.suppress(FileNotFoundError):
+                    found.append((file.stat().st_mtime, file.name))
+        return [name for _, name in sorted(found, reverse=True) if len(name) == HANDLE_LENGTH]
 
     def read_note(self, note: Note) -> str:
         with contextlib.suppress(FileNotFoundError), open(os.path.join(self.folder, note), "rb") as stream:

@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
 from reran.config import Settings, load_settings
-from reran.engine import policy, wrapping
-from reran.engine.answers import LEAST_SAVING, digest_of, size_of
+from reran.engine import logs, policy, views, wrapping
+from reran.engine.answers import as_digest, is_worth_giving, size_of
 from reran.engine.session import Session
 from reran.engine.wrapping import WrappedRun
 from reran.invocation import recall_command
 from reran.machine import Machine, open_session
 from reran.relay import sandbox_notes
-from reran.store import history, sessions
+from reran.store import history, pruning, sessions
 from reran.store.home import data_folder
 from reran.store.project import ProjectData, handle_of
 from reran_core.clients.events import Call, Environment, Origin
@@ -54,28 +56,32 @@ def digest_run(
     if not is_wanted or output.startswith(CACHED_SUMMARY):
         return None
     verdict = classify_argv(argv, cwd=cwd, root=project_root(cwd))
-    # Made before the session is opened: a long log must not keep other hooks waiting.
+    # Read before the session is opened: a long log must not keep other hooks waiting.
+    log = logs.read_log(call.command, verdict, output, exit_status, settings)
     recall = recall_command(handle_of(output), env, has_function=hooked)
-    shortened = digest_of(verdict, output, exit_status, recall)
-    text = shortened.shown if shortened else output
-    saved = size_of(output) - size_of(text)
-    is_worth_it = shortened is not None and (exit_status != 0 or saved >= LEAST_SAVING)
+    run = WrappedRun(argv=_printable(argv), exit_status=exit_status, output=output)
     with _find_caller(cwd, env, settings) as caller:
         starters = wrapping.possible_starters(caller.session, argv) if caller else []
         if caller and starters:
-            if not is_worth_it or wrapping.must_stay_raw(caller.session, caller.origin, starters):
+            if wrapping.must_stay_raw(caller.session, caller.origin, starters):
                 return None
-            caller.record(
-                WrappedRun(argv=_printable(argv), exit_status=exit_status, output=output, digest=text)
-            )
-            return text
+            answer = wrapping.answer_run(caller.session, caller.origin, starters, verdict, log, run, recall)
+            if answer is None or not is_worth_giving(answer, output, exit_status):
+                return None
+            caller.record(msgspec.structs.replace(run, digest=answer.shown, check=answer.check))
+            return answer.shown
     # Without its call, nothing tells a background run, or one whose output another hook must mask.
     if hooked:
         return None
-    if is_worth_it:
-        ProjectData(data_folder(env), project_root(cwd)).keep_output(output)
-    _add_to_history(call, verdict, cwd, env, exit_status, size_of(output), saved if is_worth_it else None)
-    return text if is_worth_it else None
+    answer = as_digest(log, output, exit_status, recall, is_file=views.may_print_file(call)) if log else None
+    if answer is None or not is_worth_giving(answer, output, exit_status):
+        _add_to_history(call, verdict, cwd, env, exit_status, size_of(output), None)
+        return None
+    ProjectData(data_folder(env), project_root(cwd)).keep_output(output)
+    _add_to_history(call, verdict, cwd, env, exit_status, size_of(output), size_of(output) - answer.size)
+    # No hook comes by to do this.
+    pruning.prune_if_due(data_folder(env), 0, *settings.limits_on_storage())
+    return answer.shown
 
 
 def _add_to_history(

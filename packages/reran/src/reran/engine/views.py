@@ -1,0 +1,185 @@
+"""Which views of a file were asked for on purpose, and so come whole although the reader has their text.
+
+These are a view after a failed edit of the file, a short excerpt, and a view that asks again for text that
+was just elided.
+"""
+
+import os
+import re
+import zlib
+from array import array
+
+import msgspec
+
+from reran.engine import policy
+from reran.engine.lines import Numbering, count_lines, split_lines
+from reran_core.clients.events import Call
+from reran_core.digest import Step, read_command
+from reran_core.shell import Kind, Verdict
+
+FEW_CALLS = 4
+# "About 60": `sed -n 100,160p` prints 61 lines, and an `echo` may add a heading.
+_LONGEST_EXCERPT = 64
+_MOST_FAILED_EDITS = 50
+_ANY_FILE = ""
+_NOT_YET_VIEWED = -1
+
+_VIEWERS = frozenset({"awk", "bat", "cat", "head", "less", "more", "nl", "sed", "tac", "tail"})
+_RANGE_PICKERS = frozenset({"awk", "head", "sed", "tail"})
+_CONTEXT_OPTION = re.compile(r"-[a-zA-Z]*[ABC]\d*|-\d+|--(?:after-|before-)?context(?:=\d+)?")
+_LISTS_FILES = re.compile(r"-[a-zA-Z]*[lL][a-zA-Z]*|--files.*")
+_READS_FILE = re.compile(r"^(?:sort|uniq|column|paste|git show)\b|\bcat\b|\bopen\(|read_text|readFile")
+_WORD = re.compile(r"[^\s'\"`;|&<>(),=:]+")
+_FILE_NAME = re.compile(r"[\w.+@-]*\.[A-Za-z]\w*")
+
+
+class Recent(msgspec.Struct):
+    """What a reader's last calls say about its next view."""
+
+    calls: int = 0
+    """How many results it has got."""
+    elided: list[tuple[int, bytes]] = []
+    """For each recent answer, the value of `calls` after it and the hashes of the lines that it left out."""
+    failed_edits: dict[str, int] = {}
+    """File names, each with the value of `calls` at its first view since the edit."""
+
+    def count_call(self, elided: bytes) -> None:
+        self.calls += 1
+        self.elided = [each for each in self.elided if self.calls - each[0] < FEW_CALLS]
+        if elided:
+            self.elided.append((self.calls, elided))
+        self.failed_edits = {
+            name: viewed
+            for name, viewed in self.failed_edits.items()
+            if viewed == _NOT_YET_VIEWED or self.calls - viewed <= FEW_CALLS
+        }
+
+    def note_failed_edit(self, call: Call, error: str) -> None:
+        """A patch or a script may name its files in the command or only in the error."""
+        if call.tool == "edit" and " " in call.command:
+            names = _last_parts(call.command.partition(" ")[2])
+        else:
+            names = named_files(f"{call.command} {error[:1000]}")
+        self.failed_edits |= dict.fromkeys(names or [_ANY_FILE] * (call.tool == "edit"), _NOT_YET_VIEWED)
+        self.failed_edits = dict(list(self.failed_edits.items())[-_MOST_FAILED_EDITS:])
+
+    def note_finished(self, call: Call, verdict: Verdict | None, *, failed: bool, output: str) -> None:
+        if self.failed_edits and shows_file(call):
+            for name in self._failed_edits_of(call):
+                if self.failed_edits[name] == _NOT_YET_VIEWED:
+                    self.failed_edits[name] = self.calls
+        if failed and (call.tool == "edit" or _may_edit(verdict)):
+            self.note_failed_edit(call, output)
+        if verdict and "sleep" in verdict.programs:
+            # Whoever waits and looks again is polling.
+            self.elided = []
+
+    def follows_failed_edit(self, call: Call, verdict: Verdict | None) -> bool:
+        return bool(self.failed_edits and self._failed_edits_of(call)) and _asks_for_text(call, verdict)
+
+    def _failed_edits_of(self, call: Call) -> set[str]:
+        return self.failed_edits.keys() & {_ANY_FILE, *_last_parts(call.command)}
+
+    def is_asked_again(self, elided: bytes) -> bool:
+        """Whether an answer would leave out much the same lines as a recent one did."""
+        now = set(array("I", elided))
+        earlier = (set(array("I", hashes)) for _, hashes in self.elided)
+        return bool(now) and any(2 * len(now & then) >= min(len(now), len(then)) for then in earlier)
+
+
+def why_whole(call: Call, verdict: Verdict | None, output: str, recent: Recent) -> str | None:
+    """Why an exact repeat with this output would still come whole, or None."""
+    if recent.follows_failed_edit(call, verdict):
+        return "an edit of this file has failed"
+    if is_short_excerpt(call, verdict, output, is_repeat=True):
+        return "it asks for a few lines only"
+    if recent.is_asked_again(elided_lines(call, verdict, output, "", is_repeat=True)):
+        return "it asks again for text that was just elided"
+    return None
+
+
+def elided_lines(call: Call, verdict: Verdict | None, output: str, shown: str, *, is_repeat: bool) -> bytes:
+    """Hashes of the lines that an answer to a view or a search leaves out. Empty for a poll or a log."""
+    if not _asks_for_text(call, verdict) or _is_poll(call, is_repeat=is_repeat):
+        return b""
+    numbering = policy.numbering_of(call)
+    asked, kept = ({line.body for line in split_lines(text, numbering)} for text in (output, shown))
+    gone = (body.encode(errors="replace") for body in asked - kept if body.strip())
+    return array("I", map(zlib.crc32, gone)).tobytes()
+
+
+def is_short_excerpt(call: Call, verdict: Verdict | None, output: str, *, is_repeat: bool) -> bool:
+    """Whether this is a ranged view, or a search with context, of a few lines for each range or search."""
+    if verdict is None:
+        return call.is_excerpt and count_lines(output) <= _LONGEST_EXCERPT
+    if verdict.has_check or verdict.has_build or _is_poll(call, is_repeat=is_repeat):
+        return False
+    steps = _steps(call)
+    searches = sum(step.is_search and any(map(_CONTEXT_OPTION.fullmatch, step.argv)) for step in steps)
+    ranges = min(sum(map(_views_file, steps)), sum(step.argv[0] in _RANGE_PICKERS for step in steps))
+    return count_lines(output) <= (searches + ranges) * _LONGEST_EXCERPT
+
+
+def shows_file(call: Call) -> bool:
+    return call.tool == "read" or any(map(_views_file, _steps(call)))
+
+
+def may_print_file(call: Call) -> bool:
+    """Whether some lines of the output may be a file's own, however much they look like hits or paths."""
+    if shows_file(call) or (call.tool == "shell" and not read_command(call.command).is_understood):
+        return True
+    has_numbers = Numbering.HITS in policy.numbering_of(call)
+    return any(
+        not (has_numbers or any(map(_LISTS_FILES.fullmatch, step.argv)))
+        if step.is_search
+        else step.prints_file or _READS_FILE.search(step.written)
+        for step in _steps(call)
+        if not step.is_filter
+    )
+
+
+def named_files(text: str) -> list[str]:
+    """The words that look like a file's name with its extension, without their folders."""
+    return list(filter(_FILE_NAME.fullmatch, _last_parts(text)))
+
+
+def _last_parts(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(os.path.basename, _WORD.findall(text)))))
+
+
+def _asks_for_text(call: Call, verdict: Verdict | None) -> bool:
+    """Whether the call views, searches or compares files, as opposed to running a check or a program."""
+    if verdict is None:
+        return call.tool in ("read", "search")
+    return not (verdict.has_check or verdict.has_build) and any(
+        _views_file(step) or (step.is_search and not step.is_filter) or _git_command(step) in ("diff", "show")
+        for step in _steps(call)
+    )
+
+
+def _is_poll(call: Call, *, is_repeat: bool) -> bool:
+    """Whether the call waits and then looks, or looks at a file's end once more."""
+    return any(step.argv[0] == "sleep" or (is_repeat and _shows_end(step)) for step in _steps(call))
+
+
+def _shows_end(step: Step) -> bool:
+    return step.argv[0] == "tail" and not step.is_filter and not any("+" in word for word in step.argv)
+
+
+def _may_edit(verdict: Verdict | None) -> bool:
+    return verdict is not None and verdict.kind is Kind.WRITE and not (verdict.has_check or verdict.has_build)
+
+
+def _steps(call: Call) -> tuple[Step, ...]:
+    return read_command(call.command).steps if call.tool == "shell" else ()
+
+
+def _views_file(step: Step) -> bool:
+    if _git_command(step) == "show":
+        return any(":" in word and not word.startswith("-") for word in step.argv)
+    return step.argv[0] in _VIEWERS and not step.is_filter
+
+
+def _git_command(step: Step) -> str:
+    words = step.argv[3:] if step.argv[1:2] == ("-C",) else step.argv[1:]
+    return next((word for word in words if not word.startswith("-")), "") if step.argv[0] == "git" else ""

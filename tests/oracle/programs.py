@@ -1,0 +1,46 @@
+"""Quick stand-ins for a session's programs. What each prints depends on the project's files."""
+
+# Six tests fail with one error while a.py holds a mark. Each other file's mark fails a test of its own.
+_PYTEST = r"""#!/bin/sh
+failing=
+grep -q broken a.py && failing='1 2 3 4 5 6'
+grep -q broken b.py && failing="$failing 10"
+grep -q broken src/c.py && failing="$failing 20"
+echo '==================== test session starts ===================='
+for i in $(seq 30); do
+  case " $failing " in *" $i "*) outcome=FAILED;; *) outcome=PASSED;; esac
+  echo "test_a.py::test_$i $outcome [ 50%]"
+done
+for word in one two three four five six seven eight nine ten eleven twelve; do
+  echo "shop: warning: the $word fixture has been renamed, and will go in the next release"
+done
+error() { [ $1 -lt 10 ] && echo "NameError: name 'totl' is not defined" || echo "KeyError: 'item $1'"; }
+[ -n "$failing" ] && echo '==================== FAILURES ===================='
+for i in $failing; do
+  printf '____________________ test_%s ____________________\n\n    def test_%s():\n' $i $i
+  printf '        cart = make_cart(items=["apple", "pear", "quince"], currency="EUR", discount=None)\n'
+  printf '>       assert total(cart) == 42\nE       %s\n\n' "$(error $i)"
+  printf 'shop.py:%s: %s\n' $((i / 10 + 7)) "$(error $i | cut -d: -f1)"
+done
+set -- $failing
+[ $# = 0 ] && echo "==== 30 passed in 0.$(wc -l < b.py | tr -d ' ')s ====" && exit
+echo '==================== short test summary info ===================='
+for i; do echo "FAILED test_a.py::test_$i - $(error $i)"; done
+echo "==================== $# failed, $((30 - $#)) passed in 0.1s ===================="
+exit 1
+"""
+
+_RUFF = r"""#!/bin/sh
+grep -n value_ a.py b.py | sed -E 's/^([^:]+):([0-9]+):(value_[0-9]+).*/\1:\2:1: F841 `\3` is never used/'
+echo "Found $(cat a.py b.py | grep -c value_) errors."
+exit 1
+"""
+
+_SERVE = r"""#!/bin/sh
+for i in $(seq 30); do echo "worker $i has handled a batch of $((i * 7)) requests from the queue"; done
+echo "the queue has $(wc -l < a.py) entries"
+for word in alpha beta gamma delta epsilon zeta; do echo "heartbeat of the node $word, as expected"; done
+echo "config: $(seq 900 | tr '\n' ,)"
+"""
+
+PROGRAMS = {"bin/pytest": _PYTEST, "bin/ruff": _RUFF, "bin/serve": _SERVE}
