@@ -7,7 +7,9 @@ from typing import Literal
 import msgspec
 
 from reran.bootstrap import is_disabled
+from reran.filters import Filter, check_filters, fingerprint_of
 from reran.store.home import data_folder, user_home
+from reran.store.project import ProjectData
 from reran_core.clients.events import Environment
 from reran_core.documents import read_document
 from reran_core.errors import UserError
@@ -39,6 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     helper: bool = True
     keep_for: str = "7d"
     keep_size: str = "500MB"
+    filter: tuple[Filter, ...] = ()
 
     def limits_on_storage(self) -> tuple[float, int]:
         """`keep_for` in seconds and `keep_size` in bytes."""
@@ -54,10 +57,28 @@ def config_file(env: Environment) -> str:
 
 def load_settings(cwd: str, env: Environment) -> Settings:
     values = _read(config_file(env), is_project=False)
-    values |= _read(os.path.join(project_root(cwd), PROJECT_FILE), is_project=True, user=values)
+    root = project_root(cwd)
+    project = _read(os.path.join(root, PROJECT_FILE), is_project=True, user=values)
+    # A filter decides what an agent gets to see, so a project's need the user's consent.
+    if offered := msgspec.convert(project.pop("filter", ()), tuple[Filter, ...]):
+        accepted = ProjectData(data_folder(env), root).read_note("accepted-filters")
+        if accepted == fingerprint_of(offered):
+            project["filter"] = msgspec.convert(values, Settings).filter + offered
+    values |= project
     if is_disabled(env):
         values["enabled"] = False
     return msgspec.convert(values, Settings)
+
+
+def project_filters(root: str) -> tuple[Filter, ...]:
+    """The filters in a project's file, accepted or not. Raises a UserError if one of them can't work."""
+    file = os.path.join(root, PROJECT_FILE)
+    if not os.path.exists(file):
+        return ()
+    document = read_document(file)
+    filters = document.convert(Settings).filter
+    check_filters(document, filters)
+    return filters
 
 
 def wants_helper(env: Environment) -> bool:
@@ -73,6 +94,8 @@ def _read(file: str, *, is_project: bool, user: dict[str, object] | None = None)
         return {}
     document = read_document(file)
     settings = document.convert(Settings)
+    if not is_project:
+        check_filters(document, settings.filter)
     values = dict(document.value)
     for key in values:
         if is_project and key in _USER_ONLY:

@@ -12,7 +12,7 @@ from reran_core.files import write_atomically
 HANDLE_LENGTH = 10
 PROJECTS = "projects-v1"
 
-Note = Literal["allow-tests", "last-write", "latest-session"]
+Note = Literal["accepted-filters", "allow-tests", "last-write", "latest-session"]
 
 
 def handle_of(output: str) -> str:
