@@ -139,7 +139,8 @@ class PlayedClient:
 
     def read(self, name: str, first: int = 1, count: int = 2000, agent: str = "") -> Seen:
         path = self.cwd / name
-        use = tool_use("Read", file_path=str(path), offset=first, limit=count)
+        part = {} if (first, count) == (1, 2000) else {"offset": first, "limit": count}
+        use = tool_use("Read", file_path=str(path), **part)
         lines = path.read_text().split("\n")
         shown = lines[first - 1 : first - 1 + count]
         file: Json = {"filePath": str(path), "content": "\n".join(shown), "startLine": first}

@@ -193,10 +193,10 @@ def test_what_depends_on_more_than_the_project_always_runs(agent, stub, command)
 
 def test_any_write_resets_skips_even_of_another_session(agent, new_session):
     configure(skip="always")
-    agent.bash("cat NOTES.md")
+    agent.bash("git log --stat")
     new_session().bash("some-unknown-program")
-    assert not agent.bash("cat NOTES.md").is_skipped
-    assert agent.bash("cat NOTES.md").is_skipped
+    assert not agent.bash("git log --stat").is_skipped
+    assert agent.bash("git log --stat").is_skipped
 
 
 def test_by_default_only_a_slow_command_is_skipped(agent):

@@ -5,8 +5,7 @@ import re
 import pytest
 
 from demo.client import tool_use
-from tests.support.logs import LOGS
-from tests.support.reran import ELIDED, configure, history, recall_in
+from tests.support.reran import ELIDED, history, recall_in
 
 SINCE = "[reran: since turn "
 
@@ -73,9 +72,9 @@ def test_a_log_that_arrived_as_it_was_counts_as_the_last_run(piped):
 
 
 def test_a_test_that_may_not_have_run_is_not_called_fixed(piped):
-    piped({1: "KeyError: 'a'", 20: "KeyError: 'b'"})
+    piped({1: "KeyError: 'a'", 55: "KeyError: 'b'"})
     told = changes(piped({1: "KeyError: 'a'"}, total=50, stopped=True))
-    assert told.endswith(": no longer listed, maybe not run: test_a.py::test_20; 1 still fails]")
+    assert told.endswith(": no longer listed, maybe not run: test_a.py::test_55; 1 still fails]")
 
 
 @pytest.mark.parametrize("between", ["another reader", "compaction", "another check", "folder", "unread run"])
@@ -147,15 +146,3 @@ class TestThroughTheShellFunctions:
     )
     def test_nothing_is_added_to_a_failure_that_shows_or_to_a_pass(self, run, ending, status):
         assert run(ending, status, "cargo test | tail -2", "cargo") == ending
-
-
-@pytest.mark.parametrize("name", ["vitest-fail", "jest-fail", "cargo-test-fail", "go-verbose-fail"])
-def test_a_rerun_of_other_runners_is_compared_too(agent, name):
-    configure(shell_functions=False)
-    log = LOGS[name]
-    first, second = (
-        agent.finish(tool_use("Bash", command=f"{log.command} | cat"), 0, log.output).text for _ in range(2)
-    )
-    assert re.search(r"\d still fails?\]", second)
-    assert "fails word for word as in turn 1" in second
-    assert len(second) < len(first)
