@@ -98,6 +98,12 @@ def test_frames_inside_libraries_go(name, library, own):
     assert own in DEBUGGING[name].text()
 
 
+def test_a_project_in_a_folder_named_like_a_librarys_keeps_its_frames():
+    log = DEBUGGING["unittest"]
+    text = log._replace(output=log.output.replace("/project/", "/vendor/project/")).text()
+    assert 'test_u.py", line 3, in test_load' in text
+
+
 def test_failures_are_grouped_behind_tail_too():
     log = DEBUGGING["pytest-first"]
     text = log._replace(output="".join(log.output.splitlines(True)[-200:])).text()

@@ -10,6 +10,7 @@ from tests.support.logs import DEBUGGING, LOGS, Recorded
 
 PASSES = {
     "apt-pass": "apt: 3 packages set up",
+    "astro-pass": "astro: 25 files written",
     "bun-filter-pass": "bun test: 20 passed in 2 runs",
     "bun-install-pass": "bun install: 3 packages installed",
     "bun-pass": "bun test: 25 passed in 17.00ms",
@@ -20,8 +21,10 @@ PASSES = {
     "dotnet-build-pass": "dotnet: 1 project built in 00:00:18.50, build succeeded",
     "dotnet-build-warn": "dotnet: 3 warnings, 1 project built in 00:00:18.08, build succeeded",
     "dotnet-test-pass": "dotnet test: 25 passed; dotnet: 1 project built",
+    "gh-watch-pass": "gh: 3 refreshes, the last is shown",
     "git-clone-pass": "output of git",
     "go-cover": "go test: 3 packages ok",
+    "go-modules-pass": "go: 6 module downloads",
     "go-pass": "go test: 3 packages ok",
     "go-cached": "go test: 1 package ok, 1 of them cached",
     "gradle-pass": "gradle: build successful in 1m 1s",

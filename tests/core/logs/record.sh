@@ -2,7 +2,7 @@
 # Records the logs in this folder by running the real tools on tiny projects: record.sh [GROUP...]
 # A log's first line is "$ COMMAND" and its last "exit N". The tools must be on PATH; the js and turbo
 # groups take theirs from $NODE_MODULES (bun, eslint, jest, mocha, pnpm, turbo, typescript, vite, vitest),
-# and so do the later groups (@biomejs/biome, @playwright/test, lint-staged, prettier, tsup).
+# and so do the later groups (@biomejs/biome, @playwright/test, astro, lint-staged, prettier, tsup).
 # Logs in debugging/ are long, and are left out of the tests that go through every log.
 out=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d) && trap 'rm -rf "$work"' EXIT
@@ -357,11 +357,60 @@ formatters() {
   record playwright-fail 'playwright test --reporter=list --workers=1'
 }
 
+astro_site() {
+  echo '{"name":"site","type":"module"}' >package.json && ln -s "$NODE_MODULES" node_modules
+  mkdir -p src/pages && for n in $(seq 25); do echo "<h1>$n</h1>" >src/pages/page$n.astro; done
+  record astro-pass 'ASTRO_TELEMETRY_DISABLED=1 NO_COLOR=1 astro build'
+}
+
+# The modules come from a folder that is laid out like a proxy.
+go_modules() {
+  go mod init example.org/shop 2>/dev/null
+  for n in 1 2 3 4 5 6; do
+    module=example.org/m$n && mkdir -p proxy/$module/@v $module@v1.0.0
+    echo "module $module" | tee proxy/$module/@v/v1.0.0.mod >$module@v1.0.0/go.mod
+    echo "package m$n" >$module@v1.0.0/m.go && echo '{"Version":"v1.0.0"}' >proxy/$module/@v/v1.0.0.info
+    python -c 'import sys, zipfile; z = zipfile.ZipFile(sys.argv[1], "w"); [z.write(f) for f in sys.argv[2:]]; z.close()' \
+      proxy/$module/@v/v1.0.0.zip $module@v1.0.0/*
+    go mod edit -require $module@v1.0.0
+  done
+  rm -r example.org && { echo 'package shop'; each 6 'import _ "example.org/m@"'; } >shop.go
+  GOPROXY=file://$PWD/proxy GOSUMDB=off GOMODCACHE=$work/modules GOFLAGS=-modcacherw record go-modules-pass 'go mod tidy'
+}
+
+# gh talks to a stand-in for GitHub's API on a socket in this folder. The run ends at the fifth look.
+gh_watch() {
+  cat >api.py <<'END'
+import http.server, json, socketserver
+looks = 0
+class Api(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        global looks
+        path = self.path.partition("?")[0]
+        looks += path.endswith("/runs/7")
+        state = lambda done: {"status": "completed", "conclusion": "success"} if done else {"status": "in_progress"}
+        times = {"started_at": "2026-01-02T03:04:05Z", "completed_at": "2026-01-02T03:05:05Z"}
+        steps = [{"name": f"Step {n}", "number": n, **state(n < looks)} for n in range(5)]
+        jobs = [{"id": n, "name": name, "steps": steps, **times, **state(looks > 4)} for n, name in enumerate(["lint", "test"])]
+        run = {"id": 7, "name": "CI", "head_branch": "main", "event": "push", "workflow_id": 1, **state(looks > 4),
+               "created_at": times["started_at"], "jobs_url": "https://api.github.com/repos/acme/shop/actions/runs/7/jobs"}
+        body = json.dumps({"jobs": {"jobs": jobs}, "annotations": []}.get(path.rpartition("/")[2], run)).encode()
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n" + body)
+    do_POST = do_GET
+socketserver.UnixStreamServer("api.sock", Api).serve_forever()
+END
+  python api.py & server=$!
+  export GH_CONFIG_DIR=$PWD/config GH_TOKEN=dummy GH_REPO=acme/shop GH_NO_UPDATE_NOTIFIER=1 GH_TELEMETRY=0
+  sleep 2 && gh config set http_unix_socket "$PWD/api.sock"
+  record gh-watch-pass 'gh run watch 7 --interval 1'
+  kill $server
+}
+
 # Needs root, so it runs only when it is named.
 debian() {
   record apt-pass 'apt-get install -y --reinstall bats ruby-diff-lcs ruby-rspec'
 }
 
 [ $# = 0 ] && set -- python_tools rust golang js monorepo others debugging_{python,js,rust,go,c} ruby_and_php \
-  jvm dotnet_{build,test} formatters
+  jvm dotnet_{build,test} formatters astro_site go_modules gh_watch
 for group; do (mkdir "$work/$group" && cd "$work/$group" && "$group"); done

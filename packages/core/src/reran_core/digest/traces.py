@@ -97,10 +97,10 @@ def read_failure(
     excerpts = [block.where(_EXCERPT)] if excerpts is None else excerpts
     headings = headings or block.positions[:1]
     placed = [frame for frame in frames if frame.place]
-    innermost = next((frame for frame in placed if not frame.is_library), placed[0] if placed else None)
-    libraries = [
-        frame for frame in frames if (frame.is_library or not frame.place) and frame is not innermost
-    ]
+    own = [frame for frame in placed if not frame.is_library]
+    innermost = next(iter(own or placed), None)
+    # Without a frame of its own, the project may itself be in a folder that is named like a library's.
+    libraries = [frame for frame in frames if frame.is_library or not frame.place] if own else []
     in_frames = [*aside, *(position for frame in frames for position in frame.lines)]
     others = {*headings, *in_frames, *noise, *prints, *(position for each in excerpts for position in each)}
     message = {position: line for position, line in block.items() if line and position not in others}

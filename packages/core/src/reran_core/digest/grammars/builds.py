@@ -68,6 +68,7 @@ _BUNDLER_TOOLS = {
         re.compile(
             r"\d\d:\d\d:\d\d \[(?:content|types|build)\] "
             r"(?:Sync\w+ content|Generated \S+|(?:Collecting|Building) .+)"
+            r"|\d\d:\d\d:\d\d ▶ \S+"
         ),
         re.compile(r"\d\d:\d\d:\d\d +[├└]─ /\S* \(\+[\d.]+m?s\)"),
     ),
