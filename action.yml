@@ -15,20 +15,21 @@ inputs:
 runs:
   using: composite
   steps:
-    - id: python
-      uses: actions/setup-python@v6
+    - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       with:
-        python-version: "3.12"
-        update-environment: false
+        # Outside the checkout, so that the pull request's files can't choose or configure uv.
+        working-directory: ${{ runner.temp }}
+        ignore-empty-workdir: true
+        enable-cache: true
+        cache-dependency-glob: ${{ github.action_path }}/packages/rerunner/pyproject.toml
+        cache-suffix: rerunner
     - name: Install rerunner
       shell: bash
       # Outside the checkout, so that none of the pull request's files can stand in for a module.
       working-directory: ${{ runner.temp }}
-      env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/rerunner"
-        "$RUNNER_TEMP/rerunner/bin/pip" install --quiet "$GITHUB_ACTION_PATH/packages/rerunner"
+        uv venv --quiet --clear --no-project --python ">=3.11,<3.14" "$RUNNER_TEMP/rerunner"
+        uv pip install --quiet --python "$RUNNER_TEMP/rerunner" "$GITHUB_ACTION_PATH/packages/rerunner"
     - name: Review the agent's set-up
       shell: bash
       env:

@@ -107,7 +107,7 @@ class GitHub(CodeHost):
 
     def __init__(self):
         super().__init__()
-        self.annotations = []
+        self.annotations, self.conclusions = [], []
 
     def is_authorised(self, headers):
         return headers.get("authorization") == f"Bearer {TOKEN}"
@@ -135,7 +135,8 @@ class GitHub(CodeHost):
                 return 422, {"message": "Validation Failed"}, {}
             self.annotations += body["output"]["annotations"]
             if method == "POST":
-                self.statuses.append((body["head_sha"], body["conclusion"] == "success"))
+                self.statuses.append((body["head_sha"], body["conclusion"] in ("success", "neutral")))
+                self.conclusions.append(body["conclusion"])
             return 201, {"id": 1}, {}
         if path.startswith("/repos/acme/shop/statuses/") and len(body["description"]) <= 140:
             self.statuses.append((path.rpartition("/")[2], body["state"] == "success"))
@@ -165,6 +166,7 @@ class GitLab(CodeHost):
     prefix, limit, edit = "/gitlab/api/v4", 1_000_000, "PUT"
     comments_path = f"/projects/42/merge_requests/{NUMBER}/notes"
     comment_path = rf"{comments_path}/(\d+)"
+    job_names = ("rerunner", "rerunner-runs 1/2", "rerunner-runs 2/2")  # a status may have none of these
 
     def is_authorised(self, headers):
         return headers.get("private-token") == TOKEN
@@ -182,6 +184,8 @@ class GitLab(CodeHost):
         if path == "/user":
             return 200, {"id": 1}, {}
         if path.startswith("/projects/42/statuses/") and body["state"] in ("success", "failed"):
+            if body["name"] in self.job_names:
+                return 400, {"message": {"name": ["has already been taken"]}}, {}
             self.statuses.append((path.rpartition("/")[2], body["state"] == "success"))
             return 201, {}, {}
         return None

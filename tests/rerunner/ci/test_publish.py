@@ -104,6 +104,21 @@ def test_without_a_token_nothing_is_sent(host, push):
     done = push(BROKEN, GITHUB_TOKEN="", GITLAB_TOKEN="")
     assert (done.returncode, host.requests) == (1, [])
     assert "_TOKEN is not set" in done.stderr
+    assert ("Protect variable" in done.stderr) == isinstance(host, GitLab)
+
+
+def test_a_widening_passes_without_a_green_tick(host, push):
+    assert push({".claude/settings.json": '{"permissions": {"allow": ["Bash"]}}'}).returncode == 0
+    assert host.ours[0].splitlines()[1].endswith("⚠️ rerunner: WIDENED")
+    assert host.statuses[-1][1] is True
+    assert isinstance(host, GitLab) or host.conclusions == ["neutral"]
+
+
+@pytest.mark.parametrize("host", [GitLab], indirect=True)
+def test_the_job_says_when_its_pipeline_hides_the_projects_own(host, push):
+    assert "failing code could merge" not in push(MENDED).stderr
+    done = push({".gitlab-ci.yml": "unit:\n  script: make test\n"})
+    assert (done.returncode, "failing code could merge" in done.stderr) == (0, True)
 
 
 @only_github

@@ -25,9 +25,9 @@ def test_init_on_gitlab_never_rewrites_the_pipeline(repo):
     repo.git("remote", "add", "origin", "git@gitlab.example.com:acme/shop.git")
     rerunner(repo, "init")
     assert "local: .gitlab/rerunner.yml" in (repo.path / ".gitlab-ci.yml").read_text()
-    pipeline = repo.write(".gitlab-ci.yml", "build: {}\n")
+    pipeline = repo.write(".gitlab-ci.yml", text := "build: {script: make, only: [merge_requests]}\n")
     assert "Add this to .gitlab-ci.yml" in rerunner(repo, "init")
-    assert pipeline.read_text() == "build: {}\n"
+    assert pipeline.read_text() == text
 
 
 @pytest.mark.parametrize("source", ['https://example.com/$(id)"', "https://me:token@example.com/x.git"])

@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -154,3 +155,26 @@ def test_help_names_every_command(repo):
     text = rerunner(repo, "--help")
     assert all(f" {name} " in text for name in COMMANDS)
     assert "--base" in rerunner(repo, "diff", "-h")
+
+
+def test_staged_files_that_git_cannot_read_get_gits_own_reason(repo):
+    repo.commit({"CLAUDE.md": "a\n"})
+    repo.git("switch", "-qc", "topic")
+    repo.commit({"CLAUDE.md": "b\n"})
+    lock = repo.write(".git/index.lock", "")
+    assert "index.lock" in rerunner(repo, "diff", "--staged", status=2)
+    lock.unlink()
+    repo.git("switch", "-q", "main")
+    repo.commit({"CLAUDE.md": "c\n"})
+    repo.run("git", "merge", "topic")
+    assert "Resolve the merge conflicts" in rerunner(repo, "diff", "--staged", status=2)
+
+
+@pytest.mark.parametrize("arguments", [["check"], ["check", "--json"]])
+def test_a_closed_pipe_is_never_taken_for_a_block(repo, arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        options = {"capture_output": False, "stdout": pipe, "stderr": subprocess.PIPE}
+        done = repo.run("rerunner", *arguments, env={"PYTHONUNBUFFERED": ""}, **options)
+    assert (done.returncode, done.stderr) == (141, "")

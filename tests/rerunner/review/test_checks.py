@@ -167,7 +167,12 @@ def test_a_sound_set_up_has_no_finding(repo, files):
 
 
 def test_every_check_is_tested_here():
-    tested = {expected.split()[0] for _, expected in (*FAULTS, *DOUBTS)} | {"secret"}
+    tested = {expected.split()[0] for _, expected in (*FAULTS, *DOUBTS)} | {
+        "secret",
+        "dead-reference",
+        "widened",
+    }
+    tested |= {"idle-guard", "invalid-plugin", "letter-case", "skill-spec"}  # with the loaders
     assert tested == set(CHECKS) >= set(ProblemKind)
 
 

@@ -33,11 +33,6 @@ def test_a_root_file_pushes_a_deeper_one_past_the_limit_of_codex(repo):
     assert told(review) == ["instructions svc/AGENTS.md: cut at line 33: 3,072 bytes past the limit are lost"]
 
 
-@pytest.mark.parametrize(("size", "blocked"), [(41_000, True), (39_000, False)])
-def test_an_old_loss_blocks_only_if_it_grows(repo, size, blocked):
-    assert review_of(repo, {"AGENTS.md": "x" * 40_000}, {"AGENTS.md": "x" * size}).blocked is blocked
-
-
 def test_a_deleted_import_or_script_blocks_though_no_set_up_file_changed(repo):
     before = {"CLAUDE.md": "@a.md\n", SETTINGS: hooks("sh b.sh"), "a.md": "a", "b.sh": "b"}
     review = review_of(repo, before, {"a.md": None, "b.sh": None})

@@ -27,3 +27,43 @@ from tests.support.setups import review_of
 def test_a_workflow_that_starts_less_often_loosens_the_gate(repo, before, after, words):
     sides = ({".github/workflows/ci.yml": f"on: {events}\nrun: rerunner ci\n"} for events in (before, after))
     assert [words in line for line in review_of(repo, *sides).loosened] == ([True] if words else [])
+
+
+WORKFLOW = """\
+on: pull_request
+jobs:
+  all:
+    runs-on: ubuntu-latest
+    # job
+    steps:
+      - run: make test
+        # other step
+      - {}
+        # step
+"""
+
+
+@pytest.mark.parametrize("step", ["run: rerunner ci", "uses: acme/reran@v1"])
+@pytest.mark.parametrize(
+    ("place", "line", "words"),
+    [
+        ("# step", "continue-on-error: true", "`continue-on-error`"),
+        ("# job", "if: false", "`if`"),
+        ("# other step", "continue-on-error: true", None),
+        ("# step", "continue-on-error: false", None),
+    ],
+)
+def test_an_excuse_for_the_step_or_its_job_is_reported_in_any_file(repo, step, place, line, words):
+    before = WORKFLOW.format(step)
+    sides = ({".github/workflows/ci.yml": text} for text in (before, before.replace(place, line)))
+    assert [words in each for each in review_of(repo, *sides).loosened] == ([True] if words else [])
+
+
+@pytest.mark.parametrize(
+    ("added", "words"),
+    [("setup:\n  allow_failure: true\n", "`allow_failure`"), ("unit:\n  allow_failure: true\n", None)],
+)
+def test_an_override_of_the_gitlab_job_is_reported(repo, added, words):
+    before = {".gitlab-ci.yml": "include: ci/a.yml\n", "ci/a.yml": "setup:\n  script: [rerunner ci]\n"}
+    review = review_of(repo, before, {".gitlab-ci.yml": before[".gitlab-ci.yml"] + added})
+    assert [words in each for each in review.loosened] == ([True] if words else [])

@@ -20,9 +20,9 @@ def run(arguments: list[str]) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app(arguments)(arguments, prog_name="rerunner")
+        _run_command(arguments)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(128 + signal.SIGPIPE)
     except (UserError, OSError) as error:
         # The message may quote the repository, and may be bound for a CI log.
@@ -36,6 +36,17 @@ def run(arguments: list[str]) -> None:
         # Python's own status for a crash is 1, which here means "blocked". A panic in Rust is no Exception.
         sys.excepthook(*sys.exc_info())
         sys.exit(COULD_NOT_RUN)
+
+
+def _run_command(arguments: list[str]) -> None:
+    try:
+        build_app(arguments)(arguments, prog_name="rerunner")
+    except SystemExit as ended:
+        # typer and rich turn a closed pipe into status 1, which here means "blocked".
+        if isinstance(ended.__context__, BrokenPipeError):
+            raise BrokenPipeError from None
+        sys.stdout.flush()
+        raise
 
 
 if __name__ == "__main__":

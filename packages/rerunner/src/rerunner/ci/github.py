@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from rerunner.ci.api import Api, HostError
 from rerunner.ci.events import CiEvent, field, from_fork
-from rerunner.ci.host import STATUS_NAME, Host, PullRequest
+from rerunner.ci.host import Host, PullRequest
 from rerunner.report.document import Report
 from rerunner.report.escape import one_line
 from rerunner.report.markdown import markdown
 from rerunner.review.findings import Finding, Severity
+
+STATUS_NAME = "rerunner"
 
 _ANNOTATIONS_PER_REQUEST = 50
 _MAX_ANNOTATIONS = 250
@@ -53,7 +55,9 @@ class GitHub(Host):
         output = {"title": title, "summary": markdown(report, self.comment_limit)}
         annotations = [_annotation(finding) for finding in report.findings[:_MAX_ANNOTATIONS]]
         step = _ANNOTATIONS_PER_REQUEST
-        run = {"name": STATUS_NAME, "head_sha": event.head, "status": "completed", "conclusion": state}
+        # A neutral check lets the change merge, and has no green tick. A commit status can't be neutral.
+        conclusion = "neutral" if report.alert and not report.blocked else state
+        run = {"name": STATUS_NAME, "head_sha": event.head, "status": "completed", "conclusion": conclusion}
         try:
             body = {**run, "output": {**output, "annotations": annotations[:step]}}
             created = self.api.call("POST", f"{self._repository}/check-runs", body)

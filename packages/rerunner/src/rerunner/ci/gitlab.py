@@ -6,9 +6,14 @@ from urllib.parse import quote
 
 from rerunner.ci.api import Api
 from rerunner.ci.events import CiEvent, field
-from rerunner.ci.host import STATUS_NAME, Host, PullRequest
+from rerunner.ci.host import Host, PullRequest
 from rerunner.report.document import Report
 from rerunner.report.escape import one_line
+
+STATUS_NAME = "rerunner verdict"  # GitLab refuses a status that has the name of a job in its pipeline
+PROTECTED_VARIABLES = (
+    'Clear "Protect variable": GitLab sets it on a new variable, and a merge request then doesn\'t get it.'
+)
 
 _STATUS_DESCRIPTION = 255
 

@@ -13,7 +13,6 @@ from rerunner.report.document import Report
 from rerunner.report.markdown import markdown
 
 MARKER = "<!-- rerunner report -->"
-STATUS_NAME = "rerunner"
 
 
 class PullRequest(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from rerunner.ci.api import HostError
 from rerunner.ci.connect import TOKEN_VARIABLES, job_host
 from rerunner.ci.events import CiEvent
 from rerunner.ci.github import annotation_commands
+from rerunner.ci.gitlab import PROTECTED_VARIABLES
 from rerunner.ci.host import Host
 from rerunner.report.document import Report
 from rerunner.report.escape import one_line
@@ -33,7 +34,8 @@ def publish(report: Report, event: CiEvent) -> None:
             with host:
                 annotated = _send(host, report, event)
         else:
-            _tell(f"no comment or status: {TOKEN_VARIABLES[event.host][0]} is not set")
+            hint = f" Check the project's CI/CD variables. {PROTECTED_VARIABLES}" * (event.host == "gitlab")
+            _tell(f"no comment or status: {TOKEN_VARIABLES[event.host][0]} is not set.{hint}")
     except HostError as error:
         _tell(f"no comment or status: {error}")
     if event.host == "github" and not annotated:

@@ -10,10 +10,10 @@ from reran_core.errors import UserError
 from rerunner.ci.connect import origin
 from rerunner.clients import agents_in, load_context
 from rerunner.git import Tree
+from rerunner.review.gitlab_pipeline import PIPELINE_FILE
 from rerunner.setup.records import DEFAULT_AGENT, FileKind, When
 
 PLACEHOLDER = "<repository-url>"
-GITLAB_PIPELINE = ".gitlab-ci.yml"
 
 # It stands in double quotes in a shell line in a YAML file, so nothing that any of them reads may be in it.
 _SOURCE = re.compile(r"(?:https?|ssh|file)://[\w.@:/~+%-]+")
@@ -51,7 +51,7 @@ class CodeHost(StrEnum):
 
 def likely_host(tree: Tree) -> CodeHost:
     server = remote.server if (remote := origin(tree.root)) else ""
-    on_gitlab = "gitlab" in server or ("github" not in server and tree.is_file(GITLAB_PIPELINE))
+    on_gitlab = "gitlab" in server or ("github" not in server and tree.is_file(PIPELINE_FILE))
     return CodeHost.GITLAB if on_gitlab else CodeHost.GITHUB
 
 
@@ -69,9 +69,11 @@ def installed_source() -> str | None:
     return None
 
 
-def workflow_text(host: CodeHost, source: str | None, *, runs: bool) -> str:
+def workflow_text(host: CodeHost, source: str | None, *, runs: bool, stage: str = "test") -> str:
     """The workflow, set to install rerunner from `source`. With `runs`, it also runs the suite's tasks."""
     text = (resources.files("rerunner.ci") / "templates" / f"{host}{'-runs' * runs}.yml").read_text("utf-8")
+    if stage != "test":
+        text = text.replace("stage: test", f"stage: {json.dumps(stage, ensure_ascii=False)}")
     if source is None:
         return text
     address = source.removeprefix("git+")

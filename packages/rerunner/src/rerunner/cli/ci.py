@@ -1,6 +1,7 @@
 """The commands for CI: `init` writes the workflow, and `ci` is what that runs."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,15 +11,19 @@ from reran_core.errors import UserError
 from reran_core.files import write_atomically
 from rerunner.ci import starter
 from rerunner.ci.events import CiEvent, detect_event
+from rerunner.ci.gitlab import PROTECTED_VARIABLES
+from rerunner.ci.gitlab_fit import WORKFLOW_RULES, require_fit, stage_for
 from rerunner.ci.history import fetch_history
 from rerunner.ci.publish import publish, publishing_failure
-from rerunner.ci.starter import GITLAB_PIPELINE, PLACEHOLDER, CodeHost
+from rerunner.ci.starter import PLACEHOLDER, CodeHost
 from rerunner.cli.options import Format, Json, Output
 from rerunner.cli.review import print_review
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import open_tree, repository_root
 from rerunner.git.refs import find_base
 from rerunner.report.build import build_report
+from rerunner.report.escape import printable
+from rerunner.review.gitlab_pipeline import PIPELINE_FILE, read_pipeline
 from rerunner.review.review import Review, review_change, review_tree
 
 Host = Annotated[CodeHost | None, typer.Option("--host", help="Default: the one that `origin` is on.")]
@@ -47,7 +52,18 @@ def ci(output: Output = Format.TEXT, as_json: Json = False) -> None:
         review = _review_job(repository_root(), event)
     print_review(review, Format.JSON if as_json else output)
     publish(build_report(review), event)
+    if event.host == "gitlab" and event.number:
+        _warn_of_misfit(event)
     raise typer.Exit(int(review.blocked))
+
+
+def _warn_of_misfit(event: CiEvent) -> None:
+    """The pipeline may have changed since `init` looked at it, or `init` may never have."""
+    with open_tree(repository_root(), event.head) as tree:
+        try:
+            require_fit(read_pipeline(tree))
+        except UserError as error:
+            print(printable(f"rerunner: warning: {error}"), file=sys.stderr)
 
 
 def _review_job(root: str, event: CiEvent) -> Review:
@@ -65,14 +81,18 @@ def init(host: Host = None, source: Source = None, runs: Runs = False, force: Fo
     source = source or starter.installed_source()
     with open_tree(root) as tree:
         host = host or starter.likely_host(tree)
+        pipeline = read_pipeline(tree) if host is CodeHost.GITLAB and tree.entry(PIPELINE_FILE) else None
+        if pipeline:
+            require_fit(pipeline)
+        stage = stage_for(pipeline) if pipeline else "test"
         files = {
-            host.workflow: starter.workflow_text(host, source, runs=runs),
+            host.workflow: starter.workflow_text(host, source, runs=runs, stage=stage),
             SUITE_FILE: starter.suite_text(tree),
         }
-        is_included = host.workflow.encode() in (tree.read(GITLAB_PIPELINE) or b"")
     include = f"include:\n  - local: {host.workflow}\n"
-    if host is CodeHost.GITLAB and not os.path.lexists(root / GITLAB_PIPELINE):
-        files[GITLAB_PIPELINE], is_included = include, True
+    if host is CodeHost.GITLAB and not pipeline:
+        # With these rules, jobs that the project adds later run in the same pipeline as ours.
+        files[PIPELINE_FILE] = f"{WORKFLOW_RULES}\n{include}"
     for name in files:
         if not Path(os.path.realpath(root / name)).is_relative_to(os.path.realpath(root)):
             raise UserError("a link leads this out of the repository", remedy="Remove the link.", file=name)
@@ -81,9 +101,14 @@ def init(host: Host = None, source: Source = None, runs: Runs = False, force: Fo
     if PLACEHOLDER.encode() in (root / host.workflow).read_bytes():
         print(f"\nIn {host.workflow}, replace {PLACEHOLDER} with rerunner's git address, or give --source.")
     if host is CodeHost.GITLAB:
-        if not is_included:
-            print(f"\nAdd this to {GITLAB_PIPELINE}:\n\n{include}", end="")
+        if not pipeline:
+            print(f"\nIf Auto DevOps or another file defines your pipeline, {PIPELINE_FILE} may displace it.")
+        elif host.workflow not in pipeline.files:
+            print(f"\nAdd this to {PIPELINE_FILE}:\n\n{include}", end="")
         print("\nFor the comment, add a masked CI/CD variable GITLAB_TOKEN with the `api` scope.")
+        if runs:
+            print(f"The top of {host.workflow} says how to add it and the model's key.")
+        print(PROTECTED_VARIABLES)
     print(f"\nCommit these files, make the job a required check, and list {SUITE_FILE} in CODEOWNERS.")
 
 

@@ -69,10 +69,11 @@ def staged_tree(root: str) -> str:
         return (
             git(root, "write-tree", env=environment, config={"core.hooksPath": os.devnull}).decode().strip()
         )
-    except GitError:
-        raise GitError(
-            "the staged files don't form a tree", remedy="Resolve the merge conflicts first."
-        ) from None
+    except GitError as error:
+        if git(root, "ls-files", "--unmerged", env=environment):
+            problem, remedy = "the staged files don't form a tree", "Resolve the merge conflicts first."
+            raise GitError(problem, remedy=remedy) from None
+        raise GitError(f"git can't read the staged files: {error.detail}") from None
 
 
 def _default_base(root: str) -> tuple[str, str]:

@@ -1,17 +1,17 @@
 """From a review to the sections of its report, in the order that a reviewer needs them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rerunner import __version__
 from rerunner.git.refs import EMPTY_TREES
-from rerunner.report.document import Block, Bullets, Item, Report, Section, Table, Verbatim
-from rerunner.review.changes.records import Change, StartTokens
+from rerunner.report.changes import change_sections, products, worst_widening
+from rerunner.report.document import Block, Bullets, Item, Report, Section, Verbatim
+from rerunner.review.coverage import Unchecked
 from rerunner.review.findings import Finding, Severity
 from rerunner.review.review import Review
-from rerunner.setup.records import Agent
 from rerunner.wording import count, quoted
 
-_KINDS = {"instructions": "", "mcp-server": "MCP server"}
+_FEW = 3  # so many warnings are shown unfolded
 
 
 def build_report(review: Review, sections: Sequence[Section] = (), blockers: Sequence[str] = ()) -> Report:
@@ -29,17 +29,27 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         Section("This change loosens its own gate", _bullets([Item(line) for line in review.loosened])),
         Section("Blocking", _bullets([*map(_finding, blocking), *map(Item, blockers)])),
         *sections,
-        Section("What the agent sees differently", tuple(_differences(review))),
+        *change_sections(review),
+        Section(
+            "Not checked",
+            _bullets([*map(_unchecked, review.unchecked), *[Item(review.gap)] * bool(review.gap)]),
+        ),
+        Section(
+            f"Warnings ({len(warnings):,})", _bullets([*map(_finding, warnings)]), folded=len(warnings) > _FEW
+        ),
         Section(f"Changed text ({count(len(texts), 'file')})", tuple(texts), folded=True),
-        Section(f"Warnings ({len(warnings):,})", _bullets([*map(_finding, warnings)]), folded=True),
         Section(f"Older findings, which don't block ({len(older):,})", _briefly(older), folded=True),
         Section(f"Waived ({len(waived):,})", _briefly(waived), folded=True),
         Section(f"Fixed ({len(review.fixed):,})", _briefly(review.fixed), folded=True),
     ]
+    news = blocking or blockers or warnings or sections or review.loosened or review.fixed or review.unchecked
+    brief = bool(review.texts) and all(text.wording for text in review.texts) and not (news or review.changes)
+    widened = worst_widening(review)
     tally = [
         count(len(blocking), "blocking finding") if blocking else "",
         count(len(warnings), "warning") if warnings else "",
-        _scope(review, bool(review.findings)),
+        _wording(review) if brief else _scope(review, bool(review.findings)),
+        f"{count(len(review.unchecked), 'changed file')} not checked" if review.unchecked else "",
         count(len(older), "older finding") if older else "",
         f"{len(waived):,} waived" if waived else "",
     ]
@@ -47,7 +57,9 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         "it loosens its own gate" if review.loosened else "",
         *(blocker.rstrip(".") for blocker in blockers[:1]),
         f"{count(len(blockers) - 1, 'more reason')} below" if blockers[1:] else "",
+        "" if blocking else widened,
         ", ".join(filter(None, tally)),
+        widened if blocking else "",
     ]
     report = Report(
         blocked=bool(blocking or blockers),
@@ -56,6 +68,8 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         footer=_footer(review),
         findings=(*blocking, *warnings),
         relevant=review.relevant or bool(sections or blockers),
+        alert="WIDENED" if widened else "LOOSENED" if review.loosened else "",
+        brief=brief,
     )
     return review.secrets.mask_all(report)
 
@@ -71,15 +85,33 @@ def _scope(review: Review, found: bool) -> str:
     # A script that loses or regains its executable bit has the same text, and another effect.
     if review.fixed:
         return f"{count(len(review.fixed), 'finding')} fixed"
+    if review.unchecked:
+        return ""
     if any(tokens.base != tokens.head for tokens in review.tokens):
         return "only line ends change"
     return "" if any(finding.new for finding in review.findings) else "the agent loads the same"
 
 
+def _wording(review: Review) -> str:
+    texts = review.texts
+    where = quoted(text.path for text in texts) if len(texts) <= 2 else count(len(texts), "file")
+    lines = f"+{sum(text.added for text in texts):,} -{sum(text.removed for text in texts):,}"
+    most = max((tokens.head - tokens.base for tokens in review.tokens), key=abs, default=0)
+    return f"only wording changes, in {where} ({lines} lines" + (
+        f", {most:+,} tokens at start)" if most else ")"
+    )
+
+
+def _unchecked(file: Unchecked) -> Item:
+    return Item(
+        f"{quoted([file.path])} changes. {file.why or 'It looks like agent set-up, but no loader reads it'}."
+    )
+
+
 def _footer(review: Review) -> str:
     head = "the staged files" if review.staged else review.head or "the working tree"
     what = f"compared {_short(head)} with {_short(review.base)}" if review.base else f"checked {_short(head)}"
-    agents = f" for {_products(review.agents)}" if review.agents else ""
+    agents = f" for {products(review.agents)}" if review.agents else ""
     return f"rerunner {__version__} {what}{agents}."
 
 
@@ -87,10 +119,6 @@ def _short(side: str) -> str:
     if side in EMPTY_TREES:
         return "an empty repository"
     return side[:10] if side.isalnum() else side
-
-
-def _products(agents: Sequence[Agent]) -> str:
-    return ", ".join(agent.product for agent in agents)
 
 
 def _bullets(items: Sequence[Item]) -> tuple[Block, ...]:
@@ -113,19 +141,3 @@ def _briefly(findings: Sequence[Finding]) -> tuple[Block, ...]:
         )
 
     return _bullets([item(finding) for finding in findings])
-
-
-def _differences(review: Review) -> Iterator[Block]:
-    def item(change: Change) -> Item:
-        subject = f"{_KINDS.get(change.kind, change.kind)} {quoted([change.name])}".lstrip()
-        lead = f"Widened: {subject}" if change.widens else subject[:1].upper() + subject[1:]
-        agents = f" ({_products(change.agents)})" if change.agents and change.agents != review.agents else ""
-        return Item(f"{lead}{agents}: {change.detail}")
-
-    yield from _bullets([item(change) for change in sorted(review.changes, key=lambda each: not each.widens)])
-    if rows := tuple(_tokens(tokens) for tokens in review.tokens if tokens.base != tokens.head):
-        yield Table(("Tokens at start (estimated)", "Base", "Head", "Change"), rows)
-
-
-def _tokens(tokens: StartTokens) -> tuple[str, ...]:
-    return tokens.agent.product, f"{tokens.base:,}", f"{tokens.head:,}", f"{tokens.head - tokens.base:+,}"

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from rerunner import __version__
 from rerunner.report.escape import one_line
-from rerunner.review.findings import CHECKS, Finding, digest
+from rerunner.review.findings import CHECKS, Check, Finding, Severity, digest
 from rerunner.review.review import Review
 
 JSON_VERSION = 1
@@ -23,31 +23,35 @@ def review_data(review: Review) -> dict[str, object]:
         "loosened": list(review.loosened),
         "findings": [_finding(finding) for finding in review.findings],
         "fixed": [_finding(finding) | {"new": False, "blocks": False} for finding in review.fixed],
-        "changes": [change._asdict() for change in review.changes],
+        "changes": [
+            change._asdict() | {"widens": change.widens, "reach": change.reach.name.lower()}
+            for change in review.changes
+        ],
         "texts": [text._asdict() for text in review.texts],
+        "not_checked": [file.path for file in review.unchecked],
+        "gap": review.gap or None,
         "start_tokens": [tokens._asdict() for tokens in review.tokens],
     }
 
 
 def _finding(finding: Finding) -> dict[str, object]:
     fields = finding._asdict()
-    del fields["subject"]
+    del fields["subject"], fields["weight"]
     return {"id": finding.id, "severity": finding.severity, "blocks": finding.blocks, **fields}
 
 
 def sarif_data(review: Review) -> dict[str, object]:
-    rules = [
-        {"id": name, "shortDescription": {"text": title}, "defaultConfiguration": {"level": severity}}
-        for name, (severity, title) in CHECKS.items()
-    ]
+    rules = [_rule(name, check) for name, check in CHECKS.items()]
     seen: Counter[str] = Counter()
     results = []
     for finding in review.findings:
         # Even a hash of a secret would let someone test guesses at it.
         identity = f"{finding.id} {finding.file} {'' if finding.id == 'secret' else finding.subject}"
         seen[identity] += 1
+        # GitHub reads only the second. It need not be a hash of the line, only the same from run to run.
+        fingerprint = f"{digest(identity)}:{seen[identity]}"
         result = _result(review.secrets.mask_all(finding)) | {
-            "partialFingerprints": {"rerunner/v1": f"{digest(identity)}:{seen[identity]}"}
+            "partialFingerprints": dict.fromkeys(("rerunner/v1", "primaryLocationLineHash"), fingerprint)
         }
         if review.base is not None:
             result["baselineState"] = "new" if finding.new else "unchanged"
@@ -57,6 +61,22 @@ def sarif_data(review: Review) -> dict[str, object]:
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}],
+    }
+
+
+def _rule(name: str, check: Check) -> dict[str, object]:
+    """With every property that GitHub's code scanning requires."""
+    weight = "It blocks a change that brings it." if check.severity is Severity.ERROR else "It is a warning."
+    advice = (
+        f"{check.title}. Each result says what the agent does because of it, and how to mend it. "
+        f'If it is meant, add a waiver with id = "{name}" and the reason to rerunner.toml.'
+    )
+    return {
+        "id": name,
+        "shortDescription": {"text": check.title},
+        "fullDescription": {"text": f"{check.title}. {weight}"},
+        "help": {"text": advice},
+        "defaultConfiguration": {"level": check.severity},
     }
 
 

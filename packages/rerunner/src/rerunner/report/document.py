@@ -41,7 +41,9 @@ class Report(NamedTuple):
     footer: str  # what was compared
     findings: tuple[Finding, ...] = ()  # to annotate
     relevant: bool = True  # worth a comment
+    alert: str = ""  # news that doesn't block but must not be headed PASSED, such as WIDENED or REGRESSED
+    brief: bool = False  # the summary says all that matters, so a comment folds everything else
 
     @property
     def verdict(self) -> str:
-        return "BLOCKED" if self.blocked else "PASSED"
+        return "BLOCKED" if self.blocked else self.alert or "PASSED"

@@ -25,8 +25,14 @@ def markdown(report: Report, limit: int | None = None) -> str:
     """The report in at most `limit` bytes. Whatever is left out to meet that is counted in its place."""
 
     def page(sections: Sequence[str], *notes: str) -> str:
-        heading = f"### {'❌' if report.blocked else '✅'} rerunner: {report.verdict}"
-        return "\n\n".join([heading, inline(report.summary), *sections, *notes, inline(report.footer)]) + "\n"
+        sign = "❌" if report.blocked else "⚠️" if report.alert else "✅"
+        rest = [*sections, *notes, inline(report.footer)]
+        if report.brief:
+            rest = ["<details><summary>Details</summary>", *rest, "</details>"]
+        return "\n\n".join([f"### {sign} rerunner: {report.verdict}", inline(report.summary), *rest]) + "\n"
+
+    if report.brief:  # one fold is enough
+        report = report._replace(sections=tuple(each._replace(folded=False) for each in report.sections))
 
     text = page([_section(section, None, None) for section in report.sections])
     if limit is None or len(text.encode()) <= limit:

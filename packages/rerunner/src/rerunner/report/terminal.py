@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from rerunner.report.document import Block, Bullets, Report, Section, Table, Verbatim
 from rerunner.report.escape import one_line, printable, shorten
 
-_BOLD, _DIM, _RED, _GREEN, _CYAN = "1", "2", "31", "32", "36"
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _DIFF_STYLES = {"+": _GREEN, "-": _RED, "@": _CYAN}
 
 Paint = Callable[[str, str], str]
@@ -23,7 +23,9 @@ def print_sections(sections: Sequence[Section]) -> None:
 
 def terminal(report: Report, *, colour: bool = False) -> str:
     paint = _painter(colour)
-    verdict = paint(report.verdict, f"{_BOLD};{_RED if report.blocked else _GREEN}")
+    verdict = paint(
+        report.verdict, f"{_BOLD};{_RED if report.blocked else _YELLOW if report.alert else _GREEN}"
+    )
     lines = [f"{verdict}: {one_line(report.summary)}", *_sections(report.sections, paint)]
     return "\n".join([*lines, "", paint(one_line(report.footer), _DIM)])
 

@@ -27,6 +27,7 @@ CHECKS = {
     "invalid-mcp": Check(Severity.ERROR, "The client drops an MCP file, or a server in it"),
     "rule-frontmatter": Check(Severity.ERROR, "The client doesn't read a rule's frontmatter as meant"),
     "over-limit": Check(Severity.ERROR, "Instructions past the client's limit are lost"),
+    "invalid-plugin": Check(Severity.ERROR, "The client refuses a plugin or a marketplace, or a part of one"),
     "long-file": Check(Severity.WARNING, "A file is longer than its client's makers recommend"),
     "rule-matches-nothing": Check(Severity.WARNING, "A rule's patterns match no file"),
     "description-cut": Check(Severity.WARNING, "The model gets only part of a description"),
@@ -41,6 +42,13 @@ CHECKS = {
     "ignored-setting": Check(Severity.WARNING, "A setting has no effect"),
     "unknown-key": Check(Severity.WARNING, "A key that the client is not known to read"),
     "unknown-event": Check(Severity.WARNING, "A hook event that the client is not known to fire"),
+    "idle-guard": Check(Severity.WARNING, "A guard or a restriction parses, and does nothing"),
+    "skill-spec": Check(Severity.WARNING, "A skill breaks the Agent Skills specification"),
+    "letter-case": Check(Severity.WARNING, "A file loads only where names ignore letter case"),
+    "dead-reference": Check(Severity.WARNING, "Instructions name a path, script or target that is gone"),
+    "widened": Check(
+        Severity.WARNING, "A change lets the agent do more, and the team has chosen to block that"
+    ),
     "unused-waiver": Check(Severity.WARNING, "A waiver matches no finding"),
 }
 
@@ -58,10 +66,11 @@ class Finding(NamedTuple):
     lost_bytes: int = 0
     new: bool = True  # the change brings it; always so when one tree is judged
     waiver: str | None = None  # the reason given
+    weight: Severity | None = None  # in place of its check's, because of the change or the team's choice
 
     @property
     def severity(self) -> Severity:
-        return CHECKS[self.id].severity
+        return self.weight or CHECKS[self.id].severity
 
     @property
     def blocks(self) -> bool:

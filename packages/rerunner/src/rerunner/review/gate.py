@@ -1,14 +1,14 @@
-"""Waivers, and the ways in which a change loosens the gate that judges it."""
+"""What `rerunner.toml` raises and waives, and the ways in which a change to it loosens the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from reran_core.documents import did_you_mean, parse_document
+from reran_core.documents import KeyPath, did_you_mean, parse_document
 from reran_core.errors import UserError
 from reran_core.files import MAX_CONFIG_BYTES
 from reran_core.text import decode_text
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import Fault, Tree
-from rerunner.review.findings import CHECKS, Finding
+from rerunner.review.findings import CHECKS, Finding, Severity
 from rerunner.setup.globs import path_matcher
 from rerunner.suite import ASSERTIONS, Suite, Task, parse_suite
 from rerunner.wording import count, quoted
@@ -24,6 +24,7 @@ class Gate:
                 "this leads to no file in the repository", remedy="Make it a file.", file=SUITE_FILE
             )
         self.suite: Suite | None = None
+        self.raised: set[str] = set()  # the checks that the team has made blocking
         if not (data := tree.read(SUITE_FILE)):
             return
         if len(data) > MAX_CONFIG_BYTES:
@@ -33,15 +34,23 @@ class Gate:
         self.suite = parse_suite(text)
         self._document = parse_document(text, SUITE_FILE, "toml")
         for index, waiver in enumerate(self.suite.waivers):
-            if waiver.id not in CHECKS:
-                guess = did_you_mean(waiver.id, CHECKS)
-                remedy = f"Did you mean `{guess}`?" if guess else f"The checks are: {', '.join(CHECKS)}."
-                raise self._document.error(
-                    ("waiver", index, "id"), f"there is no check `{waiver.id}`", remedy
-                )
+            self._require_check(waiver.id, ("waiver", index, "id"))
 
-    def waive(self, findings: Sequence[Finding], *, all_agents: bool) -> list[Finding]:
-        """The findings with their waivers' reasons. If no agent was left out, an idle waiver is reported."""
+    def _require_check(self, name: str, place: KeyPath) -> None:
+        if name not in CHECKS:
+            guess = did_you_mean(name, CHECKS)
+            remedy = f"Did you mean `{guess}`?" if guess else f"The checks are: {', '.join(CHECKS)}."
+            raise self._document.error(place, f"there is no check `{name}`", remedy)
+
+    def weigh(self, findings: Sequence[Finding]) -> list[Finding]:
+        """The findings, with those that `block` names made errors."""
+        return [each._replace(weight=Severity.ERROR) if each.id in self.raised else each for each in findings]
+
+    def waive(self, findings: Sequence[Finding], *, not_run: Collection[str]) -> list[Finding]:
+        """The findings with their waivers' reasons, and one for each idle waiver.
+
+        `not_run` are the checks that didn't cover the whole set-up, so that their waivers may be needed.
+        """
         judged = list(findings)
         for index, waiver in enumerate(self.suite.waivers if self.suite else ()):
             matches = path_matcher([waiver.file or "**"])
@@ -52,7 +61,7 @@ class Gate:
             ]
             for at in places:
                 judged[at] = findings[at]._replace(waiver=waiver.reason)
-            if all_agents and not places:
+            if waiver.id not in not_run and not places:
                 unused = Finding(
                     id="unused-waiver",
                     file=SUITE_FILE,

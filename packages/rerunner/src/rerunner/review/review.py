@@ -1,7 +1,6 @@
 """A review: what a change does to the agent's set-up, or what is wrong with one tree's."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reran_core.errors import UserError
@@ -9,14 +8,17 @@ from rerunner.clients import agents_in, load_context
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import CommitTree, Tree, open_tree
 from rerunner.git.refs import empty_tree
+from rerunner.review.blocking import compare_findings, widenings
 from rerunner.review.changes.compare import changes_between, tokens_between
 from rerunner.review.changes.records import Change, Side, StartTokens, TextChange
 from rerunner.review.changes.text import texts_between
 from rerunner.review.changes.tools import model_change
 from rerunner.review.checks import check_setup, in_order
 from rerunner.review.content import secrets_in
-from rerunner.review.findings import Finding
+from rerunner.review.coverage import Unchecked, unchecked_changes
+from rerunner.review.findings import CHECKS, Finding
 from rerunner.review.gate import Gate, loosenings
+from rerunner.review.references.dead import dead_in_change, dead_in_tree
 from rerunner.review.workflows import workflow_loosenings
 from rerunner.secrets import NO_SECRETS, KnownSecrets
 from rerunner.setup.records import Agent
@@ -34,6 +36,8 @@ class Review(NamedTuple):
     changes: tuple[Change, ...] = ()
     texts: tuple[TextChange, ...] = ()
     tokens: tuple[StartTokens, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    gap: str = ""  # a sentence on what else could not be looked at
     secrets: KnownSecrets = NO_SECRETS  # of both sides, for every output to mask
 
     @property
@@ -55,8 +59,16 @@ def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
     gate = Gate(tree)
     chosen = tuple(dict.fromkeys(agents)) or _agents(gate, tree)
     side = _side(tree, chosen)
-    findings = tuple(in_order(gate.waive(check_setup(*side), all_agents=not agents)))
-    return Review(base=None, head=tree.commit, agents=chosen, findings=findings, secrets=secrets_in(side))
+    dead = dead_in_tree(side)
+    findings = gate.waive([*check_setup(*side), *dead.found], not_run=CHECKS if agents else ())
+    return Review(
+        base=None,
+        head=tree.commit,
+        agents=chosen,
+        findings=tuple(in_order(gate.weigh(findings))),
+        secrets=secrets_in(side),
+        gap=dead.gap,
+    )
 
 
 def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
@@ -66,59 +78,42 @@ def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
     added = after.descend_from(before)
     base = _side(before, chosen)
     head = Side(after, tuple(load_context(after, old.agent, earlier=old) for old in base.contexts))
-    old_findings = (
-        old_gate.waive(check_setup(*base), all_agents=not agents) if old_gate else check_setup(*base)
-    )
-    findings, fixed = _mark_new(
-        old_findings,
-        gate.waive(check_setup(*head), all_agents=not agents),
-        lambda path: (before.entry(path) is None) != (after.entry(path) is None),
-    )
     old_model, model = (suite.model if suite else None for suite in (old_suite, gate.suite))
     changes = [
         *changes_between(base, head, added),
         *model_change(old_model, model, SUITE_FILE),
     ]
+    dead = dead_in_change(base, head)
+    old_findings = [*check_setup(*base), *dead.fixed]
+    findings = [*check_setup(*head), *dead.found, *(widenings(changes) if "widened" in gate.raised else ())]
+    not_run = CHECKS if agents else ("dead-reference", "widened")
+    findings, fixed = compare_findings(
+        old_gate.waive(old_findings, not_run=not_run) if old_gate else old_findings,
+        gate.waive(findings, not_run=not_run),
+        base,
+        head,
+    )
+    unchecked = unchecked_changes(base, head)
     secrets = secrets_in(base, head)
     texts = texts_between(base, head, secrets)
     loosened = (*loosenings(old_suite, gate.suite), *workflow_loosenings(before, after))
     read = {SUITE_FILE, *(path for context in (*base.contexts, *head.contexts) for path in context.texts)}
-    news = changes or texts or loosened or fixed or any(finding.new for finding in findings)
+    news = changes or texts or loosened or fixed or unchecked or any(finding.new for finding in findings)
     return Review(
         base=before.commit,
         head=after.commit,
         agents=chosen,
-        findings=tuple(in_order(findings)),
+        findings=tuple(in_order(gate.weigh(findings))),
         relevant=bool(news) or any(before.read(path) != after.read(path) for path in read),
         loosened=loosened,
-        fixed=tuple(fixed),
+        fixed=tuple(in_order(fixed)),
         changes=tuple(changes),
         texts=tuple(texts),
         tokens=tuple(tokens_between(base, head)),
+        unchecked=tuple(unchecked),
         secrets=secrets,
+        gap=dead.gap,
     )
-
-
-def _mark_new(
-    base: Sequence[Finding], head: Sequence[Finding], on_one_side: Callable[[str], bool]
-) -> tuple[list[Finding], list[Finding]]:
-    """Return the head's findings with `new` set, and the base's findings that are gone.
-
-    Findings are paired by id, file and subject, since lines move. A file that only one side has may have been
-    renamed, so it pairs with any other such file. A loss that has grown is new.
-    """
-
-    def key(finding: Finding) -> tuple[str, str, str]:
-        return finding.id, "" if on_one_side(finding.file) else finding.file, finding.subject
-
-    unmatched: defaultdict[tuple[str, str, str], list[Finding]] = defaultdict(list)
-    for finding in reversed(base):
-        unmatched[key(finding)].append(finding)
-    marked = []
-    for finding in head:
-        earlier = unmatched[key(finding)]
-        marked.append(finding._replace(new=not earlier or earlier.pop().lost_bytes < finding.lost_bytes))
-    return marked, [finding for left in unmatched.values() for finding in left]
 
 
 def _agents(gate: Gate, *trees: Tree) -> tuple[Agent, ...]:

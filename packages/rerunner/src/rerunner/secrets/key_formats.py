@@ -60,7 +60,9 @@ _RULES = [
 ]
 _WINDOW, _OVERLAP = 2000, 1000
 _SHORTEST_KEY = 16
-_LONG_WORD = re.compile(rf"\S{{{_SHORTEST_KEY}}}")
+_LONG_WORD = re.compile(
+    rf"(?a)(?<![\w+/=-])[\w+/=-]{{{_SHORTEST_KEY}}}"
+)  # every one of the forms has such a run
 _KEY_REST = re.compile(r"[\w-]*", re.ASCII)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80}+"
@@ -72,8 +74,10 @@ def formatted_keys(text: str) -> Iterator[Secret]:
     """Each private key, and each key that has the form of some provider's."""
     for match in _PRIVATE_KEY.finditer(text):
         yield Secret(*match.span(1), "private key", entropy(match[1]) > 3.5)
-    for offset, window in _windows(text):
-        for kind, pattern in _RULES:
+    windows = list(_windows(text))
+    together = "\n".join(window for _, window in windows)
+    for kind, pattern in _RULES if windows else ():
+        for offset, window in windows if pattern.search(together) else ():
             for match in pattern.finditer(window):
                 start, end = _key_span(match)
                 if _looks_random(window[start:end]):

@@ -1,5 +1,6 @@
 # Checks the agent's set-up and runs the tasks of rerunner.toml. Make `report` the required check.
 # Add the secret ANTHROPIC_API_KEY: a key for this purpose alone, with a spending limit.
+# GitHub Enterprise Server has no upload-artifact or download-artifact after v3: see the CI page of the docs.
 name: rerunner
 
 # No `paths` filter: a moved source folder can strand a rule, and a required check must always report.
@@ -40,7 +41,7 @@ jobs:
     env:
       SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -53,18 +54,26 @@ jobs:
             fetch --no-tags --no-recurse-submodules origin -- "$REVIEWED"
         env:
           TOKEN: ${{ github.token }}
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          # Outside the checkout, so that the pull request's files can't choose or configure uv.
+          working-directory: ${{ runner.temp }}
+          ignore-empty-workdir: true
+          enable-cache: true
+          cache-dependency-glob: ${{ github.workspace }}/.github/workflows/rerunner.yml
+          cache-suffix: rerunner-runs # not shared with the job that has the token
       - name: Install rerunner, the sandbox and the agent
         working-directory: ${{ runner.temp }}
         # Pin the agent: a new version is a change of its own, and ends the reuse of earlier runs.
         run: |
-          pipx install "git+<repository-url>#subdirectory=packages/rerunner"
+          uv tool install --python ">=3.11,<3.14" "git+<repository-url>#subdirectory=packages/rerunner"
           sudo apt-get update -q
           sudo apt-get install -qy bubblewrap
           sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
           npm install --global @anthropic-ai/claude-code@2.1.358
       - name: Restore earlier runs
         if: ${{ !inputs.commit }}
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: |
             ${{ runner.temp }}/records/runs
@@ -81,7 +90,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
       - name: Save runs for the next push
         if: ${{ always() && !inputs.commit }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: |
             ${{ runner.temp }}/records/runs
@@ -89,7 +98,7 @@ jobs:
           key: rerunner-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Keep records, transcripts and logs
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: rerunner-records-${{ matrix.shard }}
           path: ${{ runner.temp }}/records
@@ -109,14 +118,22 @@ jobs:
       pull-requests: write
       checks: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          # Outside the checkout, so that the pull request's files can't choose or configure uv.
+          working-directory: ${{ runner.temp }}
+          ignore-empty-workdir: true
+          enable-cache: true
+          cache-dependency-glob: ${{ github.workspace }}/.github/workflows/rerunner.yml
+          cache-suffix: rerunner
       - name: Install rerunner
         working-directory: ${{ runner.temp }}
-        run: pipx install "git+<repository-url>#subdirectory=packages/rerunner"
-      - uses: actions/download-artifact@v5
+        run: uv tool install --python ">=3.11,<3.14" "git+<repository-url>#subdirectory=packages/rerunner"
+      - uses: actions/download-artifact@v8
         with:
           pattern: rerunner-records-*
           path: ${{ runner.temp }}/records
@@ -127,7 +144,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: rerunner-junit
           path: ${{ runner.temp }}/junit.xml

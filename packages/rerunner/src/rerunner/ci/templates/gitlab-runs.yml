@@ -2,6 +2,7 @@
 # add two masked CI/CD variables, each limited to its own environment so that no job has both:
 #   ANTHROPIC_API_KEY  environment rerunner-runs    a key for this purpose alone, with a spending limit
 #   GITLAB_TOKEN       environment rerunner-report  a project access token: `api` scope, Developer role
+# Clear "Protect variable", which GitLab sets by default: a merge request gets no protected variable.
 # For a fork's merge request, read the commit. Then start a pipeline on the target branch from the website,
 # with the variables RERUNNER_REVIEWED (the full commit id) and RERUNNER_PULL (the request's number).
 .rerunner:
@@ -12,9 +13,11 @@
     default: false
   variables:
     GIT_DEPTH: "0"
+    UV_CACHE_DIR: $CI_PROJECT_DIR/.rerunner-uv
+    UV_LINK_MODE: copy
   before_script:
-    # From outside the checkout, so that none of its files can stand in for a module.
-    - (cd / && pip install --quiet "git+<repository-url>#subdirectory=packages/rerunner")
+    # From outside the checkout, so that none of its files can stand in for a module or configure uv.
+    - (cd / && pip install --quiet uv && uv pip install --quiet --system "git+<repository-url>#subdirectory=packages/rerunner")
     - if [ -n "${RERUNNER_REVIEWED:-}" ]; then git fetch --no-tags origin -- "$RERUNNER_REVIEWED"; fi
 
 rerunner-runs:
@@ -69,6 +72,10 @@ rerunner:
   environment:
     name: rerunner-report
     action: prepare
+  # Only this job keeps uv's cache: a run could write to it in the other.
+  cache:
+    key: rerunner-uv
+    paths: [.rerunner-uv]
   rules:
     - if: $CI_MERGE_REQUEST_IID || ($CI_PIPELINE_SOURCE == "web" && $RERUNNER_REVIEWED)
       when: always

@@ -1,5 +1,6 @@
 # Include this file from .gitlab-ci.yml. For the comment and the status, add a masked CI/CD variable
 # GITLAB_TOKEN: a project access token with the `api` scope and the Developer role.
+# Clear "Protect variable", which GitLab sets by default: a merge request gets no protected variable.
 rerunner:
   stage: test
   image: python:3.12
@@ -13,6 +14,12 @@ rerunner:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0"
+    UV_CACHE_DIR: $CI_PROJECT_DIR/.rerunner-uv
+    UV_LINK_MODE: copy
+  cache:
+    key: rerunner-uv
+    paths: [.rerunner-uv]
   script:
-    - pip install --quiet "git+<repository-url>#subdirectory=packages/rerunner"
+    # From outside the checkout, so that none of its files can stand in for a module or configure uv.
+    - (cd / && pip install --quiet uv && uv pip install --quiet --system "git+<repository-url>#subdirectory=packages/rerunner")
     - rerunner ci

@@ -1,7 +1,7 @@
 """The records that describe how two set-ups differ."""
 
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple, TypeVar
 
 from rerunner.git import Tree
@@ -24,14 +24,30 @@ class Action(StrEnum):
     CHANGED = "changed"
 
 
+class Reach(IntEnum):
+    """How much more a change lets the agent do."""
+
+    NONE = 0
+    SLIGHT = 1  # reading, or one exact command
+    NARROW = 2  # one task of a program, with any arguments
+    BROAD = 3  # the network, deleting or publishing, a whole tool, a new hook or server
+    UNLIMITED = 4  # any command, or a lost guard
+
+
 class Change(NamedTuple):
     kind: str  # instructions, import, rule, skill, command, sub-agent, mcp-server, hook, permission, ...
     action: Action
     name: str
     path: str
     detail: str
-    widens: bool = False  # the agent may now do more without asking, or more runs beside it
+    reach: Reach = Reach.NONE
+    line: int = 1
     agents: tuple[Agent, ...] = ()
+
+    @property
+    def widens(self) -> bool:
+        """Whether the agent may now do more without asking, or more runs beside it."""
+        return self.reach > Reach.NONE
 
 
 class TextChange(NamedTuple):
@@ -39,6 +55,7 @@ class TextChange(NamedTuple):
     added: int  # lines
     removed: int
     diff: str  # secrets masked
+    wording: bool = False  # it is text for the model to read, and its frontmatter stays
     agents: tuple[Agent, ...] = ()
 
 

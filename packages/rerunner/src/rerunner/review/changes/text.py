@@ -34,13 +34,13 @@ def texts_between(base: Side, head: Side, secrets: KnownSecrets) -> list[TextCha
 
 
 def _texts(base: Tree, old: Context, head: Tree, new: Context) -> Iterator[tuple[str, str, str]]:
-    """Path, old text and new text. A file that merely starts or stops loading has no changed text."""
+    """Path, old text and new text. A file that only starts or stops loading, or is cut, has none."""
     before, after = _as_loaded(old), _as_loaded(new)
     for path in dict.fromkeys([*new.texts, *old.texts]):
+        if (stored := (base.read(path), head.read(path)))[0] == stored[1]:
+            continue
         if path in before and path in after:
             texts = before[path], after[path]
-        elif (stored := (base.read(path), head.read(path)))[0] == stored[1]:
-            continue
         elif None in stored and (path in before or path in after):
             texts = before.get(path, ""), after.get(path, "")
         else:
@@ -84,7 +84,13 @@ def _text_change(
             removed, added = removed + end - start, added + new_end - new_start
     if len(lines) > _MAX_SHOWN_LINES:
         lines[_MAX_SHOWN_LINES:] = [f"[+{len(lines) - _MAX_SHOWN_LINES:,} more lines]"]
-    return TextChange(path=path, added=added, removed=removed, diff="\n".join(lines))
+    wording = is_prose(path) and _settings(before) == _settings(after)
+    return TextChange(path=path, added=added, removed=removed, diff="\n".join(lines), wording=wording)
+
+
+def _settings(lines: list[str]) -> list[str]:
+    """The lines of the frontmatter."""
+    return lines[: lines.index("---", 1)] if lines[:1] == ["---"] and "---" in lines[1:] else []
 
 
 def _lines(text: str, crlf_as: str) -> list[str]:

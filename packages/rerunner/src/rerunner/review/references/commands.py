@@ -1,0 +1,67 @@
+"""The package scripts and make targets that a tree defines."""
+
+import json
+import posixpath
+import re
+from functools import lru_cache
+
+from reran_core.text import decode_lossy
+from rerunner.git import Tree, ancestors, join
+from rerunner.review.references.mentions import Kind, Mention
+
+_FILES = {Kind.SCRIPT: ("package.json",), Kind.TARGET: ("Makefile", "makefile", "GNUmakefile")}
+_RULE = re.compile(r"(?m)^([^\s:=#][^:=#\n]{0,500})::?(?!=)[^\n]*\n?((?:\t[^\n]*\n?)*)")
+_INCLUDE = re.compile(r"(?m)^[-s]?include\s")
+# Without a script of that name, these still do something in pnpm, yarn or bun.
+_BUILT_IN = ("add", "audit", "install", "link", "pack", "publish", "remove", "update", "upgrade", "version")
+
+
+def manifests(tree: Tree, mention: Mention, file: str) -> list[str]:
+    """The files that may define a command: those above the instructions, or any if it runs elsewhere."""
+    names = _FILES[mention.kind]
+    if mention.elsewhere:
+        return [path for name in names for path in tree.named(name)]
+    return [join(folder, name) for folder in ancestors(posixpath.dirname(file)) for name in names]
+
+
+def differ(base: Tree, head: Tree) -> bool:
+    """Whether any file that defines commands differs between two trees."""
+    names = [name for each in _FILES.values() for name in each]
+    files = {path for tree in (base, head) for name in names for path in tree.named(name)}
+    files |= {path for path in base.paths if path.endswith(".mk")}
+    return any(base.read(path) != head.read(path) for path in files)
+
+
+def is_defined(tree: Tree, mention: Mention, paths: list[str]) -> bool:
+    """Whether the command can still run, or may for all we can tell."""
+    contents = [data for path in paths if (data := tree.read(path))]
+    if mention.kind is Kind.SCRIPT:
+        if mention.name in _BUILT_IN:
+            return True
+    elif any(_INCLUDE.search(decode_lossy(data)) for data in contents):
+        contents += [tree.read(path) or b"" for path in tree.containing(".mk") if path.endswith(".mk")]
+    return any(definitions(mention.kind, data).keys() & {mention.name, "%"} for data in contents)
+
+
+def new_name(mention: Mention, before: bytes, after: bytes) -> str | None:
+    """The script or target that is new and has this one's body."""
+    old, new = (definitions(mention.kind, data) for data in (before, after))
+    body = old.get(mention.name)
+    return next((name for name, each in new.items() if body and each == body and name not in old), None)
+
+
+@lru_cache(maxsize=1024)
+def definitions(kind: Kind, data: bytes) -> dict[str, str]:
+    """Each name and its body. `%` stands for any name: a catch-all rule, or a file that can't be parsed."""
+    text = decode_lossy(data).replace("\r\n", "\n")
+    if kind is Kind.TARGET:
+        return {name: rule[2].strip() for rule in _RULE.finditer(text) for name in rule[1].split()}
+    try:
+        package = json.loads(text or "{}")
+        # `pnpm vitest` runs a dependency's program where no script has its name.
+        programs = {*package.get("dependencies", ()), *package.get("devDependencies", ())}
+        return dict.fromkeys(programs, "") | {
+            name: str(body) for name, body in package.get("scripts", {}).items()
+        }
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        return {"%": ""}

@@ -1,0 +1,72 @@
+"""Asking git what became of a path or a script. No filter or text conversion is run."""
+
+import os
+from collections.abc import Collection, Iterator
+from functools import cache
+
+from reran_core.git import GitError, git
+from rerunner.git import Tree, ancestors
+
+_MAX_PATHSPECS = 300  # past this, git is quicker at listing every removal than at matching
+_PLUMBING = ("--no-ext-diff", "--no-textconv", "-z")
+_LOG = ("log", "--first-parent", "-m", "--no-renames", "--no-show-signature", "--no-follow", *_PLUMBING)
+
+
+class History:
+    """The first-parent history behind a tree. A shallow clone, or a tree with no commit, has less or none."""
+
+    def __init__(self, tree: Tree, timeout_s: float) -> None:
+        self._root = tree.root
+        self._timeout_s = timeout_s
+        # HEAD stands in for a tree that is no commit: the working tree, or what is staged.
+        self._tips = [tip for tip in (tree.commit, "HEAD") if tip]
+        self.renames = cache(self._renames)
+        self.searched = False
+        self.gave_up = False  # git took too long, so an answer is missing
+
+    def removals(self, paths: Collection[str]) -> dict[str, str]:
+        """For each of these files and folders that once existed, the last commit that removed any of it."""
+        if not paths:
+            return {}
+        narrowed = [f":(literal){path}" for path in paths] if len(paths) <= _MAX_PATHSPECS else []
+        found: dict[str, str] = {}
+        commit = ""
+        for word in self._log("--diff-filter=D", "--name-only", "--format=/%H", "--", *narrowed):
+            if word.startswith("/"):
+                commit = word[1:]
+            else:
+                found |= {path: commit for path in ancestors(word) if path in paths and path not in found}
+        return found
+
+    def edits(self, text: str, files: Collection[str]) -> Iterator[str]:
+        """The latest few commits that add this text to one of these files, or take it out."""
+        paths = [f":(literal){path}" for path in files]
+        return iter(self._log("--max-count=3", f"-S{text}", "--no-patch", "--format=%H", "--", *paths))
+
+    def read(self, commit: str, path: str) -> bytes:
+        return self._ask("cat-file", "blob", f"{commit}:{path}") or b""
+
+    def _renames(self, before: str, after: str | None) -> dict[str, str]:
+        """Each renamed file's new path, between two commits. Without `after`, as far as the index knows."""
+        sides = ("diff-tree", "-r", before, after) if after else ("diff-index", "--cached", before)
+        words = _words(self._ask(*sides, "-M", "--diff-filter=R", "--name-status", *_PLUMBING, "--"))
+        return dict(zip(words[1::3], words[2::3], strict=False))
+
+    def _log(self, *arguments: str) -> list[str]:
+        self.searched = True
+        commits = (self._ask("rev-parse", "--verify", "--quiet", f"{tip}^{{commit}}") for tip in self._tips)
+        tip = next(filter(None, commits), None)
+        return _words(self._ask(*_LOG, tip.decode().strip(), *arguments)) if tip else []
+
+    def _ask(self, *arguments: str) -> bytes | None:
+        if self.gave_up:
+            return None
+        try:
+            return git(self._root, *arguments, timeout_s=self._timeout_s)
+        except GitError as error:
+            self.gave_up = error.detail.startswith("no end after")
+            return None
+
+
+def _words(output: bytes | None) -> list[str]:
+    return [word.lstrip("\n") for word in os.fsdecode(output or b"").split("\0") if word.strip()]

@@ -1,0 +1,46 @@
+"""A change blocks for what it breaks, and never for an older fault."""
+
+import pytest
+
+from tests.support.setups import review_of, skill
+
+DEFINITIONS = {
+    ".claude/agents/a.md": (skill("Helps."), "---\nname: deploy\n---\nSteps.\n"),
+    ".gemini/skills/deploy/SKILL.md": (skill("Ships."), "Steps.\n"),
+    ".gemini/commands/a.toml": ('prompt = "Go."\n', 'promt = "Go."\n'),
+}
+
+
+@pytest.mark.parametrize("path", DEFINITIONS)
+def test_a_definition_that_was_offered_and_is_now_dropped_blocks(repo, path):
+    sound, broken = DEFINITIONS[path]
+    [finding] = [each for each in review_of(repo, {path: sound}, {path: broken}).findings if each.blocks]
+    assert (finding.id, finding.file, finding.severity) == ("dropped-definition", path, "error")
+    assert not review_of(repo, {}, {path: broken + "\n"}).blocked
+
+
+def test_one_that_is_deleted_or_never_worked_does_not_block(repo):
+    sound, broken = DEFINITIONS[".claude/agents/a.md"]
+    review = review_of(
+        repo, {".claude/agents/a.md": sound}, {".claude/agents/a.md": None, ".claude/agents/b.md": broken}
+    )
+    assert [(each.id, each.new, each.blocks) for each in review.findings] == [
+        ("dropped-definition", True, False)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "new", "blocks"),
+    [(30_000, 40_000, True, True), (40_000, 41_000, True, False), (40_000, 39_000, False, False)],
+)
+def test_a_file_blocks_only_when_it_first_crosses_the_limit(repo, before, after, new, blocks):
+    [finding] = review_of(repo, {"AGENTS.md": "x" * before}, {"AGENTS.md": "x" * after}).findings
+    assert (finding.id, finding.new, finding.blocks) == ("over-limit", new, blocks)
+
+
+def test_a_larger_loss_says_how_much_was_lost_before_and_shows_no_diff_of_the_untouched_file(repo):
+    review = review_of(repo, {"AGENTS.md": "a\n", "ui/AGENTS.md": "b\n" * 17_000}, {"AGENTS.md": "a\nmore\n"})
+    [finding] = [each for each in review.findings if each.new]
+    assert (finding.file, finding.lost_bytes, finding.blocks) == ("ui/AGENTS.md", 1239, False)
+    assert finding.message.endswith("Before this change, 1,234 bytes were lost.")
+    assert [text.path for text in review.texts] == ["AGENTS.md"]
