@@ -1,5 +1,6 @@
-"""`rerunner diff` beside the linter agnix on eight real set-ups, and alone on 80,000 files."""
+"""`rerunner diff` beside the linter agnix on eight real set-ups, on 80,000 files, and on 1,000 skills."""
 
+import json
 import os
 import subprocess
 import sys
@@ -22,6 +23,17 @@ MOST_BYTES = 300_000_000
 
 _DIFF = [str(BIN / "rerunner"), "diff"]
 _SUITE = '[[task]]\nid = "a"\nprompt = "Write a.txt."\ncheck = "test -s a.txt"\n'
+_STEP = """
+## Step {number}
+
+Look at what the project already does before you change it, and keep to the style that you find there.
+The settings of this step are in `config/{name}.json`. Ask the user when two of them disagree.
+
+```bash
+git log --oneline -{number}
+npm test
+```
+"""
 
 
 def main() -> int:
@@ -29,7 +41,11 @@ def main() -> int:
         # An installed package has its bytecode; a development environment may be told to write none.
         env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
         env["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
-        met = [_beside_agnix(Path(scratch), env), _at_scale(Path(scratch), env)]
+        met = [
+            _beside_agnix(Path(scratch), env),
+            _at_scale(Path(scratch), env),
+            _marketplace(Path(scratch), env),
+        ]
     return 0 if all(met) else 1
 
 
@@ -37,7 +53,7 @@ def _beside_agnix(scratch: Path, env: Mapping[str, str]) -> bool:
     if not SETUPS.is_dir():
         print("The real set-ups are not beside this checkout, so agnix is not timed.")
         return True
-    agnix = _install_agnix()
+    agnix = install_agnix()
     rows, totals = [], [0.0, 0.0, 0.0]
     for archive in sorted(SETUPS.glob("*.tar.gz")):
         project = _changed_setup(archive, scratch)
@@ -62,7 +78,7 @@ def _row(name: str, ours: float, agnix: float, with_suite: float) -> list[str]:
     return [name, *published, milliseconds(with_suite), f"{with_suite / agnix:.2f}×"]
 
 
-def _install_agnix() -> Path:
+def install_agnix() -> Path:
     folder = trees.CACHE / AGNIX.replace("==", "-")
     if not (folder / "bin" / "agnix").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -134,6 +150,47 @@ def _at_scale(scratch: Path, env: Mapping[str, str]) -> bool:
         met = met and within
     title = f"{trees.LARGE:,} files, {len(files)} of them rules and instructions; a folder is moved"
     print_table(title, ["Head", "Median", "Peak memory", f"Under {MOST_SECONDS} s and 300 MB"], rows)
+    return met
+
+
+def _marketplace(scratch: Path, env: Mapping[str, str]) -> bool:
+    """Fifty plugins of twenty skills. Each skill has about 4 KB of text and a page of reference."""
+    project, plugins = scratch / "marketplace", [f"plugin-{number}" for number in range(50)]
+    entries = [{"name": name, "source": f"./plugins/{name}"} for name in plugins]
+    files = {
+        ".claude-plugin/marketplace.json": json.dumps(
+            {"name": "all", "owner": {"name": "A"}, "plugins": entries}
+        )
+    }
+    for plugin in plugins:
+        files[f"plugins/{plugin}/.claude-plugin/plugin.json"] = json.dumps({"name": plugin})
+        for name in (f"{plugin}-skill-{number}" for number in range(20)):
+            folder = f"plugins/{plugin}/skills/{name}"
+            steps = "".join(_STEP.format(name=name, number=number) for number in range(12))
+            front = f"---\nname: {name}\ndescription: Use it to do the work of {name}.\n---\n"
+            files[f"{folder}/SKILL.md"] = f"{front}Read [the notes](references/notes.md) first.\n{steps}"
+            files[f"{folder}/references/notes.md"] = f"Notes on {name}.\n" * 20
+    for name, text in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
+    git(project, "init", "-q", "-b", "main")
+    trees.commit_all(project)
+    (project / folder / "references/notes.md").unlink()
+
+    rows, met = [], True
+    for name, argv, expect in (("diff", _DIFF, b"dead-reference"), ("check", [_DIFF[0], "check"], b"PASSED")):
+        seconds = interleave({name: command(argv, cwd=project, env=env, expect=expect)}, rounds=5)[
+            name
+        ].median
+        memory = peak_memory(argv, cwd=project, env=env)
+        within = seconds < MOST_SECONDS and memory < MOST_BYTES
+        rows.append([name, f"{seconds:.2f} s", format_size(memory), verdict(within)])
+        met = met and within
+    print_table(
+        "A marketplace of 1,000 skills",
+        ["Command", "Median", "Peak memory", f"Under {MOST_SECONDS} s and 300 MB"],
+        rows,
+    )
     return met
 
 
