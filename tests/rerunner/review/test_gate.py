@@ -3,7 +3,7 @@
 import pytest
 
 from rerunner.report.build import build_report
-from tests.support.setups import review_of
+from tests.support.setups import rerunner, review_of
 
 WAIVER = '[[waiver]]\nid = "broken-import"\nfile = "CLAUDE.md"\nreason = "Made at build time."\n'
 TASK = '[[task]]\nid = "a"\nprompt = "p"\ncheck = "make test"\n'
@@ -44,3 +44,36 @@ def test_other_loosenings_are_shown(repo, after, words):
 
 def test_a_change_may_mend_a_broken_suite(repo):
     assert not review_of(repo, {"rerunner.toml": "runs = "}, {"rerunner.toml": "runs = 3"}).blocked
+
+
+BYPASS = {".claude/settings.json": {"permissions": {"defaultMode": "bypassPermissions"}}}
+
+
+def test_a_team_can_make_a_warning_block_when_it_is_new(repo):
+    assert review_of(repo, {"rerunner.toml": 'block = ["long-file"]'}, {"CLAUDE.md": "a\n" * 300}).blocked
+    assert not review_of(repo, {}, {"CLAUDE.md": "b\n" * 300}).blocked
+    rerunner(repo, "check", status=1)
+
+
+def test_a_team_can_make_a_widening_block_and_waive_it(repo):
+    [finding] = review_of(repo, {"rerunner.toml": 'block = ["Widened"]'}, BYPASS).findings
+    assert (finding.id, finding.place, finding.blocks) == ("widened", ".claude/settings.json:3", True)
+    repo.write(
+        "rerunner.toml", 'block = ["widened"]\n[[waiver]]\nid = "widened"\nreason = "In a container."\n'
+    )
+    assert rerunner(repo, "diff", "--base", "HEAD~1").startswith("WIDENED: It loosens its own gate.")
+
+
+def test_taking_a_check_out_of_block_loosens_the_gate(repo):
+    review = review_of(repo, {"rerunner.toml": 'block = ["widened"]'}, {"rerunner.toml": ""})
+    assert (review.loosened, build_report(review).verdict) == (
+        ("`block` no longer names `widened`.",),
+        "LOOSENED",
+    )
+
+
+def test_a_misspelt_check_in_block_is_named(repo):
+    repo.write("rerunner.toml", '\nblock = ["dead-references"]')
+    message = rerunner(repo, "check", status=2)
+    assert "rerunner.toml:2" in message
+    assert "Did you mean `dead-reference`?" in message

@@ -33,6 +33,9 @@ class Gate:
         text = decode_text(data, SUITE_FILE)
         self.suite = parse_suite(text)
         self._document = parse_document(text, SUITE_FILE, "toml")
+        self.raised = {name.lower() for name in self.suite.block}
+        for index, name in enumerate(self.suite.block):
+            self._require_check(name.lower(), ("block", index))
         for index, waiver in enumerate(self.suite.waivers):
             self._require_check(waiver.id, ("waiver", index, "id"))
 
@@ -78,6 +81,8 @@ class Gate:
 def loosenings(base: Suite | None, head: Suite | None) -> Iterator[str]:
     """A sentence for each way in which the head's `rerunner.toml` asks less than the base's."""
     base, head = base or Suite(), head or Suite()
+    if lowered := sorted({*map(str.lower, base.block)} - {*map(str.lower, head.block)}):
+        yield f"`block` no longer names {quoted(lowered)}."
     granted = {(waiver.id, waiver.file) for waiver in base.waivers}
     for waiver in head.waivers:
         if (waiver.id, waiver.file) not in granted and (waiver.id, None) not in granted:

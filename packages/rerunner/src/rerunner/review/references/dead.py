@@ -6,21 +6,20 @@ in. So a reference counts as dead only if it once led somewhere, in the change's
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from rerunner.git import Fault, Tree, ancestors, is_below, join
+from rerunner.git import Tree, ancestors, is_below
 from rerunner.git.refs import is_shallow
 from rerunner.review.changes.records import Side
 from rerunner.review.content import readable
 from rerunner.review.findings import Finding
 from rerunner.review.references import commands
 from rerunner.review.references.history import History
-from rerunner.review.references.mentions import Kind, Mention, is_claim, mentions_in
+from rerunner.review.references.mentions import Kind
+from rerunner.review.references.unresolved import Reference, unresolved
 from rerunner.setup.globs import is_ignored
-from rerunner.setup.imports import is_prose
-from rerunner.setup.records import Agent, ProblemKind
 from rerunner.wording import quoted
 
 _MAX_PER_FILE = 50
@@ -31,31 +30,8 @@ _MAX_NAMES = 300  # past this, reading a file's references is quicker than searc
 _MAX_COMMAND_SEARCHES = 40  # each is a search of the history
 _GAVE_UP = "git's history took too long to search, so older dead references may have been missed."
 _SHALLOW = "This clone is shallow, so dead references that are older than its history were not found."
-_COMMANDS = (Kind.SCRIPT, Kind.TARGET)
 # Where the Agent Skills specification has a skill keep its own files.
 _SKILL_FOLDERS = ("references/", "scripts/", "assets/")
-
-
-class Reference(NamedTuple):
-    """A name that leads nowhere in its tree."""
-
-    file: str
-    text: str
-    mentions: list[Mention]
-    places: list[str]  # the paths that it may mean, or the files that may define it
-    agents: tuple[Agent, ...]
-
-    @property
-    def mention(self) -> Mention:
-        return self.mentions[0]
-
-    @property
-    def is_command(self) -> bool:
-        return self.mention.kind in _COMMANDS
-
-    def claim(self) -> Mention | None:
-        """The first mention that takes the thing to exist."""
-        return next((each for each in self.mentions[:_MAX_PER_FILE] if is_claim(self.text, each)), None)
 
 
 class DeadReferences(NamedTuple):
@@ -67,7 +43,7 @@ class DeadReferences(NamedTuple):
 def dead_in_tree(side: Side) -> DeadReferences:
     """The references to what some earlier commit removed."""
     history = History(side.tree, _CHECK_TIMEOUT_S)
-    found = _limited(_from_history(side.tree, _unresolved(side).values(), history))
+    found = _limited(_from_history(side.tree, unresolved(side).values(), history))
     gap = _GAVE_UP if history.gave_up else _SHALLOW if history.searched and is_shallow(side.tree.root) else ""
     return DeadReferences(found, [], gap)
 
@@ -79,7 +55,7 @@ def dead_in_change(base: Side, head: Side) -> DeadReferences:
     """
     history = History(base.tree, _DIFF_TIMEOUT_S)
     change = _Change(base.tree, head.tree, history)
-    old, new = _unresolved(base, change.concerns), _unresolved(head, change.concerns)
+    old, new = unresolved(base, change.concerns), unresolved(head, change.concerns)
     broken = {key: finding for key, reference in new.items() if (finding := change.breaks(reference))}
     written = [new[key] for key in _only_in(new, old, head.tree, base.tree) if key not in broken]
     mended = [old[key] for key in _only_in(old, new, base.tree, head.tree)]
@@ -95,54 +71,6 @@ def _only_in(
     """The keys that only our side has. A renamed file takes its references along."""
     carried = {name for file, name in theirs if not own.is_file(file)}
     return [key for key in ours if key not in theirs and (other.is_file(key[0]) or key[1] not in carried)]
-
-
-def _unresolved(side: Side, wanted: Callable[[str], bool] = bool) -> dict[tuple[str, str], Reference]:
-    """Every reference that leads nowhere, by its file and name, in the files that are wanted."""
-    tree, found = side.tree, dict[tuple[str, str], Reference]()
-    readers: defaultdict[str, list[Agent]] = defaultdict(list)
-    offered = set()
-    for context in side.contexts:
-        own = {*(listing.path for listing in context.listings), *filter(is_prose, context.companions)}
-        offered |= own
-        for path in own | {
-            file.path
-            for file in (*context.files, *context.deeper)
-            if is_prose(file.path) or not file.imported_by
-        }:
-            readers[path].append(context.agent)
-    problems = (problem for context in side.contexts for problem in context.problems)
-    reported = {(each.path, each.subject) for each in problems if each.kind is ProblemKind.BROKEN_IMPORT}
-    for file in sorted(filter(wanted, readers)):
-        text = readable(tree.stored(file)[0])
-        # What is outside the clients' own folders is published, for use in other people's projects.
-        published = file in offered and "/." not in f"/{file}"
-        for mention in mentions_in(text):
-            if known := found.get((file, mention.name)):
-                known.mentions.append(mention)
-            elif places := _empty_places(tree, mention, file, published):
-                if reported.isdisjoint((file, each) for each in (mention.name, *places)):
-                    found[file, mention.name] = Reference(file, text, [mention], places, tuple(readers[file]))
-    return found
-
-
-def _empty_places(tree: Tree, mention: Mention, file: str, published: bool) -> list[str]:
-    """Where the thing would be. Nothing if it is there, or may well be in another project."""
-    name = mention.name
-    if mention.kind in _COMMANDS:
-        files = [] if published else commands.manifests(tree, mention, file)
-        return [] if not files or commands.is_defined(tree, mention, files) else files
-    if name.startswith("/") and mention.kind is Kind.PATH:  # a route, a slash command or a system's path
-        return []
-    folders = [""] if name.startswith("/") else ancestors(posixpath.dirname(file))[::-1]
-    places = [posixpath.normpath(join(folder, name.lstrip("/"))) for folder in folders]
-    places = [place for place in places if not place.startswith("../")]
-    if any(tree.resolve(place).fault is not Fault.MISSING for place in places):
-        return []
-    if published and mention.kind is Kind.PATH and not mention.rooted:
-        nearby = places if "/" in name else places[:1]
-        return [place for place in nearby if is_below(place, file.partition("/")[0])]
-    return places
 
 
 class _Change:
