@@ -30,7 +30,7 @@ def any_client(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["codex", "codex_code_mode", "gemini", "opencode"])
+@pytest.fixture(params=["codex", "codex_code_mode", "copilot", "gemini", "opencode", "pi"])
 def other_client(request):
     """Each real client but Claude Code."""
     return request.getfixturevalue(request.param)

@@ -1,4 +1,4 @@
-"""reran in the real OpenCode, Codex (both modes) and Gemini CLI: judged by what the model got."""
+"""reran in the real clients other than Claude Code, judged by what the model got."""
 
 import os
 import re
@@ -99,7 +99,7 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
     assert "adjustment" not in {entry["outcome"] for entry in history()}
 
 
-@pytest.mark.parametrize("name", ["codex", "opencode"])
+@pytest.mark.parametrize("name", ["codex", "copilot", "opencode", "pi"])
 def test_a_skipped_call_does_not_end_the_turn(request, name, repo):
     client = request.getfixturevalue(name)
     configure(skip="always")
@@ -266,7 +266,7 @@ def test_a_relayed_command_stays_in_the_sandbox(codex_code_mode, repo, home):
     assert not (home / "outside").exists()
 
 
-@pytest.mark.parametrize("name", ["codex", "codex_code_mode", "opencode"])
+@pytest.mark.parametrize("name", ["codex", "codex_code_mode", "copilot", "opencode", "pi"])
 def test_parallel_calls_do_not_refer_to_each_other_before_either_is_seen(request, name):
     client = request.getfixturevalue(name)
     init(client, "reran")

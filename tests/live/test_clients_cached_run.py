@@ -1,8 +1,8 @@
-"""cached-run in the real OpenCode, Codex (both modes, inside its sandbox) and Gemini CLI."""
+"""cached-run in the real clients other than Claude Code; in Codex, inside its sandbox."""
 
 import pytest
 
-from tests.support.clients import Script, Shell
+from tests.support.clients import Pi, Script, Shell
 from tests.support.clients.wiring import forbid, init
 from tests.support.reran import UNCHANGED
 
@@ -22,7 +22,10 @@ def runs(repo, tmp_path):
 def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_client, repo, runs, products):
     for product in products:
         init(other_client, product)
-    forbid(other_client, "./forbidden")
+    # pi's only rules are extensions, and beside one nothing is rewritten: see the next test.
+    has_rules = not isinstance(other_client, Pi)
+    if has_rules:
+        forbid(other_client, "./forbidden")
     counts = []
 
     def count(request):
@@ -39,7 +42,7 @@ def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_clien
         mend,
         mended := Shell("./check"),
         count,
-        denied := Shell("./forbidden"),
+        denied := Shell("./forbidden" if has_rules else "true"),
         count,
     )
     assert counts == [1, 2, 2]
@@ -48,6 +51,21 @@ def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_clien
     assert "100\nbad" in run[piped].text
     assert "good" in run[mended].text
     assert "good" not in run[denied].text
+
+
+def test_pi_rewrites_nothing_beside_an_extension_that_guards_commands(pi, runs):
+    init(pi, "cached-run")
+    forbid(pi, "./forbidden")
+    assert pi.run(Shell("./check"), Shell("./check"), Shell("./forbidden")).texts[2] == "denied"
+    assert runs() == 2
+
+
+def test_copilot_that_asks_about_commands_decides_as_before(copilot, runs):
+    init(copilot, "cached-run")
+    run = copilot.run(Shell("./check"), Shell("./forbidden"), args=["--allow-tool", "shell(./check)"])
+    assert "100\nbad" in run.texts[0]
+    assert "denied" in run.texts[1]
+    assert runs() == 1
 
 
 def test_a_script_that_reads_a_cached_checks_output_gets_the_original(codex_code_mode, runs):

@@ -45,3 +45,11 @@ def test_codex(request, mode, repo):
     client = request.getfixturevalue(mode)
     client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Prompt("more"), Shell("head -40 notes.txt"))
     assert replayed("codex") == [["none"], ["none", "repeat", "none", "refer"]]
+
+
+@pytest.mark.parametrize(("name", "sub_agents"), [("copilot", [["none"]]), ("pi", [])])
+def test_copilot_and_pi(request, name, sub_agents, repo):
+    (repo.path / "notes.txt").write_text(NOTES + "\n")
+    client = request.getfixturevalue(name)
+    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Read("notes.txt", 10, 30))
+    assert replayed(name) == [*sub_agents, ["none", "repeat", "none", "refer"]]

@@ -29,7 +29,7 @@ class Fault:
 
     def __call__(self, payload, env):
         self.before()
-        argv = ["/bin/sh", "-c", hook_line("claude-code", portable=False)]
+        argv = ["/bin/sh", "-c", hook_line("claude-code")]
         with subprocess.Popen(argv, env=env, **PIPES) as hook, self.during(hook):
             try:
                 reply, errors = hook.communicate(payload, HUNG_AFTER_S)

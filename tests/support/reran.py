@@ -22,7 +22,7 @@ def in_process(payload, env):
     return respond("claude-code", payload, {**env, "RERAN_DEBUG": "1"})
 
 
-installed_hook = hook_process(hook_line("claude-code", portable=False))
+installed_hook = hook_process(hook_line("claude-code"))
 
 
 def helper():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,9 @@ def test_doctor_proves_the_wiring(project, product, name):
     assert run_here(project, product, "init", name, "--project").returncode == 0
     lines = run_here(project, product, "doctor", name).stdout.splitlines()
     assert any(line.startswith("ok") and "the hook in" in line for line in lines)
-    assert ["not trusted yet" in line for line in lines if "FAIL" in line] == [True] * (name == "codex")
+    remedies = {"codex": "/hooks and trust", "copilot": "there and trust it", "pi": "type /trust"}
+    remedy = "`terminalAllowlist`" if (product, name) == ("cached-run", "cursor") else remedies.get(name)
+    assert [remedy in line for line in lines if "FAIL" in line] == [True] * bool(remedy)
     assert any(needs(CLIENTS[name], product).notes[0] in line for line in lines)
 
 
@@ -134,7 +137,8 @@ def test_doctor_sees_hooks_that_were_turned_off(name, switch):
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_projects_hooks_name_no_path_of_this_machine(name):
     assert not any(
-        "/" in hook.command.replace("/dev/null", "") for hook in wiring_of(CLIENTS[name], portable=True).hooks
+        re.search(r"(^|[ '\"])/(?!dev/null)", hook.command)
+        for hook in wiring_of(CLIENTS[name], portable=True).hooks
     )
 
 

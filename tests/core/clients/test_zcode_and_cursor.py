@@ -125,7 +125,7 @@ def test_claude_codes_hooks_ignore_cursor_and_take_its_payload_as_data(project, 
     call = {"tool_name": "Shell", "tool_input": {"command": "echo $(touch ran)"}, "cwd": str(project.path)}
     for event, (group,) in settings["hooks"].items():
         done = cursor.run_hook(group["hooks"][0]["command"], cursor.payload(event, session_id="s", **call))
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        assert (done.returncode, done.stdout, done.stderr) == (0, "{}" * (event == "PreToolUse"), "")
     assert not (project.path / "ran").exists()
     assert history() == []
 

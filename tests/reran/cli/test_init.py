@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from demo.client import hook_process, installed_line
+from reran_core.clients.settings_files import LEAVE_POWERSHELL
 from tests.support.clients.commands import run_here
 from tests.support.repo import CHECKOUT
 from tests.support.reran import UNCHANGED, configure
@@ -114,11 +115,55 @@ def test_doctor_proves_the_wiring_or_names_the_remedy(project, settings):
     assert (status, "config.toml:1:" in text) == (1, True)
 
 
-def test_doctor_names_a_hook_that_keeps_reran_away(project, settings):
-    rival = {"matcher": "Bash", "hooks": [{"type": "command", "command": "mask"}]}
-    settings.write_text(json.dumps({"hooks": {"PostToolUse": [rival]}}))
-    run_here(project, "reran", "init", "claude-code", check=True)
-    assert "beside_other_hooks" in run_here(project, "reran", "doctor").stdout
+def with_hook(settings, command, **fields):
+    wired = json.loads(settings.read_text()) if settings.exists() else {"hooks": {"PostToolUse": []}}
+    wired["hooks"]["PostToolUse"].append({"hooks": [{"type": "command", "command": command, **fields}]})
+    settings.write_text(json.dumps(wired))
+
+
+def is_answered(new_session):
+    agent = new_session()
+    agent.bash("cat NOTES.md")
+    return UNCHANGED in agent.bash("cat NOTES.md").text
+
+
+def test_a_hook_that_keeps_reran_away_is_named_until_it_is_accepted(project, settings, new_session):
+    with_hook(settings, "./audit \x1b[2J")
+    said = run_here(project, "reran", "init", "claude", check=True).stdout
+    doctor = run_here(project, "reran", "doctor")
+    for text in (said, doctor.stdout):
+        assert (
+            f"commands, reads and searches alone, because the hook './audit \\x1b[2J' in {settings}" in text
+        )
+        assert "`reran accept-hooks claude-code`" in text
+    assert (doctor.returncode, is_answered(new_session)) == (1, False)
+    assert "left alone, since another hook" in run_here(project, "reran", "gain").stdout
+
+    assert "Would accept" in run_here(project, "reran", "accept-hooks", "--dry-run").stdout
+    assert not is_answered(new_session)
+    run_here(project, "reran", "accept-hooks", "claude-code", check=True)
+    assert (run_here(project, "reran", "doctor").returncode, is_answered(new_session)) == (0, True)
+
+    with_hook(settings, "mask")
+    assert "'mask'" in run_here(project, "reran", "init", "claude").stdout
+    assert not is_answered(new_session)
+
+
+def test_reran_goes_on_beside_hooks_that_can_replace_nothing(project, settings, new_session):
+    with_hook(settings, "jq -c . >> ~/calls.log")
+    with_hook(settings, "notify", **{"async": True})
+    assert "Warning" not in run_here(project, "reran", "init", "claude").stdout
+    assert is_answered(new_session)
+
+
+def test_doctor_warns_of_a_committed_line_that_powershell_cannot_parse(project):
+    run_here(project, "reran", "init", "claude", "--project")
+    assert "teammate" not in run_here(project, "reran", "doctor").stdout
+    file = project.path / ".claude" / "settings.json"
+    file.write_text(file.read_text().replace(LEAVE_POWERSHELL, ""))
+    assert "Run `reran init claude-code --project` and commit" in run_here(project, "reran", "doctor").stdout
+    run_here(project, "reran", "init", "claude", "--project")
+    assert file.read_text().count(LEAVE_POWERSHELL) == file.read_text().count(": reran;") == 8
 
 
 def test_the_plugin_has_the_hooks_of_a_project(project):

@@ -59,7 +59,7 @@ def test_the_answers_are_the_same_without_it(agent, new_session, project, skip):
 
 
 def test_a_hook_that_it_answers_imports_no_engine(agent, project):
-    line = hook_line("claude-code", portable=False).replace(" -IS ", " -IS -X importtime ")
+    line = hook_line("claude-code").replace(" -IS ", " -IS -X importtime ")
     done = project.run("sh", "-c", line, stdin=agent.payload("PreCompact").decode(), env=agent.env)
     assert "_socket" in done.stderr
     assert "msgspec" not in done.stderr

@@ -1,10 +1,12 @@
 """Setting a product up in a real client, as its user would."""
 
 from tests.support.clients.codex import Codex
+from tests.support.clients.copilot import Copilot
 from tests.support.clients.gemini import Gemini
 from tests.support.clients.opencode import OpenCode
+from tests.support.clients.pi import Pi
 
-NAMES = {Codex: "codex", Gemini: "gemini", OpenCode: "opencode"}
+NAMES = {Codex: "codex", Copilot: "copilot", Gemini: "gemini", OpenCode: "opencode", Pi: "pi"}
 
 
 def init(client, *program):
@@ -20,6 +22,11 @@ def forbid(client, prefix):
         client.add_rule(prefix, "forbidden")
     elif isinstance(client, OpenCode):
         client.configure({"permission": {"bash": {f"{prefix}*": "deny"}}})
+    elif isinstance(client, Copilot):
+        client.flags += ["--deny-tool", f"shell({prefix})"]
+    elif isinstance(client, Pi):
+        verdict = f'input.command?.startsWith("{prefix}") ? {{ block: true, reason: "denied" }} : undefined'
+        client.add_extension("zz-guard", f'pi.on("tool_call", ({{ input }}) => {verdict})')
     else:
         file = client.home / ".gemini" / "policies" / "test.toml"
         file.parent.mkdir(exist_ok=True)

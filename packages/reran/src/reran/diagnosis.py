@@ -14,13 +14,13 @@ from reran.helper import control
 from reran.store.home import make_private_folder
 from reran.store.project import ProjectData
 from reran.store.sessions import SESSIONS
-from reran.wiring import PRODUCT, wiring_of
-from reran_core.clients.events import Environment, Payload, Tool
+from reran.wiring import PRODUCT, describe_hooks_in_the_way, wiring_of
+from reran_core.clients.events import Environment, Payload
 from reran_core.clients.facts import Client
 from reran_core.clients.registry import CLIENTS, adapter_for, client_named, sample_call
 from reran_core.errors import UserError
 from reran_core.install.changes import installed_clients, installed_hooks
-from reran_core.install.commands import Finding, send
+from reran_core.install.commands import Finding, check_committed_line, check_settings, send
 
 _SETTINGS = "helper = false\nbeside_other_hooks = true\n"
 # A file as new as the file system's clock proves nothing, so the project must age a little.
@@ -41,7 +41,7 @@ def diagnose(name: str | None, project: ProjectData, cwd: str, env: Environment)
     yield _helper(project.home, settings)
     is_wired = False
     for client in clients:
-        findings = list(_client(client, project.root, settings, env))
+        findings = list(_client(client, project, settings, env))
         is_wired |= bool(findings)
         yield from findings
         if not findings and not name and client in installed_clients(env):
@@ -83,20 +83,26 @@ def _helper(home: str, settings: Settings) -> Finding:
     return Finding("note", f"helper: process {found.pid} {trouble}. `reran stop` ends it.")
 
 
-def _client(client: Client, root: str, settings: Settings, env: Environment) -> Iterator[Finding]:
-    lines = {}
+def _client(client: Client, project: ProjectData, settings: Settings, env: Environment) -> Iterator[Finding]:
+    root = project.root
+    lines: dict[str, tuple[str, str]] = {}
     for scope in (None, root):
         try:
             hooks = installed_hooks(client, PRODUCT, scope, env)
         except UserError as error:
             yield Finding("FAIL", f"{client.title}: {error}")
             continue
-        file, mend = client.settings_file(scope, env), f"reran init {client.name}{' --project' * bool(scope)}"
+        file, mend = (
+            client.settings_file(scope, env, PRODUCT),
+            f"reran init {client.name}{' --project' * bool(scope)}",
+        )
         wanted = {hook.event for hook in wiring_of(client, portable=bool(scope)).hooks}
         if hooks and (missing := wanted - {hook.event for hook in hooks}):
             yield Finding("FAIL", f"{client.title}: {file} lacks {', '.join(sorted(missing))}. Run `{mend}`.")
-        elif hooks:
+        elif hooks and not (lines and client.project_yields_to):
             lines[file] = (hooks[0].command, f"Run `{mend}`.")
+        if hooks and scope:
+            yield from check_committed_line(client, PRODUCT, hooks[0])
     adapter = adapter_for(client.name)
     if not lines and (place := adapter.wired_otherwise(PRODUCT, root, env)):
         lines[place] = (wiring_of(client, portable=True).hooks[0].command, "Put `reran` on PATH.")
@@ -108,24 +114,10 @@ def _client(client: Client, root: str, settings: Settings, env: Environment) -> 
                 "ok", f"{client.title}: a round trip through the hook in {place} gave a short answer"
             )
     if lines:
-        yield from (
-            Finding("FAIL", f"{client.title}: {each}") for each in adapter.obstacles(PRODUCT, root, env)
-        )
+        yield from check_settings(client, PRODUCT, root, env, [project.home], client.sandbox_folders(env))
+        for problem in describe_hooks_in_the_way(client, root, settings, env):
+            yield Finding("FAIL", f"{client.title}: {problem}")
         yield from (Finding("note", f"{client.title}: {each}") for each in client.answering.notes)
-    if lines and not settings.beside_other_hooks:
-        yield from _other_hooks(client, root, env)
-
-
-def _other_hooks(client: Client, root: str, env: Environment) -> Iterator[Finding]:
-    tools: tuple[Tool, ...] = ("shell", "read", "search")
-    for file in dict.fromkeys(
-        hook.file for tool in tools for hook in adapter_for(client.name).other_hooks(root, tool, env)
-    ):
-        yield Finding(
-            "note",
-            f"{client.title}: reran leaves a tool alone, because another hook in {file} may mask its output."
-            f" If that hook changes no output, put `beside_other_hooks = true` in {config_file(env)}.",
-        )
 
 
 def _round_trip(client: Client, line: str, env: Environment) -> str | None:

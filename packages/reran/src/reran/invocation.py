@@ -8,10 +8,8 @@ from reran.bootstrap import HOOK_SCRIPT
 from reran_core.clients.events import Environment
 
 
-def hook_line(client: str, *, portable: bool) -> str:
-    """A line for `sh` that does nothing once reran is gone. A portable one has no path of this machine."""
-    if portable:
-        return f"if command -v reran >/dev/null 2>&1; then exec reran hook {client}; fi"
+def hook_line(client: str) -> str:
+    """A line for `sh` that does nothing once reran is gone."""
     python, script = shlex.quote(sys.executable), shlex.quote(os.path.abspath(HOOK_SCRIPT))
     return f"if [ -x {python} ] && [ -r {script} ]; then exec {python} -IS {script} {client}; fi"
 

@@ -11,17 +11,19 @@ from cached_run.agents.wiring import PRODUCT
 from cached_run.command import find_program
 from cached_run.config.finding import JSON_NAME
 from reran_core.clients.facts import Client
-from reran_core.clients.registry import CLIENTS, adapter_for, sample_call
+from reran_core.clients.registry import CLIENTS, adapter_for, rewriter_for, sample_call
 from reran_core.errors import UserError
 from reran_core.install.changes import installed_clients, installed_hooks
-from reran_core.install.commands import Finding, send
+from reran_core.install.commands import Finding, check_committed_line, check_settings, send
 from reran_core.install.hooks import Hook
 from reran_core.state.roots import project_root
 
 _CHECK = "rehearsed-check"
+_BY_INSTRUCTION = "Or tell the agent, in AGENTS.md, to put `cached-run run --` before its checks."
 
 
-def diagnose_clients(named: Client | None, cwd: str) -> Iterator[Finding]:
+def diagnose_clients(named: Client | None, cwd: str, cache: str | None) -> Iterator[Finding]:
+    """`cache` is the folder in which this project's runs are stored, if it has a config."""
     root, env = project_root(cwd), os.environ
     present = installed_clients(env)
     for client in [named] if named else CLIENTS.values():
@@ -30,13 +32,17 @@ def diagnose_clients(named: Client | None, cwd: str) -> Iterator[Finding]:
         except UserError as error:
             yield Finding("FAIL", f"{client.title}: {error}")
             continue
-        for place, hooks in places.items():
-            if hooks:
-                yield from _diagnose_hook(client, hooks[0], place)
-        if any(places.values()):
-            yield from (Finding("note", f"{client.title}: {text}") for text in client.rewriting.notes)
-        elif other := adapter_for(client.name).wired_otherwise(PRODUCT, root, env):
+        found = {place: hooks[0] for place, hooks in places.items() if hooks}
+        for place, hook in list(found.items())[: 1 if client.project_yields_to else None]:
+            yield from _diagnose_hook(client, hook, place)
+        other = None if found else adapter_for(client.name).wired_otherwise(PRODUCT, root, env)
+        if other:
             yield Finding("ok", f"{client.title}: wired through {other}")
+        if found or other:
+            yield from check_settings(client, PRODUCT, root, env, [], [cache] if cache else [])
+            for obstacle in rewriter_for(client.name).obstacles(root, env):
+                yield Finding("FAIL", f"{client.title}: {obstacle} {_BY_INSTRUCTION}")
+            yield from (Finding("note", f"{client.title}: {text}") for text in client.rewriting.notes)
         elif named or client in present:
             yield Finding(
                 "FAIL" if named else "note", f"{client.title}: not wired; `cached-run init {client.name}`"
@@ -44,9 +50,9 @@ def diagnose_clients(named: Client | None, cwd: str) -> Iterator[Finding]:
 
 
 def _diagnose_hook(client: Client, hook: Hook, project: str | None) -> Iterator[Finding]:
-    file = client.settings_file(project, os.environ)
-    for obstacle in adapter_for(client.name).obstacles(PRODUCT, project, os.environ):
-        yield Finding("FAIL", f"{client.title}: {obstacle}")
+    file = client.settings_file(project, os.environ, PRODUCT)
+    if project:
+        yield from check_committed_line(client, PRODUCT, hook)
     if fault := _rehearse(client, hook):
         again = f"cached-run init {client.name}{' --project' if project else ''}"
         yield Finding("FAIL", f"{client.title}: the hook in {file} {fault}; `{again}` writes it anew")

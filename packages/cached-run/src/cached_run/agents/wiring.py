@@ -12,7 +12,7 @@ from reran_core.clients.facts import Client
 from reran_core.errors import UserError
 from reran_core.install.changes import plan_install
 from reran_core.install.commands import carry_out
-from reran_core.install.hooks import Wiring, allow_rules, portable_line, wiring_for
+from reran_core.install.hooks import Wiring, allow_rules, wiring_for
 from reran_core.state.roots import project_root
 
 PRODUCT = "cached-run"
@@ -33,7 +33,7 @@ def wiring_of(client: Client, route: Route | None, *, portable: bool) -> Wiring:
     needs = client.rewriting if route is Route.REWRITE else client.functions or client.rewriting
     program = this_program()
     line = f"if [ -x {shlex.quote(program[0])} ]; then exec {shlex.join(program)} hook {client.name}; fi"
-    return wiring_for(client, PRODUCT, needs, portable_line(PRODUCT, client.name) if portable else line)
+    return wiring_for(client, PRODUCT, needs, None if portable else line)
 
 
 def wire(client: Client, route: Route | None, config: Config | None, *, project: bool, dry_run: bool) -> None:

@@ -1,5 +1,6 @@
 """`cached-run doctor`."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -25,7 +26,16 @@ def doctor(
 ) -> None:
     """Check the config, the cache and each client's wiring. It runs none of your commands."""
     named = client_named(client) if client else None
-    raise typer.Exit(report(chain(_diagnose_project(), diagnose_clients(named, os.getcwd()))))
+    raise typer.Exit(
+        report(chain(_diagnose_project(), diagnose_clients(named, os.getcwd(), _cache_folder())))
+    )
+
+
+def _cache_folder() -> str | None:
+    with contextlib.suppress(UserError):
+        if config := current_config(may_save=False):
+            return cache_place(config.file, config.cache_dir)
+    return None
 
 
 def _diagnose_project() -> Iterator[Finding]:

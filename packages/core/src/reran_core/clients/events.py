@@ -182,6 +182,10 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """Takes a scratch project, a call id, a command and its output. May write files into the project."""
     obstacles: Callable[[str, str | None, Environment], list[str]] = lambda product, project, env: []
     """Why a product's installed hooks would not run in a project, each with its remedy."""
+    sandbox_obstacles: Callable[[str, Environment, Sequence[str], Sequence[str]], list[str] | None] = (
+        lambda project, env, reads, writes: None
+    )
+    """Why a sandboxed command can't read all of some paths, or write to one of others. None: no sandbox."""
     wired_otherwise: Callable[[str, str, Environment], str | None] = lambda product, project, env: None
     """How a product is wired in a project, if by other means than `init`."""
     recall: str = ""

@@ -32,7 +32,7 @@ class HookTable(NamedTuple):
     """Hooks that stand in a JSON settings file, among the user's own: event, matcher group, handlers."""
 
     file: str
-    """The file's path in the user's folder, and in a project's."""
+    """The file's path in the user's folder, and in a project's. It may hold `{product}`."""
     syntax: Literal["json", "jsonc"] = "json"
     blank: str = "{}\n"
     """What a new file starts as. A file that is just this again after `uninstall` is deleted."""
@@ -51,16 +51,21 @@ class HookTable(NamedTuple):
     """The client trusts a hook by its place in the list, so an empty group stands in for one that goes."""
     starts_sh: bool = False
     """If False, the client hands the line to the user's own shell, which may be fish."""
+    meets_powershell: bool = False
+    """On Windows a project's line may be run by PowerShell, and must end well there."""
+    handler: Mapping[str, Any] = {}
+    """Further keys of each handler."""
     allow_rule: str = ""
     """An entry of `permissions.allow` in this file, with `{}` for the command."""
 
 
 class Plugin(NamedTuple):
-    """Hooks that are a JavaScript file named after the product, in a folder that the client loads."""
+    """Hooks that are a JavaScript file of the product's own, in a folder that the client loads."""
 
-    folder: str
+    file: str
+    """Its path in the user's folder, and in a project's, with `{product}`."""
     template: str
-    """The file to copy. Its line `const HOOKS = {}` is filled in."""
+    """The client's own part of it, which follows plugin.js."""
 
 
 class Hooks(NamedTuple):
@@ -120,16 +125,17 @@ class Client(NamedTuple):
     """From a hook's environment, the temporary folders that a sandboxed command may be able to write to."""
     guard: Callable[[str, str], str] = fail_open
     """For an event, the line that lets the call go ahead whenever the given line has nothing to say."""
+    project_yields_to: str = ""
+    """A word of `sh` for a file, with `{product}`. Where that exists, a project's hook does nothing."""
     after_install: str = ""
 
     def folder(self, project: str | None, env: Environment) -> str:
         """The folder of settings in a project's root, or the user's own for None."""
         return os.path.join(project, self.project_folder) if project else self.user_folder(env)
 
-    def settings_file(self, project: str | None, env: Environment) -> str:
-        """The file that holds hooks or, for plugins, their folder."""
-        name = self.dialect.folder if isinstance(self.dialect, Plugin) else self.dialect.file
-        return os.path.join(self.folder(project, env), name)
+    def settings_file(self, project: str | None, env: Environment, product: str = "") -> str:
+        """The file that holds a product's hooks. In most clients it is the same for every product."""
+        return os.path.join(self.folder(project, env), self.dialect.file.replace("{product}", product))
 
     def env_file(self, payload: Mapping[str, Any], env: Environment) -> str | None:
         """The file in which to define shell functions, if this payload is the one that offers it."""

@@ -8,7 +8,7 @@ All but the facts are imported on demand, so that a hook pays for its own client
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from reran_core.clients import claude_code, codex, cursor, gemini, opencode, zcode
+from reran_core.clients import claude_code, codex, copilot, cursor, gemini, opencode, pi, zcode
 from reran_core.clients.facts import Client
 from reran_core.errors import UserError
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from reran_core.clients.rewriting import Rewriter
     from reran_core.clients.transcripts import TranscriptFormat
 
-CLIENTS = {each.CLIENT.name: each.CLIENT for each in (claude_code, codex, cursor, gemini, opencode, zcode)}
+CLIENTS = {
+    each.CLIENT.name: each.CLIENT
+    for each in (claude_code, codex, copilot, cursor, gemini, opencode, pi, zcode)
+}
 GENERIC = "generic"
 """The protocol for a user's own agent. It has an adapter, but no facts and nothing to install."""
 ADAPTER_NAMES = (*CLIENTS, GENERIC)

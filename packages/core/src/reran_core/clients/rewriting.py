@@ -45,6 +45,8 @@ class Rewriter(NamedTuple):
     reply: Callable[[dict[str, Any], str], dict[str, Any]]
     relay_terms: Callable[[dict[str, Any], Environment], RelayTerms | None] = lambda payload, env: None
     """None unless this call may be piped: its output is only for the model, and no rule would notice."""
+    obstacles: Callable[[str | None, Environment], list[str]] = lambda project, env: []
+    """Why no command at all would be rewritten in a project."""
 
 
 def could_match(pattern: Iterable[str], command: str) -> bool:

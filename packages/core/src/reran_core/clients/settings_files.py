@@ -7,14 +7,15 @@ import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from reran_core.clients.events import OtherHook
 from reran_core.documents import Syntax, read_document
 from reran_core.errors import UserError
 
+PRODUCTS = ("reran", "cached-run")
+# In `sh` this does nothing. PowerShell runs what is in the brackets itself, so it replies and exits there.
+LEAVE_POWERSHELL = "true $(Write-Host '{}' 2>&1; exit 0); "
+
 _LARGEST_FILE = 16 * 1024 * 1024
 _SETTLED_AFTER_S = 2
-_OURS = ("reran", "cached-run")
-_OURS_BY_HAND = r"""(?:\S*/|["'][^"']*/)?(?:reran|cached-run)["']? hook [\w-]+"""
 
 
 class Settings(NamedTuple):
@@ -34,24 +35,13 @@ def signed(command: str, product: str) -> str:
 
 def signer(command: object) -> str | None:
     """The product whose installer wrote this hook."""
-    match = re.match(r"(?:sh -c ')?\{ : ([a-z-]+); ", command) if isinstance(command, str) else None
+    line = command.removeprefix(LEAVE_POWERSHELL) if isinstance(command, str) else ""
+    match = re.match(r"(?:sh -c '|eval ')?\{ : ([a-z-]+); ", line)
     return match[1] if match else None
 
 
 def existing(files: Iterable[str]) -> list[Settings]:
     return [found for file in dict.fromkeys(files) if (found := read_settings(file))]
-
-
-def foreign_hooks(sources: Iterable[Settings], event: str, tool: str) -> list[OtherHook]:
-    """Hooks that aren't ours, and that can change this tool's input or output."""
-    return [
-        OtherHook(source.file, str(next(filter(None, map(handler.get, ("command", "url", "tool"))), "")))
-        for source in sources
-        for group in tables_in(member(source.values, "hooks", event))
-        if _matches(group.get("matcher"), tool)
-        for handler in tables_in(group.get("hooks"))
-        if _can_replace(handler) and not _is_ours(handler.get("command"))
-    ]
 
 
 def strings_in(value: Any) -> list[str]:
@@ -71,27 +61,6 @@ def tables_in(value: Any) -> list[dict[str, Any]]:
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _matches(matcher: Any, tool: str) -> bool:
-    if not isinstance(matcher, str) or matcher in ("", "*"):
-        return True
-    if re.fullmatch(r"[\w|, -]+", matcher):
-        return tool in re.split(r"[|, ]+", matcher)
-    try:
-        return re.search(matcher, tool) is not None
-    except (re.error, RecursionError, OverflowError):
-        return True  # JavaScript may understand it
-
-
-def _can_replace(handler: dict[str, Any]) -> bool:
-    return handler.get("async") is not True and handler.get("type") not in ("prompt", "agent")
-
-
-def _is_ours(command: Any) -> bool:
-    return isinstance(command, str) and (
-        signer(command) in _OURS or bool(re.fullmatch(_OURS_BY_HAND, command))
-    )
 
 
 def read_settings(file: str) -> Settings | None:

@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from reran_core.clients.events import Call, Result
+from reran_core.errors import UserError
+from reran_core.files import read_bytes
 
 UNKNOWN_COMMAND = "(unrecorded command)"
+
+_LARGEST_SAVED_OUTPUT = 32 * 1024 * 1024
 
 Record = dict[str, Any]
 
@@ -53,6 +57,14 @@ def result_text(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(str(block.get("text", "")) for block in content if isinstance(block, dict))
     return content if isinstance(content, str) else ""
+
+
+def saved_output(path: str) -> str | None:
+    """The whole of an output that the client cut. None if its file can't be read or is too large."""
+    try:
+        return read_bytes(path, _LARGEST_SAVED_OUTPUT).decode(errors="replace")
+    except UserError:
+        return None
 
 
 @contextlib.contextmanager

@@ -54,7 +54,7 @@ def installed_clients(env: Environment) -> list[Client]:
 
 def plan_install(client: Client, wiring: Wiring, project: str | None, env: Environment) -> Change:
     """`project` is a project's root, or None for the user's own settings."""
-    form, file = client.dialect, _file_of(client, wiring.product, project, env)
+    form, file = client.dialect, client.settings_file(project, env, wiring.product)
     if _is_users_own(client, project, env):
         remedy = "Run this inside a project, or leave out --project."
         raise UserError("this is your own settings file, not a project's", remedy=remedy, file=file)
@@ -70,7 +70,7 @@ def plan_install(client: Client, wiring: Wiring, project: str | None, env: Envir
 
 
 def plan_uninstall(client: Client, wiring: Wiring, project: str | None, env: Environment) -> Change:
-    form, file = client.dialect, _file_of(client, wiring.product, project, env)
+    form, file = client.dialect, client.settings_file(project, env, wiring.product)
     before = _bytes_of(file)
     if _is_users_own(client, project, env):
         return Change(file, before, before)
@@ -86,7 +86,7 @@ def plan_uninstall(client: Client, wiring: Wiring, project: str | None, env: Env
 
 
 def installed_hooks(client: Client, product: str, project: str | None, env: Environment) -> tuple[Hook, ...]:
-    form, file = client.dialect, _file_of(client, product, project, env)
+    form, file = client.dialect, client.settings_file(project, env, product)
     if _is_users_own(client, project, env):
         return ()
     if isinstance(form, Plugin):
@@ -122,11 +122,6 @@ def _write(change: Change) -> None:
     else:
         os.makedirs(os.path.dirname(os.path.realpath(change.file)), exist_ok=True)
         write_atomically(change.file, change.after)
-
-
-def _file_of(client: Client, product: str, project: str | None, env: Environment) -> str:
-    place = client.settings_file(project, env)
-    return os.path.join(place, f"{product}.js") if isinstance(client.dialect, Plugin) else place
 
 
 def _is_users_own(client: Client, project: str | None, env: Environment) -> bool:

@@ -1,18 +1,21 @@
 """What `init`, `uninstall` and `doctor` take, do and print alike in both products."""
 
 import json
+import os
 import subprocess
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
 from reran_core.clients.events import Payload
-from reran_core.clients.facts import Client, Environment
-from reran_core.clients.registry import CLIENTS, NAMES_IN_WORDS, client_named
+from reran_core.clients.facts import Client, Environment, HookTable
+from reran_core.clients.registry import CLIENTS, NAMES_IN_WORDS, adapter_for, client_named
+from reran_core.clients.settings_files import LEAVE_POWERSHELL
 from reran_core.errors import UserError
 from reran_core.install.changes import Change, apply, plan_uninstall
-from reran_core.install.hooks import Wiring
+from reran_core.install.hooks import Hook, Wiring
 
 InProject = Annotated[
     bool, typer.Option("--project", help="Use this project's settings, which can be committed, not your own.")
@@ -67,6 +70,33 @@ def unwire(
         raise UserError("\n".join(problems))
     if not is_changed and not name:
         print(f"{product} is in no client's settings" + (" here." if project else "; try --project."))
+
+
+def check_settings(
+    client: Client, product: str, root: str, env: Environment, reads: Sequence[str], writes: Sequence[str]
+) -> Iterator[Finding]:
+    """Whether a wired client's settings let a product work.
+
+    Inside a command, the product reads each of `reads` and writes to any one of `writes`.
+    """
+    adapter = adapter_for(client.name)
+    code = dict.fromkeys((sys.prefix, sys.base_prefix, os.path.dirname(os.path.dirname(__file__))))
+    in_sandbox = adapter.sandbox_obstacles(root, env, [*code, *reads], writes)
+    for obstacle in (*adapter.obstacles(product, root, env), *(in_sandbox or ())):
+        yield Finding("FAIL", f"{client.title}: {obstacle}")
+    if in_sandbox == []:
+        yield Finding("ok", f"{client.title}: the sandbox's settings let {product} work inside it")
+
+
+def check_committed_line(client: Client, product: str, hook: Hook) -> Iterator[Finding]:
+    """An earlier version wrote lines into projects that PowerShell can't parse."""
+    meets_powershell = isinstance(client.dialect, HookTable) and client.dialect.meets_powershell
+    if meets_powershell and not hook.command.startswith(LEAVE_POWERSHELL):
+        yield Finding(
+            "warn",
+            f"{client.title}: this project's hooks can block a teammate's Copilot or Cursor."
+            f" Run `{product} init {client.name} --project` and commit the change.",
+        )
 
 
 def send(line: str, payload: Payload, project: str, env: Environment) -> subprocess.CompletedProcess[str]:

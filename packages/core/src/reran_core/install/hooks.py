@@ -2,14 +2,16 @@
 
 import copy
 import json
+import os
 import re
 import shlex
 from typing import Any, NamedTuple
 
 import msgspec
 
+from reran_core.clients import plugins
 from reran_core.clients.facts import Client, Hooks, HookTable, Plugin
-from reran_core.clients.settings_files import signed, signer
+from reran_core.clients.settings_files import LEAVE_POWERSHELL, signed, signer
 from reran_core.documents import Document
 from reran_core.files import read_text
 
@@ -35,6 +37,8 @@ class Wiring(NamedTuple):
     hooks: tuple[Hook, ...] = ()
     allow: tuple[str, ...] = ()
     """Permission rules, in the client's own syntax."""
+    is_portable: bool = False
+    """It is meant to be committed, and so to run on any teammate's machine."""
 
 
 class _Handler(msgspec.Struct):
@@ -61,17 +65,13 @@ class _Rules(msgspec.Struct):
     permissions: _Permissions = msgspec.field(default_factory=_Permissions)
 
 
-def wiring_for(client: Client, product: str, needs: Hooks, line: str) -> Wiring:
-    """The hooks that send each needed event to a line of `sh`."""
-    events = needs.events.items()
-    return Wiring(
-        product, tuple(Hook(event, client.guard(event, line), on, _TIMEOUT_S) for event, on in events)
-    )
-
-
-def portable_line(product: str, client: str) -> str:
-    """A hook line that names no path of this machine, and does nothing where the product is missing."""
-    return f"if command -v {product} >/dev/null 2>&1; then exec {product} hook {client}; fi"
+def wiring_for(client: Client, product: str, needs: Hooks, line: str | None) -> Wiring:
+    """The hooks that send each needed event to a line of `sh`; without one, to the product on PATH."""
+    command = line or f"if command -v {product} >/dev/null 2>&1; then exec {product} hook {client.name}; fi"
+    if not line and client.project_yields_to:
+        command = f"[ -e {client.project_yields_to.replace('{product}', product)} ] || {command}"
+    hooks = (Hook(event, client.guard(event, command), on, _TIMEOUT_S) for event, on in needs.events.items())
+    return Wiring(product, tuple(hooks), is_portable=not line)
 
 
 def allow_rules(client: Client, *commands: str) -> tuple[str, ...]:
@@ -86,7 +86,8 @@ def plugin_source(plugin: Plugin, wiring: Wiring) -> str:
         for hook in wiring.hooks
     }
     declaration = f"const HOOKS = {json.dumps({'product': wiring.product, 'events': events})}"
-    return _DECLARATION.sub(lambda _: declaration, read_text(plugin.template))
+    shared = read_text(os.path.join(os.path.dirname(plugins.__file__), "plugin.js"))
+    return f"{_DECLARATION.sub(lambda _: declaration, shared)}\n{read_text(plugin.template)}"
 
 
 def hooks_in_plugin(source: str, product: str) -> tuple[Hook, ...]:
@@ -107,7 +108,7 @@ def hooks_in_table(table: HookTable, document: Document, product: str) -> tuple[
 def wired(table: HookTable, document: Document, wiring: Wiring) -> Json:
     """The settings with exactly these hooks of the product, and with its rules."""
     allowed = _allowed(table, document)
-    wanted = [hook._replace(command=_line(table, hook.command, wiring.product)) for hook in wiring.hooks]
+    wanted = [hook._replace(command=_line(table, hook.command, wiring)) for hook in wiring.hooks]
     present = hooks_in_table(table, document, wiring.product)
     if len(present) == len(wanted) and set(present) == set(wanted):
         settings = copy.deepcopy(dict(document.value))
@@ -183,14 +184,17 @@ def _seconds(table: HookTable, handler: _Handler) -> int | None:
     return int(handler.timeout / table.ticks_per_second) if handler.timeout else None
 
 
-def _line(table: HookTable, command: str, product: str) -> str:
-    line = signed(command, product)
+def _line(table: HookTable, command: str, wiring: Wiring) -> str:
+    line = signed(command, wiring.product)
+    if table.meets_powershell and wiring.is_portable:
+        # PowerShell parses the whole line first, so the part for `sh` must be a string to it.
+        return f"{LEAVE_POWERSHELL}eval {shlex.quote(line)}"
     return line if table.starts_sh else f"sh -c {shlex.quote(line)}"
 
 
 def _entry(table: HookTable, hook: Hook) -> Json:
     matcher = {"matcher": hook.matcher} if hook.matcher else {}
-    handler: Json = {"type": "command", "command": hook.command}
+    handler: Json = {"type": "command", "command": hook.command, **table.handler}
     if hook.timeout_s:
         handler["timeout"] = hook.timeout_s * table.ticks_per_second
     return {**matcher, "hooks": [handler]} if table.is_grouped else {**handler, **matcher}

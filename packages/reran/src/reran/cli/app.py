@@ -35,7 +35,7 @@ def run(
 
 app = new_app("reran", __version__, "Keep repeats and log noise out of a coding agent's context.")
 
-for setting_up in (init.init, init.uninstall, doctor.doctor, upkeep.allow_tests):
+for setting_up in (init.init, init.uninstall, doctor.doctor, init.accept_hooks, upkeep.allow_tests):
     app.command(rich_help_panel="Set up")(setting_up)
 app.command(rich_help_panel="Look")(gain.gain)
 app.command(rich_help_panel="Look")(replay.replay)

@@ -1,4 +1,4 @@
-"""`reran init` and `reran uninstall`."""
+"""`reran init`, `reran accept-hooks` and `reran uninstall`."""
 
 import os
 import shutil
@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from reran.cli.options import this_project
-from reran.wiring import wiring_of
-from reran_core.clients.registry import NAMES_IN_WORDS, client_named
+from reran.config import load_settings, save_setting
+from reran.wiring import describe_hooks_in_the_way, hooks_in_the_way, quoted, wiring_of
+from reran_core.clients.registry import CLIENTS, NAMES_IN_WORDS, client_named
 from reran_core.errors import UserError
 from reran_core.install.changes import installed_clients, plan_install
 from reran_core.install.commands import DryRun, InProject, carry_out, client_argument, unwire
@@ -31,13 +32,11 @@ def init(
     ] = None,
 ) -> None:
     """Add reran's hooks to a client's settings. Everything else in them stays."""
-    from reran.config import load_settings, save_setting
-
     env, root = os.environ, this_project().root if project else None
     clients = [client_named(client)] if client else installed_clients(env)
     if not clients:
         raise UserError("no client was found on this machine", remedy=f"Name one: {NAMES_IN_WORDS}.")
-    load_settings(os.getcwd(), env)
+    settings = load_settings(os.getcwd(), env)
     wirings = [wiring_of(each, portable=project) for each in clients]
     # All are planned first, so that one file which doesn't parse leaves every file as it is.
     changes = [plan_install(*pair, root, env) for pair in zip(clients, wirings, strict=True)]
@@ -47,6 +46,8 @@ def init(
             print(f"  One allow rule comes with it, {rule}, so that the agent can get an original back.")
         if each.after_install and not dry_run:
             print(f"  {each.after_install}")
+        for problem in describe_hooks_in_the_way(each, this_project().root, settings, env):
+            print(f"  Warning: {problem}")
     if skip and dry_run:
         print(f'Would set skip = "{skip}".')
     elif skip:
@@ -55,6 +56,24 @@ def init(
         print("Warning: a project's hooks look for `reran` on PATH, and do nothing until it is there.")
     if not dry_run:
         print("It takes full effect in a new session. `reran doctor` tests the wiring.")
+
+
+def accept_hooks(
+    client: Annotated[str | None, client_argument("all of them")] = None, dry_run: DryRun = False
+) -> None:
+    """Let reran work beside the other hooks that are here now. Only for hooks that change no output."""
+    env, root = os.environ, this_project().root
+    settings = load_settings(os.getcwd(), env)
+    clients = [client_named(client)] if client else CLIENTS.values()
+    hooks = dict.fromkeys(hook for each in clients for hook in hooks_in_the_way(each, root, settings, env))
+    if not hooks:
+        print("No other hook keeps reran away here.")
+        return
+    for hook in hooks:
+        print(f"{'Would accept' if dry_run else 'Accepted'} {quoted(hook)}")
+    if not dry_run:
+        accepted = list(dict.fromkeys([*settings.accepted_hooks, *(hook.action for hook in hooks)]))
+        print(f"To undo this, edit `accepted_hooks` in {save_setting('accepted_hooks', accepted, env=env)}")
 
 
 def uninstall(

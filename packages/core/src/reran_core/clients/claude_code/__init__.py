@@ -3,10 +3,19 @@
 import os
 from collections.abc import Mapping
 
-from reran_core.clients.facts import Abilities, Client, Environment, Hooks, HookTable, in_home, unguarded
+from reran_core.clients.facts import Abilities, Client, Environment, Hooks, HookTable, in_home
 
 # Other clients run the hooks in Claude Code's settings, or use its event names, with payloads of their own.
 _FOREIGN_KEYS = ("conversation_id", "cursor_version", "workspace_roots", "turn_id", "toolCallId", "sessionId")
+
+
+def _guard(event: str, line: str) -> str:
+    """Copilot denies a call if this hook fails, and Cursor if it prints nothing. Both run these hooks too."""
+    return (
+        f'reply=$({line}); [ -n "$reply" ] || reply={{}}; printf %s "$reply"'
+        if event == "PreToolUse"
+        else line
+    )
 
 
 def _sandbox_folders(env: Environment) -> tuple[str, ...]:
@@ -48,9 +57,10 @@ CLIENT = Client(
         "settings.json",
         blank='{\n  "$schema": "https://json.schemastore.org/claude-code-settings.json"\n}\n',
         starts_sh=True,
+        meets_powershell=True,
         allow_rule="Bash({})",
     ),
-    guard=unguarded,
+    guard=_guard,
     answering=Hooks(
         {
             "SessionStart": "",
@@ -69,4 +79,6 @@ CLIENT = Client(
 
 
 def is_foreign(payload: Mapping[str, object]) -> bool:
-    return any(key in payload for key in _FOREIGN_KEYS)
+    # Copilot's payloads imitate Claude Code's, but for these two keys.
+    is_copilots = "timestamp" in payload and "transcript_path" not in payload
+    return is_copilots or any(key in payload for key in _FOREIGN_KEYS)

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from reran_core.clients.claude_code import CLIENT, is_foreign, settings, transcript
+from reran_core.clients.claude_code.sandbox import sandbox_obstacles
 from reran_core.clients.events import (
     Adapter,
     Call,
@@ -29,9 +30,7 @@ from reran_core.clients.events import (
     Tool,
     Trim,
 )
-from reran_core.clients.transcripts import result_text
-from reran_core.errors import UserError
-from reran_core.files import read_bytes
+from reran_core.clients.transcripts import result_text, saved_output
 from reran_core.state.roots import project_root
 
 NAME = CLIENT.name
@@ -46,7 +45,6 @@ _LONGEST_SUCCESS = 30_000
 _LONGEST_FAILURE = 10_000
 # What the model gets of a success that is too long: its start, and the path of the rest.
 _PREVIEW_BYTES = 2_200
-_LARGEST_SAVED_OUTPUT = 32 * 1024 * 1024
 _FAILURE = re.compile(r"Exit code (\d{1,3})(?:\n|$)")
 
 
@@ -164,14 +162,10 @@ def failure_result(error: str, seconds: float, *, interrupted: bool = False) -> 
 
 def _bash_result(response: _BashResponse, seconds: float) -> Result:
     still_running = response.background_task_id is not None or response.timed_out_after_ms is not None
-    output, partial = response.stdout, False
-    if response.persisted_output_path:
-        try:
-            output = read_bytes(response.persisted_output_path, _LARGEST_SAVED_OUTPUT).decode(
-                errors="replace"
-            )
-        except UserError:
-            partial = True
+    whole = (
+        saved_output(response.persisted_output_path) if response.persisted_output_path else response.stdout
+    )
+    output, partial = (response.stdout, True) if whole is None else (whole, False)
     return Result(
         output=output,
         # The client reports exit status 1 of grep, diff, find and test as a success with a remark.
@@ -253,6 +247,7 @@ ADAPTER = Adapter(
     unheard_calls=unheard_calls,
     other_hooks=other_hooks,
     obstacles=settings.obstacles,
+    sandbox_obstacles=sandbox_obstacles,
     wired_otherwise=settings.wired_otherwise,
     visible_bytes=visible_bytes,
 )

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from reran_core.clients.claude_code import CLIENT
 from reran_core.clients.events import Environment, OtherHook
+from reran_core.clients.other_hooks import foreign_hooks
 from reran_core.clients.settings_files import (
     Settings,
     as_list,
     existing,
-    foreign_hooks,
     member,
     read_settings,
     tables_in,

@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 
 from reran_core.clients.events import Origin
-from reran_core.clients.transcripts import lines_backwards, mapped
-from reran_core.clients.transcripts import result_text as result_text
+from reran_core.clients.transcripts import lines_backwards, mapped, result_text
 
 
 class Block(msgspec.Struct):

@@ -32,7 +32,7 @@ from reran_core.clients.events import (
     Sample,
     Starting,
 )
-from reran_core.clients.settings_files import foreign_hooks
+from reran_core.clients.other_hooks import foreign_hooks
 
 NAME = CLIENT.name
 LONGEST_RESULT = 10_000 * BYTES_PER_TOKEN
@@ -185,7 +185,9 @@ ADAPTER = Adapter(
     write_reply=write_reply,
     still_held=transcript.still_held,
     last_compaction=transcript.last_compaction,
-    other_hooks=lambda cwd, tool, env: foreign_hooks(all_settings(cwd, env), "PostToolUse", SHELL_TOOL),
+    other_hooks=lambda cwd, tool, env: foreign_hooks(
+        all_settings(cwd, env), "PostToolUse", SHELL_TOOL, status_replaces=True
+    ),
     obstacles=obstacles,
     visible_bytes=lambda size, failed: min(size, LONGEST_RESULT),
 )

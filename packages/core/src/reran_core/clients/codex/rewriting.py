@@ -12,8 +12,9 @@ from reran_core.clients.codex import SHELL_TOOL, transcript
 from reran_core.clients.codex.events import LONGEST_RESULT, HookInput, hook_input, write_reply
 from reran_core.clients.codex.settings import all_settings, config_folders, reviews_needed
 from reran_core.clients.events import Environment, Payload, Rewrite
+from reran_core.clients.other_hooks import foreign_hooks
 from reran_core.clients.rewriting import RelayTerms, Rewriter, ShellCall, could_match
-from reran_core.clients.settings_files import foreign_hooks, member, strings_in
+from reran_core.clients.settings_files import member, strings_in
 from reran_core.errors import UserError
 from reran_core.files import read_text
 

@@ -2,12 +2,13 @@
 
 import os
 import re
+from typing import Any
 
 from reran_core.clients.cursor import CLIENT
 from reran_core.clients.cursor.events import hook_input
 from reran_core.clients.events import Environment, Payload
 from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
-from reran_core.clients.settings_files import existing, member, strings_in
+from reran_core.clients.settings_files import Settings, existing, member, strings_in
 
 _FILES = ("permissions.json", "cli-config.json", "cli.json")
 _SHELL_RULE = re.compile(r"Shell\(([^)]*)\)")
@@ -20,12 +21,26 @@ def _read(payload: Payload, env: Environment) -> ShellCall | None:
     return ShellCall(command=event.tool_input["command"], cwd=event.shell_folder)
 
 
-def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
-    folders = [CLIENT.folder(root, env) for root in (None, *payload["workspace_roots"])]
-    sources = existing(os.path.join(folder, name) for folder in folders for name in _FILES)
-    allowlists = [
-        each for source in sources if (each := member(source.values, "terminalAllowlist")) is not None
+def _rule_files(roots: list[str], env: Environment) -> tuple[list[Settings], list[Any]]:
+    """The files of rules that exist, and each allowlist in them."""
+    sources = existing(
+        os.path.join(CLIENT.folder(root, env), name) for root in (None, *roots) for name in _FILES
+    )
+    allowlists = (member(source.values, "terminalAllowlist") for source in sources)
+    return sources, [each for each in allowlists if each is not None]
+
+
+def _obstacles(project: str | None, env: Environment) -> list[str]:
+    if _rule_files([project] if project else [], env)[1]:
+        return []
+    file = os.path.join(CLIENT.user_folder(env), _FILES[0])
+    return [
+        f"no command is rewritten until {file} has a `terminalAllowlist`, in place of the app's own list."
     ]
+
+
+def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
+    sources, allowlists = _rule_files(payload["workspace_roots"], env)
     rules = [rule for allowlist in allowlists for rule in strings_in(allowlist)]
     rules += (
         rule for each in sources for rule in _SHELL_RULE.findall(str(member(each.values, "permissions")))
@@ -43,4 +58,4 @@ def _reply(payload: Payload, command: str) -> Payload:
     return {"permission": "ask", "updated_input": {**payload["tool_input"], "command": command}}
 
 
-REWRITER = Rewriter(read=_read, is_ruled=_is_ruled, reply=_reply)
+REWRITER = Rewriter(read=_read, is_ruled=_is_ruled, reply=_reply, obstacles=_obstacles)

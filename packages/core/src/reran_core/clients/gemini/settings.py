@@ -5,7 +5,8 @@ import sys
 
 from reran_core.clients.events import Environment, OtherHook, Tool
 from reran_core.clients.gemini import CLIENT, SHELL_TOOL
-from reran_core.clients.settings_files import Settings, existing, foreign_hooks, member
+from reran_core.clients.other_hooks import foreign_hooks
+from reran_core.clients.settings_files import Settings, existing, member
 
 SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
@@ -27,4 +28,4 @@ def obstacles(product: str, project: str | None, env: Environment) -> list[str]:
 def other_hooks(cwd: str, tool: Tool, env: Environment) -> list[OtherHook]:
     extensions = glob.glob(f"{glob.escape(CLIENT.user_folder(env))}/extensions/*/hooks/hooks.json")
     settings = all_settings(env.get(CLIENT.project_variable) or cwd, env)
-    return foreign_hooks([*settings, *existing(extensions)], "AfterTool", SHELL_TOOL)
+    return foreign_hooks([*settings, *existing(extensions)], "AfterTool", SHELL_TOOL, status_replaces=True)

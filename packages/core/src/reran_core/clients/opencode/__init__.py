@@ -15,7 +15,7 @@ CLIENT = Client(
     variable_prefixes=("OPENCODE_",),
     key_prefixes=("OPENCODE_", "OPENROUTER_"),
     abilities=Abilities(skips=True, replaces=True, keeps_directory=False),
-    dialect=Plugin("plugins", os.path.join(os.path.dirname(__file__), "plugin.js")),
+    dialect=Plugin("plugins/{product}.js", os.path.join(os.path.dirname(__file__), "plugin.js")),
     guard=unguarded,
     answering=Hooks(
         {"before": "", "after": ""},

@@ -1,17 +1,12 @@
 """Rewriting a command in OpenCode, which then checks permissions on the new line."""
 
+from functools import partial
 from typing import Any
 
+from reran_core.clients import plugins
 from reran_core.clients.events import Environment, Payload
-from reran_core.clients.opencode.events import plugin_message
+from reran_core.clients.opencode import CLIENT
 from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
-
-
-def _read(payload: Payload, env: Environment) -> ShellCall | None:
-    message = plugin_message(payload)
-    if message is None or (message.event, message.tool) != ("before", "shell"):
-        return None
-    return ShellCall(command=message.args["command"], cwd=message.cwd)
 
 
 def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
@@ -31,4 +26,4 @@ def _decides(permission: Any, command: str) -> bool:
     return False
 
 
-REWRITER = Rewriter(read=_read, is_ruled=_is_ruled, reply=lambda payload, command: {"command": command})
+REWRITER = Rewriter(read=partial(plugins.shell_call, CLIENT.name), is_ruled=_is_ruled, reply=plugins.rewrite)

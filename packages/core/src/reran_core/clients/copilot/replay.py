@@ -1,0 +1,89 @@
+"""Copilot CLI's logs of sessions (events.jsonl) as steps for `reran replay`. Sub-agents share the file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from reran_core.clients.copilot import CLIENT
+from reran_core.clients.copilot.events import describe_call, result_of
+from reran_core.clients.copilot.transcript import LOSSES
+from reran_core.clients.events import Call, Result
+from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used
+
+
+class _Place(msgspec.Struct):
+    cwd: str = ""
+
+
+class _Session(msgspec.Struct, rename="camel"):
+    session_id: str = ""
+    context: _Place | None = None
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    tool_call_id: str
+    name: str
+    arguments: Any = None
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    message_id: str = ""
+    tool_requests: list[_Request] = []
+
+
+class _Text(msgspec.Struct):
+    content: str = ""
+    message: str = ""
+
+
+class _Completion(msgspec.Struct, rename="camel"):
+    tool_call_id: str
+    result: _Text | None = None
+    error: _Text | None = None
+
+
+def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
+    session, cwd = name, "/"
+    asked: dict[tuple[Reader, str], tuple[Call, str]] = {}
+    for record in records:
+        kind, data = record.get("type"), record.get("data")
+        reader = Reader(CLIENT.name, session, str(record.get("agentId") or ""))
+        if kind in ("session.start", "session.resume"):
+            started = msgspec.convert(data, _Session)
+            session, cwd = started.session_id or session, (started.context and started.context.cwd) or cwd
+        elif kind == "session.context_changed":
+            cwd = msgspec.convert(data, _Place).cwd or cwd
+        elif kind in LOSSES:
+            yield Happened(reader, "context lost")
+        elif kind == "user.message":
+            yield Happened(reader, "prompt")
+        elif kind == "assistant.message":
+            message = msgspec.convert(data, _Message)
+            for request in message.tool_requests:
+                asked[reader, request.tool_call_id] = (_call(request, cwd), message.message_id)
+        elif kind == "tool.execution_complete":
+            done = msgspec.convert(data, _Completion)
+            if question := asked.pop((reader, done.tool_call_id), None):
+                call, batch = question
+                yield Used(reader, cwd, call, _result(call, done), batch)
+
+
+def _call(request: _Request, cwd: str) -> Call:
+    arguments = request.arguments if isinstance(request.arguments, dict) else {}
+    # A model can write a call that the client then refuses.
+    is_valid = request.name != "bash" or isinstance(arguments.get("command"), str)
+    return describe_call(request.tool_call_id, request.name if is_valid else "invalid", arguments, cwd)
+
+
+def _result(call: Call, done: _Completion) -> Result:
+    if done.result is None:
+        # A command that was denied never ran. One that failed has a result like any other.
+        error = done.error.message if done.error else ""
+        return Result(output=error, exit_status=1, finished=call.tool != "shell", change="none")
+    if call.tool in ("edit", "other"):
+        return Result(output="", exit_status=0, change="none")
+    return result_of(call, done.result.content, may_read=False)
+
+
+FORMAT = TranscriptFormat(lambda record: record.get("type") == "session.start", _read)

@@ -1,0 +1,102 @@
+"""Rewriting a command in Copilot CLI, which then checks permissions on the new line.
+
+Its rules are flags and answers to prompts, not files. So a command is rewritten only in a session that asks
+about nothing, and the flags are read from the processes that started the hook.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+from reran_core.clients.copilot import transcript
+from reran_core.clients.copilot.events import hook_input
+from reran_core.clients.copilot.settings import SYSTEM_FOLDER
+from reran_core.clients.events import Environment, Payload
+from reran_core.clients.rewriting import Rewriter, ShellCall, could_match
+from reran_core.clients.settings_files import existing, member
+
+_MANAGED_FOLDER = "/Library/Application Support/GitHubCopilot" if sys.platform == "darwin" else SYSTEM_FOLDER
+_SHELL_RULE = re.compile(r"shell\(([^)]*)\)", re.IGNORECASE)
+
+
+def _read(payload: Payload, env: Environment) -> ShellCall | None:
+    event = hook_input(payload)
+    if event is None or not event.is_before_call or event.tool_name != "bash":
+        return None
+    # A shell that is used again may stand in another folder; leaving the sandbox is always asked about.
+    if event.arguments.get("mode") == "async" or {"shellId", "requestSandboxBypass"} & set(event.arguments):
+        return None
+    return ShellCall(command=event.arguments["command"], cwd=event.cwd)
+
+
+def _is_ruled(payload: Payload, call: ShellCall, env: Environment) -> bool:
+    event, ancestors = hook_input(payload), _ancestors()
+    assert event
+    if not ancestors or _managed_rules(None, env):
+        return True
+    rules = (rule for line in ancestors for rule in _SHELL_RULE.findall(line.partition("--deny-tool")[2]))
+    if any(could_match(rule.removesuffix(":*").split(), call.command) for rule in rules):
+        return True
+    if mode := transcript.permission_mode(event.transcript_file(env)):
+        return mode != "allow-all"
+    flags = next((line.split() for line in ancestors if "copilot" in line.partition(" -")[0]), [])
+    if {"--allow-all", "--yolo"} & set(flags):
+        return False
+    allows_tools = "--allow-all-tools" in flags or env.get("COPILOT_ALLOW_ALL") == "true"
+    # A word that is a path outside the project is asked about on its own.
+    return not allows_tools or ("--allow-all-paths" not in flags and "/" in _by_name(call.wrapped).split()[0])
+
+
+def _ancestors() -> list[str]:
+    """The command lines of this process's parent, its parent and so on. Empty if `ps` can't tell."""
+    try:
+        listing = subprocess.run(
+            ["ps", "-Aww", "-o", "pid=", "-o", "ppid=", "-o", "args="],
+            capture_output=True,
+            errors="replace",
+            timeout=5,
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    rows = re.findall(r"^ *(\d+) +(\d+) (.*)", listing, re.MULTILINE)
+    processes = {int(pid): (int(parent), line) for pid, parent, line in rows}
+    lines, pid = [], os.getppid()
+    while pid in processes:
+        pid, line = processes.pop(pid)
+        lines.append(line)
+    return lines
+
+
+def _by_name(line: str) -> str:
+    """The line with its program's bare name, if PATH leads to the same file."""
+    program = shlex.split(line)[0]
+    name = os.path.basename(program)
+    return name + line.removeprefix(shlex.quote(program)) if shutil.which(name) == program else line
+
+
+def _managed_rules(project: str | None, env: Environment) -> list[str]:
+    return [
+        f"{source.file} has permission rules, so nothing is rewritten. Its owner can take them out."
+        for source in existing([f"{_MANAGED_FOLDER}/managed-settings.json"])
+        if source.values is None or member(source.values, "permissions")
+    ]
+
+
+def _obstacles(project: str | None, env: Environment) -> list[str]:
+    blind = (
+        []
+        if _ancestors()
+        else ["without `ps` a session's rules can't be seen, so nothing is rewritten. Install it."]
+    )
+    return blind + _managed_rules(project, env)
+
+
+def _reply(payload: Payload, command: str) -> Payload:
+    # No `permissionDecision`: the user's rules decide.
+    return {"modifiedArgs": {**payload["toolArgs"], "command": _by_name(command)}}
+
+
+REWRITER = Rewriter(read=_read, is_ruled=_is_ruled, reply=_reply, obstacles=_obstacles)

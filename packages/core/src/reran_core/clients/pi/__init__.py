@@ -1,0 +1,34 @@
+"""pi."""
+
+import os
+
+from reran_core.clients.facts import Abilities, Client, Hooks, Plugin, in_home, unguarded
+
+CLIENT = Client(
+    name="pi",
+    aliases=("pi-coding-agent",),
+    title="pi",
+    # Other programs are called `pi` too, so only its folder shows that it is installed.
+    programs=(),
+    user_folder=lambda env: in_home(env, ".pi/agent", "PI_CODING_AGENT_DIR"),
+    project_folder=".pi",
+    transcript_folder="sessions",
+    instruction_files=("AGENTS.md", "AGENTS.override.md", "CLAUDE.md"),
+    signs=(".pi",),
+    variable_prefixes=("PI_",),
+    abilities=Abilities(skips=True, replaces=True, keeps_directory=False),
+    dialect=Plugin("extensions/{product}.js", os.path.join(os.path.dirname(__file__), "extension.js")),
+    guard=unguarded,
+    answering=Hooks(
+        {"before": "", "after": ""},
+        (
+            "gets skips, references and digests on bash, and references on read and grep.",
+            "calls that a codemode script or another tool makes are left alone.",
+        ),
+    ),
+    rewriting=Hooks(
+        {"before": ""},
+        ("a configured command is rewritten, unless another extension looks at commands before they run.",),
+    ),
+    after_install="Restart pi, or type /reload. A project's extensions need your trust (/trust).",
+)

@@ -1,0 +1,105 @@
+"""pi's session files as steps for `reran replay`. Their entries form a tree, written in the order of time.
+
+A prompt is no step: the extension sees what each request holds, so references reach across prompts.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from reran_core.clients.events import Call, Result, Tool
+from reran_core.clients.pi import CLIENT
+from reran_core.clients.plugins import describe_call
+from reran_core.clients.settings_files import member
+from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used
+
+_TOOLS: dict[str, Tool] = {"bash": "shell", "read": "read", "grep": "search", "edit": "edit", "write": "edit"}
+_LOSSES = ("compaction", "context_edit", "branch_summary")
+_FAILURE = re.compile(r"\n\nCommand exited with code (\d{1,3})\Z")
+
+
+class _Part(msgspec.Struct):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    role: str = ""
+    content: list[_Part] | str = ""
+    tool_call_id: str = ""
+    is_error: bool = False
+    details: Any = None
+
+    @property
+    def parts(self) -> list[_Part]:
+        return self.content if isinstance(self.content, list) else [_Part("text", self.content)]
+
+
+class _Entry(msgspec.Struct, rename="camel"):
+    type: str = ""
+    id: str = ""
+    parent_id: str | None = None
+    timestamp: str = ""
+    cwd: str = "/"
+    parent_session: str | None = None
+    message: _Message | None = None
+
+
+def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
+    entries = (msgspec.convert(record, _Entry) for record in records)
+    header = next(entries)
+    reader, previous = Reader(CLIENT.name, header.id or name), None
+    asked: dict[str, tuple[Call, str]] = {}
+    for entry in entries:
+        if entry.type in _LOSSES or entry.parent_id not in (previous, None):
+            yield Happened(reader, "context lost")
+        previous, message = entry.id, entry.message
+        # A fork starts with a copy of entries that its parent's file has too.
+        if message is None or (header.parent_session and entry.timestamp < header.timestamp):
+            continue
+        for part in message.parts:
+            if part.type == "toolCall":
+                asked[part.id] = (_call(part, header.cwd), entry.id)
+        if question := asked.pop(message.tool_call_id, None):
+            call, batch = question
+            yield Used(reader, header.cwd, call, _result(call, message), batch)
+
+
+def _call(part: _Part, cwd: str) -> Call:
+    arguments = part.arguments if isinstance(part.arguments, dict) else {}
+    tool = _TOOLS.get(part.name, "other")
+    # A model can write a call that the client then refuses.
+    if tool == "shell" and not isinstance(arguments.get("command"), str):
+        tool = "other"
+    return describe_call(part.id, tool, arguments, cwd, numbers_reads=False)
+
+
+def _result(call: Call, message: _Message) -> Result:
+    if call.tool in ("edit", "other"):
+        return Result(output="", exit_status=int(message.is_error), change="none")
+    text = "\n".join(part.text for part in message.parts)
+    if call.tool != "shell":
+        is_text = not message.is_error and all(part.type == "text" for part in message.parts)
+        return Result(output=text, exit_status=int(message.is_error), change="replace" if is_text else "none")
+    failure = _FAILURE.search(text) if message.is_error else None
+    if message.is_error and not failure:
+        return Result(output=text, exit_status=None, finished=False, change="none")
+    status, is_cut = (
+        int(failure[1]) if failure else 0,
+        bool(member(message.details, "truncation", "truncated")),
+    )
+    return Result(
+        output=text[: failure.start()] if failure else text,
+        exit_status=status,
+        finished=status <= 128,
+        partial=is_cut,
+        change="none" if is_cut else "replace",
+    )
+
+
+FORMAT = TranscriptFormat(lambda record: record.get("type") == "session" and "cwd" in record, _read)

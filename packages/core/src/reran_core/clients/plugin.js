@@ -1,0 +1,72 @@
+// Connects your agent to the program below. `init` writes this file anew, and `uninstall` removes it.
+import { spawn } from "node:child_process"
+
+const HOOKS = {}
+
+// Resolves to the program's reply, or to {} if it has none, fails, is slow or is gone.
+function ask(event, message) {
+  return new Promise((resolve) => {
+    const { command, timeout } = HOOKS.events[event]
+    const child = spawn("/bin/sh", ["-c", command], { stdio: ["pipe", "pipe", "ignore"], detached: true })
+    const timer = setTimeout(() => {
+      resolve({})
+      quietly(() => process.kill(-child.pid, "SIGKILL"))()
+    }, timeout * 1000)
+    const chunks = []
+    const finish = async () => {
+      clearTimeout(timer)
+      resolve((await quietly(() => JSON.parse(Buffer.concat(chunks).toString()))()) ?? {})
+    }
+    child.on("error", finish).on("close", finish)
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    child.stdin.on("error", () => {}).end(JSON.stringify({ [CLIENT]: 1, event, ...message }))
+  })
+}
+
+// A client fails the agent's call if a callback throws.
+function quietly(callback) {
+  return async (...words) => {
+    try {
+      return await callback(...words)
+    } catch {}
+  }
+}
+
+// With a copy in the user's folder and one in the project, only the first does anything.
+function isFirstCopy(directory) {
+  return (globalThis[Symbol.for(`${HOOKS.product} in ${directory}`)] ??= import.meta.url) === import.meta.url
+}
+
+const newSession = () => ({ running: new Map(), ended: new Map(), held: new Map() })
+
+// Some providers reuse call ids, so each call gets one of ours.
+function begin({ running }, callId) {
+  const id = crypto.randomUUID()
+  if (HOOKS.events.after) running.set(callId, { id, at: Date.now() })
+  return id
+}
+
+function end({ running, ended }, callId) {
+  const { id, at } = running.get(callId) ?? { id: crypto.randomUUID(), at: Date.now() }
+  running.delete(callId)
+  ended.set(callId, { id, at: Date.now() })
+  return { id, seconds: (Date.now() - at) / 1000 }
+}
+
+// Of the results in the model's latest request: those that are new, and all that are still as they came.
+function context({ ended, held }, results) {
+  const delivered = []
+  const retained = new Map()
+  for (const { key, callId, endedAt, text } of results) {
+    const fresh = ended.get(callId)
+    // An old result under the same id must not pass for the new one.
+    if (fresh && endedAt >= fresh.at) {
+      ended.delete(callId)
+      held.set(key, { id: fresh.id, text })
+      delivered.push(held.get(key))
+    }
+    if (held.get(key)?.text === text) retained.set(key, held.get(key))
+  }
+  for (const key of held.keys()) if (!retained.has(key)) held.delete(key)
+  return { delivered, retained: [...retained.values()].map(({ id }) => id) }
+}
