@@ -65,7 +65,8 @@ def test_nothing_from_before_a_prompt_or_a_compaction_is_referred_to(send, event
 
 @pytest.mark.parametrize(("kind", "is_held"), [("session.truncation", False), ("session.info", True)])
 def test_a_loss_that_only_the_log_tells_of(send, log, kind, is_held):
-    bash(send), bash(send)
+    bash(send)
+    send(toolName="view", toolArgs={"path": "other.py"})
     log(kind)
     assert (UNCHANGED in bash(send)) == is_held
 

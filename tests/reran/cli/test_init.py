@@ -11,6 +11,7 @@ from tests.support.clients.commands import run_here
 from tests.support.repo import CHECKOUT
 from tests.support.reran import UNCHANGED, configure
 
+FILTER = '[[filter]]\ncommand = "deploy"\ndrop = ["^step"]\n'
 OTHERS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "other-tool start"}]}]}}
 
 
@@ -164,6 +165,13 @@ def test_doctor_warns_of_a_committed_line_that_powershell_cannot_parse(project):
     assert "Run `reran init claude-code --project` and commit" in run_here(project, "reran", "doctor").stdout
     run_here(project, "reran", "init", "claude", "--project")
     assert file.read_text().count(LEAVE_POWERSHELL) == file.read_text().count(": reran;") == 8
+
+
+def test_doctor_names_filters_that_wait_to_be_accepted(project):
+    project.write(".reran.toml", FILTER)
+    assert "`reran accept-filters`" in run_here(project, "reran", "doctor").stdout
+    run_here(project, "reran", "accept-filters", check=True)
+    assert "accept-filters" not in run_here(project, "reran", "doctor").stdout
 
 
 def test_the_plugin_has_the_hooks_of_a_project(project):

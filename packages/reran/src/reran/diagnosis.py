@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from reran.config import PROJECT_FILE, Settings, config_file, load_settings
+from reran.config import PROJECT_FILE, Settings, config_file, load_settings, project_filters
 from reran.engine.wording import SIGNATURE, UNCHANGED
 from reran.helper import control
 from reran.store.home import make_private_folder
@@ -35,6 +35,10 @@ def diagnose(name: str | None, project: ProjectData, cwd: str, env: Environment)
     try:
         settings = load_settings(cwd, env)
         yield _settings(settings, project.root, env)
+        if not set(project_filters(project.root)) <= set(settings.filter):
+            yield Finding(
+                "warn", f"{PROJECT_FILE} has filters that are not in use. See `reran accept-filters`."
+            )
     except UserError as error:
         yield Finding("FAIL", f"{error} Until then reran does nothing.")
     yield from _storage(project.home)

@@ -190,6 +190,3 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """How a product is wired in a project, if by other means than `init`."""
     recall: str = ""
     """How the model gets an original, with `{}` for the handle, if not by `reran show`."""
-
-    def is_contested(self, origin: Origin, tool: Tool, env: Environment) -> bool:
-        return bool(self.other_hooks(origin.cwd, tool, env))

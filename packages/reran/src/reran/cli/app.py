@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from reran import __version__
-from reran.cli import doctor, explain, gain, init, mcp, replay, show, upkeep
+from reran.cli import digest, doctor, explain, gain, init, mcp, replay, show, upkeep
 from reran_core.console import new_app, run_app
 
 _ENDS_WITH_A_COMMAND = {"allow_interspersed_args": False}
@@ -37,9 +37,11 @@ app = new_app("reran", __version__, "Keep repeats and log noise out of a coding 
 
 for setting_up in (init.init, init.uninstall, doctor.doctor, init.accept_hooks, upkeep.allow_tests):
     app.command(rich_help_panel="Set up")(setting_up)
+app.command(rich_help_panel="Set up")(digest.accept_filters)
 app.command(rich_help_panel="Look")(gain.gain)
 app.command(rich_help_panel="Look")(replay.replay)
 app.command(rich_help_panel="Look")(show.show)
+app.command(rich_help_panel="Look")(digest.digest)
 app.command(rich_help_panel="Look", context_settings=_ENDS_WITH_A_COMMAND)(explain.explain)
 app.command(rich_help_panel="For clients")(hook)
 app.command(rich_help_panel="For clients", context_settings=_ENDS_WITH_A_COMMAND)(run)
