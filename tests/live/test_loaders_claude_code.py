@@ -299,6 +299,23 @@ CASES = {
     "servers with a byte order mark": Case(
         {".mcp.json": "\ufeff" + json.dumps({"mcpServers": {"s": touch("s")}})}
     ),
+    "marks and spaces after an import": Case(
+        each_with_marker("a.MD", "b.txt", "c.json", "Makefile", "team notes.md")
+        | {"CLAUDE.md": "@a.MD. @b.txt. @c.json, @Makefile. @team notes.md"}
+    ),
+    **{
+        f"the output style {name}": Case(
+            {
+                ".claude/settings.json": {"outputStyle": name},
+                ".claude/output-styles/short.md": skill("", "name: Terse\n", "MK_terse"),
+                ".claude/output-styles/plain.md": "MK_plain",
+            }
+        )
+        for name in ("Terse", "terse", "short", "plain")
+    },
+    "names in another letter case": Case(
+        each_with_marker("claude.md", ".claude/claude.md", ".Claude/CLAUDE.md")
+    ),
     "shorter descriptions": Case(
         {
             ".claude/settings.json": {"skillListingMaxDescChars": 10},

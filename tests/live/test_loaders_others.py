@@ -98,6 +98,23 @@ CODEX = COMMON | {
             ".codex/agents/b.toml": 'name = "b"\ndescription = "MK_b"\n',
         }
     ),
+    "roles and the files that settings name": Case(
+        {
+            ".codex/config.toml": 'model_instructions_file = "m.md"\n'
+            '[agents.scout]\ndescription = "MK_scout"\nconfig_file = "agents/s.toml"\n'
+            '[agents.plain]\ndescription = "MK_plain"\n'
+            '[agents.inner]\nconfig_file = "i.toml"\n'
+            '[agents.gone]\ndescription = "MK_gone"\nconfig_file = "gone.toml"\n',
+            ".codex/agents/s.toml": 'developer_instructions = "MK_body"\n',
+            ".codex/i.toml": 'description = "MK_inner"\n',
+            ".codex/m.md": "MK_prompt",
+            "m.md": "MK_outer",
+        }
+    ),
+    **{
+        f"no {key}": Case({".codex/config.toml": f'{key} = "gone"\n'})
+        for key in ("model_instructions_file", "experimental_compact_prompt_file", "model_catalog_json")
+    },
     "bad syntax": Case({".codex/config.toml": "model = \n"}),
     "a byte order mark": Case({".codex/config.toml": "\ufeff" + server("on")}),
     "a wrong type": Case({".codex/config.toml": 'project_doc_max_bytes = "big"\n'}),
@@ -206,6 +223,10 @@ OPENCODE = COMMON | {
             ".opencode/agent/x/b.md": skill("", "description: MK_b\n"),
             ".opencode/agents/c.md": skill("", "description: MK_c\nmode: primary\n"),
         }
+    ),
+    "a missing file": Case({"opencode.json": {"agent": {"audit": {"prompt": "{file:./gone.md}"}}}}),
+    "a file beside the settings": Case(
+        {".opencode/opencode.json": {"agent": {"audit": {"prompt": "{file:./p.md}"}}}, ".opencode/p.md": "x"}
     ),
     "an unknown key": Case({"opencode.json": {"future": 1, "mcp": {"on": local("on")}}}),
     "a byte order mark": Case({"opencode.json": "\ufeff" + json.dumps({"mcp": {"on": local("on")}})}),

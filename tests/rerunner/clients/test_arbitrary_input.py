@@ -19,7 +19,9 @@ from tests.support.setups import build, made_up_key
 
 KEYS = """hooks PreToolUse Stop BeforeTool stop type command args matcher mcpServers mcp url
 permission permissions allow defaultMode model instructions plugin context
-fileName skills paths enabled claudeMdExcludes skillOverrides skillListingMaxDescChars local"""
+fileName skills paths enabled claudeMdExcludes skillOverrides skillListingMaxDescChars local
+name source plugins commands
+agents agent strict bash preToolUse outputStyle enabledPlugins extraKnownMarketplaces path"""
 words = st.sampled_from([*KEYS.split(), "", " ", ".", "..", "/", "./a.sh", "**", "a\0b"])
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 2) | words,
@@ -27,11 +29,13 @@ values = st.recursive(
 )
 SETTINGS_FILES = [
     ".claude/settings.json", ".mcp.json", ".codex/hooks.json", ".gemini/settings.json", "opencode.json",
-    ".cursor/mcp.json", ".cursor/hooks.json", ".cursor/cli.json",
+    ".cursor/mcp.json", ".cursor/hooks.json", ".cursor/cli.json", ".github/hooks/h.json",
+    ".claude-plugin/marketplace.json", "p/.claude-plugin/plugin.json",
 ]  # fmt: skip
 MARKDOWN_FILES = [
     "CLAUDE.md", "GEMINI.md", ".claude/rules/r.md", ".cursor/rules/r.mdc", ".claude/skills/s/SKILL.md",
     ".agents/skills/s/SKILL.md", ".claude/agents/a.md", ".gemini/agents/a.md", ".opencode/agents/a.md",
+    ".github/instructions/r.instructions.md", ".github/agents/a.md", "skills/s/SKILL.md",
 ]  # fmt: skip
 
 
@@ -57,7 +61,9 @@ def test_any_settings_give_findings_and_no_crash(repo, table, value):
     entries = {event: [{"hooks": [value]}, value] for event in ("Stop", "BeforeTool", "stop")}
     placed = {"hooks": entries, "mcpServers": {"s": value}, "mcp": {"s": value}}
     named = {"instructions": value, "skills": {"paths": value}, "context": {"fileName": value}}
-    for content in (table, placed, named):
+    parts = {"name": "p", **dict.fromkeys(("commands", "agents", "hooks", "mcpServers"), value)}
+    plugins = parts | {"plugins": [value, parts | {"source": "./p"}]}
+    for content in (table, placed, named, plugins):
         assert all(
             each.file in SETTINGS_FILES for each in judged(repo, dict.fromkeys(SETTINGS_FILES, content))
         )

@@ -33,3 +33,38 @@ def test_gitignore_patterns_mean_what_they_mean_to_git(repo, patterns, paths):
     repo.write(".gitignore", "\n".join(patterns) + "\n")
     ignored = repo.run("git", "check-ignore", "--stdin", stdin="\n".join(paths)).stdout.split()
     assert [path for path in paths if Gitignore(patterns).matches(path)] == ignored
+
+
+def test_character_classes_and_escapes_mean_what_they_mean_to_git(repo):
+    classes = [
+        "alnum",
+        "alpha",
+        "blank",
+        "cntrl",
+        "digit",
+        "graph",
+        "lower",
+        "print",
+        "punct",
+        "space",
+        "upper",
+        "xdigit",
+        "future",
+    ]
+    patterns = [f"[[:{name}:]].py" for name in classes]
+    patterns += [
+        "[![:digit:]].py",
+        "[a[:digit:]_].py",
+        "[[:upper:][:digit:]].py",
+        "a.py\\ ",
+        "a.py  ",
+        "\\#.py",
+        "[]a].py",
+    ]
+    paths = [*(f"{character}.py" for character in "1aGg_#] \t~"), "a.py "]
+    for pattern in patterns:
+        repo.write(".gitignore", f"{pattern}\n")
+        ignored = repo.run("git", "check-ignore", "--stdin", "-z", stdin="\0".join(paths)).stdout.split("\0")[
+            :-1
+        ]
+        assert [path for path in paths if Gitignore([pattern]).matches(path)] == ignored, pattern

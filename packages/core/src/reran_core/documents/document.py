@@ -52,11 +52,11 @@ class Document:
 
     def error(self, path: KeyPath, problem: str, remedy: str = "") -> UserError:
         """A complaint about the value at `path`, for checks that types can't express."""
-        return error_at(self.file, self.text, self._offset(path), problem, remedy)
+        return error_at(self.file, self.text, self.offset_of(path), problem, remedy)
 
     def place_of(self, path: KeyPath) -> tuple[int, int]:
         """Line and column of the path's last key, or of the nearest parent that exists."""
-        return line_and_column(self.text, self._offset(path))
+        return line_and_column(self.text, self.offset_of(path))
 
     def line_of(self, path: KeyPath) -> int:
         return self.place_of(path)[0]
@@ -69,7 +69,8 @@ class Document:
 
         return [(path, line_and_column(self.text, at)[0]) for path, at in repeated_keys(self._tree)]
 
-    def _offset(self, path: KeyPath) -> int:
+    def offset_of(self, path: KeyPath) -> int:
+        """Where in the text the path's last key stands, or the nearest parent that exists."""
         if self.syntax == "toml":
             from reran_core.documents import toml_text
 

@@ -20,11 +20,13 @@ CLIENTS: dict[Agent, Client] = {
 
 def agents_in(*trees: Tree) -> tuple[Agent, ...]:
     """The agents that any of these trees has files for."""
-    return tuple(
-        agent
-        for agent in Agent
-        if any(tree.entry(name) or tree.named(name) for tree in trees for name in agent.facts.signs)
-    )
+    return tuple(agent for agent in Agent if any(_is_used(agent, tree) for tree in trees))
+
+
+def _is_used(agent: Agent, tree: Tree) -> bool:
+    signs = agent.facts.signs
+    has_sign = any(tree.entry(name) or tree.named(name) or tree.in_any_case(name) for name in signs)
+    return has_sign or CLIENTS[agent].is_published_for(tree)
 
 
 def load_context(tree: Tree, agent: Agent, cwd: str = "", *, earlier: Context | None = None) -> Context:
@@ -37,8 +39,7 @@ def load_context(tree: Tree, agent: Agent, cwd: str = "", *, earlier: Context | 
         remedy = "Name a folder of the repository that holds a file which git doesn't ignore."
         raise UserError(f"there is no folder {cwd} to start in", remedy=remedy)
     loading = Loading(tree, agent, start.path, CLIENTS[agent].frontmatter)
-    if earlier:
-        loading.once_imported = {file.found_as for file in earlier.files if file.imported_by}
+    loading.earlier = earlier
     CLIENTS[agent].load(loading)
-    check_scripts(loading)
+    check_scripts(loading, CLIENTS[agent].fills_in_variables)
     return loading.result()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rerunner.clients.driver import Driver
+from rerunner.git import Tree
 from rerunner.setup.frontmatter import Dialect
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import FileKind
@@ -16,5 +17,7 @@ class Client(NamedTuple):
     load: Callable[[Loading], None]
     driver: type[Driver]
     frontmatter: Dialect = Dialect()
+    fills_in_variables: bool = False  # in a hook's command, itself, so that quotes make no difference
+    is_published_for: Callable[[Tree], bool] = lambda _: False  # the tree offers it plugins or skills
     # Its makers' advice: a kind of file (None for any), "lines" or "characters", and at most how many.
     recommended_sizes: tuple[tuple[FileKind | None, str, int], ...] = ()

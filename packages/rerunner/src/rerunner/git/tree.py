@@ -154,6 +154,16 @@ class Tree(ABC):
         # "0" is the character after "/".
         return self.paths[bisect_left(self.paths, f"{folder}/") : bisect_left(self.paths, f"{folder}0")]
 
+    def starting_with(self, prefix: str) -> list[str]:
+        """The listed paths that start with this text."""
+        return self.paths[bisect_left(self.paths, prefix) : bisect_left(self.paths, f"{prefix}\U0010ffff")]
+
+    def in_any_case(self, path: str) -> list[str]:
+        """The files that this path would name on a file system that ignores letter case."""
+        if path.lower() not in self._lowered_set:
+            return []
+        return [each for each in self.containing(path) if each.lower() == path.lower() and self.is_file(each)]
+
     def children(self, folder: str) -> list[str]:
         """The names in a folder whose path holds no link."""
         prefix, names = f"{folder}/" if folder else "", set()
@@ -218,6 +228,10 @@ class Tree(ABC):
     @cached_property
     def _lowered(self) -> list[str]:
         return list(map(str.lower, self.paths))
+
+    @cached_property
+    def _lowered_set(self) -> frozenset[str]:
+        return frozenset(self._lowered)
 
     @cached_property
     def _joined(self) -> str:

@@ -1,16 +1,31 @@
 """Skills, commands and sub-agents: what the clients' loaders have in common."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rerunner.git import ancestors
+from reran_core.documents import Document, KeyPath
+from rerunner.git import ancestors, join
 from rerunner.setup.frontmatter import Frontmatter
 from rerunner.setup.loading import Loading
-from rerunner.setup.records import Listing, ListingKind, ProblemKind, Shown, When
+from rerunner.setup.records import Listing, ListingKind, Package, ProblemKind, Shown, When
+from rerunner.setup.settings import SettingsFile
 
 SKILL_FILE = "SKILL.md"
 USER_CALLS = "only when a user calls it"
+
+
+class _FrontmatterDocument(Document):
+    def offset_of(self, path: KeyPath) -> int:
+        """YAML's values come without places, so each key is searched for after the one before it."""
+        offset = 0
+        for key in path:
+            found = isinstance(key, str) and re.compile(rf"(?<![\w-]){re.escape(key)}[\"']? ?:").search(
+                self.text, offset
+            )
+            offset = found.start() if found else offset
+        return offset
 
 
 class Definition(NamedTuple):
@@ -28,6 +43,12 @@ class Definition(NamedTuple):
     def name_below(self, folder: str) -> str:
         """The path from a folder, without its extension."""
         return posixpath.splitext(self.found_as[len(folder) + 1 :])[0]
+
+    def settings(self, loading: Loading, owner: str, package: Package | None = None) -> SettingsFile:
+        """The frontmatter, for reading hooks, servers and permissions from it."""
+        return SettingsFile(
+            loading, _FrontmatterDocument(self.path, self.text, "json", self.front.fields), owner, package
+        )
 
     def listing(
         self, kind: ListingKind, name: str, description: str, why: str, shown: Shown = Shown.WHOLE
@@ -80,6 +101,19 @@ def skills_below(
             drop(loading, ListingKind.SKILL, path, "a skill needs a folder of its own", remedy)
 
 
+def read_skill(loading: Loading, folder: str, *, shares_folder: bool = False) -> Definition | None:
+    """The skill in a folder, whose other files join the set-up.
+
+    `shares_folder` is for a repository's or a plugin's root, of which only the usual parts are the skill's.
+    """
+    found = loading.find(name := join(folder, SKILL_FILE))
+    if not found.is_file:
+        return None
+    for part in ("assets", "references", "scripts") if shares_folder else ("",):
+        loading.add_companions(join(folder, part))
+    return read_definition(loading, name, found.path)
+
+
 def drop(loading: Loading, kind: ListingKind, path: str, why: str, remedy: str, line: int = 1) -> None:
     loading.leave_out(path, why)
     effect = f"{loading.client} does not offer this {kind}."
@@ -90,6 +124,9 @@ def has_fields(loading: Loading, kind: ListingKind, definition: Definition, *key
     """Whether the frontmatter gives text for each key. If not, the definition is reported as dropped."""
     front, missing = definition.front, [key for key in keys if not definition.front.text(key).strip()]
     remedy = f"Start the file with a `---` block that has {' and '.join(f'`{key}`' for key in keys)}."
+    if front.source is None and posixpath.basename(definition.found_as).lower() == "readme.md":
+        loading.leave_out(definition.path, "it has no frontmatter")
+        return False
     if front.error:
         why, remedy = f"its frontmatter can't be read: {front.error.problem}", "Put the value in quotes."
     elif not missing:
@@ -105,7 +142,7 @@ def has_fields(loading: Loading, kind: ListingKind, definition: Definition, *key
 def add_listing(loading: Loading, listing: Listing) -> None:
     """Add a listing. It replaces an earlier one of the same kind and name."""
     for earlier in loading.listings:
-        if (earlier.kind, earlier.name) == (listing.kind, listing.name):
+        if earlier.name == listing.name and earlier.kind is listing.kind:
             loading.listings.remove(earlier)
             if earlier.text != listing.text:
                 loading.leave_out(earlier.path, f"{listing.path} has the same name")

@@ -10,6 +10,7 @@ from rerunner.setup.yaml_values import YamlError, parse_yaml, scalar
 _OPENING = re.compile(r"---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
 PAIR = re.compile(r"^([A-Za-z_][\w-]*+)[ \t]*+:(.*)", re.MULTILINE)
+_TOOL_NAME = re.compile(r"[^\s,()]++(?:\((?:[^()]|\([^()]*+\))*+\)?)?")
 
 
 class Dialect(NamedTuple):
@@ -45,6 +46,14 @@ class Frontmatter(NamedTuple):
         """A field's value if it is text, else an empty string."""
         value = self.fields.get(key)
         return value if isinstance(value, str) else ""
+
+    def names(self, key: str) -> tuple[str, ...] | None:
+        """The tools in a list, or in a text with commas or spaces between them. None for any other value."""
+        value = self.fields.get(key)
+        if not isinstance(value, str | list):
+            return None
+        texts = [value] if isinstance(value, str) else [item for item in value if isinstance(item, str)]
+        return tuple(name for text in texts for name in _TOOL_NAME.findall(text))
 
     def is_on(self, key: str) -> bool:
         value = self.fields.get(key)

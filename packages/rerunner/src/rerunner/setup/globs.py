@@ -18,8 +18,14 @@ MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 1024
 
 _BRACES = re.compile(r"\{([^{}]+)\}")
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\\.|[^\]\\])*+\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:[a-z]++:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
 _RANGE = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
+_CLASS = re.compile(r"\[:([a-z]+):\]")
+_CLASSES = {
+    "alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "blank": r" \t", "cntrl": r"\x00-\x1f\x7f", "digit": "0-9",
+    "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r" \t\n\r",
+    "upper": "A-Z", "xdigit": "0-9a-fA-F",
+}  # fmt: skip
 _NOTHING = "(?!)"
 _FOLDERS = "(?:[^/]*+/)*?"
 
@@ -59,8 +65,12 @@ def _character(token: str) -> str:
     if token[0] != "[":
         return re.escape(token[-1])
     negated = token[1] in "!^"
-    ranges = [(low, high or low) for low, high in _RANGE.findall(token[1 + negated : -1])]
+    parts = _CLASS.split(token[1 + negated : -1])
+    if not _CLASSES.keys() >= set(parts[1::2]):
+        return _NOTHING
+    ranges = [(low, high or low) for part in parts[::2] for low, high in _RANGE.findall(part)]
     members = "".join(f"{re.escape(low)}-{re.escape(high)}" for low, high in ranges if low <= high)
+    members += "".join(_CLASSES[name] for name in parts[1::2])
     return f"(?!/)[{'^' * negated}{members}]" if members else _NOTHING
 
 
@@ -137,12 +147,19 @@ def _gitignore_line(line: str, flags: str) -> _Line:
     return _Line(line.startswith("!"), _longest_literal(glob), expression)
 
 
+def _without_trailing_spaces(line: str) -> str:
+    """A space that a backslash escapes stays."""
+    kept = line.rstrip(" ")
+    is_escaped = (len(kept) - len(kept.rstrip("\\"))) % 2
+    return line[: len(kept) + is_escaped]
+
+
 class Gitignore:
     """Patterns with the meaning that they have in a `.gitignore`."""
 
     def __init__(self, lines: Iterable[str], *, any_case: bool = False) -> None:
         flags = "i" if any_case else ""
-        kept = (line.rstrip() for line in lines if not line.startswith("#"))
+        kept = (_without_trailing_spaces(line) for line in lines if not line.startswith("#"))
         self._lines = [_gitignore_line(line, flags) for line in kept if line]
 
     def matches(self, path: str) -> bool:

@@ -2,18 +2,20 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from rerunner.git import Fault, join
 from rerunner.setup.loading import Loading
-from rerunner.setup.records import ProblemKind
+from rerunner.setup.records import ContextFile, FileKind, ProblemKind
 
 PROSE_EXTENSIONS = frozenset({".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc"})
 # After a dot these are a file's type, and hardly a domain, a method or part of a library's name.
 _FILE_EXTENSIONS = PROSE_EXTENSIONS | {".json", ".yaml", ".yml", ".toml", ".py", ".ts", ".tsx", ".sql"}
 _BARE_FILES = frozenset({"README", "CONTRIBUTING", "CHANGELOG", "Makefile", "Dockerfile"})
 _USUAL_FOLDERS = frozenset({"src", "lib", "doc", "docs", "test", "tests", "scripts", "packages", "apps"})
-_TRAILING_MARKS = ".,:;?!)]}"
+TRAILING_MARKS = ".,:;?!)]}"
+_SILENT = "{} goes on without it, and tells no one."
 
 
 class Mention(NamedTuple):
@@ -43,20 +45,64 @@ def looks_like_path(target: str, *, first_folder_exists: bool) -> bool:
 
 
 def follow(
-    loading: Loading, importer: str, folder: str, mention: Mention, *, trims_marks: bool = False
+    loading: Loading,
+    importer: str,
+    folder: str,
+    mention: Mention,
+    *,
+    trims_marks: bool = False,
+    escapes_spaces: bool = False,
 ) -> tuple[str, str] | None:
     """The name and real path of the file that a mention names, counted from `folder`.
 
-    `trims_marks` is for a client that also tries the name without the punctuation that follows it.
+    `trims_marks` is for a client that also tries the name without the punctuation that follows it, and
+    `escapes_spaces` for one that reads a backslash and a space as a space in the name.
     """
-    trimmed = mention.target.rstrip(_TRAILING_MARKS)
+    trimmed = mention.target.rstrip(TRAILING_MARKS)
     for target in dict.fromkeys([mention.target, trimmed] if trims_marks else [mention.target]):
         name = _locate(loading, folder, target)
-        if name and (path := loading.file(name)):
-            return name, path
+        if name and (found := loading.find(name)).is_file:
+            return name, found.path
     if mention.in_prose and trimmed and is_prose(importer):
-        _report_unfollowed(loading, importer, folder, mention._replace(target=trimmed))
+        if rest := _rest_of_name(loading, importer, folder, mention.target):
+            whole = mention.target + rest
+            message, effect = f"the import of {whole} ends at the space", _SILENT.format(loading.client)
+            escaped = whole.replace(" ", "\\ ")
+            remedy = f"Write `@{escaped}`." if escapes_spaces else "Give the file a name without a space."
+            loading.report(ProblemKind.BROKEN_IMPORT, importer, mention.line, whole, message, effect, remedy)
+        else:
+            _report_unfollowed(loading, importer, folder, mention._replace(target=trimmed))
     return None
+
+
+def add_with_imports(
+    loading: Loading, top: ContextFile, find_mentions: Callable[[str], Iterable[Mention]], max_hops: int
+) -> None:
+    """Load a file whole, and what it imports, for a client that expands imports in place."""
+    nearest: dict[str, int] = {}
+
+    def add(file: ContextFile, chain: tuple[str, ...]) -> None:
+        # The client expands a file each time it is imported; only a shorter way to it can bring more.
+        if nearest.get(file.found_as, max_hops + 1) <= len(chain):
+            return
+        nearest[file.found_as], chain = len(chain), (*chain, file.path)
+        text = loading.text(file.path)
+        loading.add(file._replace(text=text))
+        for mention in find_mentions(text):
+            found = follow(loading, file.path, posixpath.dirname(file.found_as), mention)
+            if found is None:
+                continue
+            name, path = found
+            if path in chain:
+                report_cycle(loading, file.path, mention.line, path)
+            elif len(chain) > max_hops:
+                why, remedy = f"it is more than {max_hops} imports away", "Import it from an earlier file."
+                report_not_loaded(loading, file.path, mention.line, path, why, remedy)
+            else:
+                why, kind = f"{file.path} imports it", FileKind.IMPORT
+                add(top._replace(path=path, found_as=name, kind=kind, why=why, imported_by=file.path), chain)
+
+    add(top, ())
 
 
 def report_not_loaded(loading: Loading, importer: str, line: int, path: str, why: str, remedy: str) -> None:
@@ -81,6 +127,13 @@ def _locate(loading: Loading, folder: str, target: str) -> str | None:
     return absolute[len(root) : -1] if absolute.startswith(root) else None
 
 
+def _rest_of_name(loading: Loading, importer: str, folder: str, target: str) -> str | None:
+    """What follows the target in the text, if the two together name a file: ` notes.md` after `@team`."""
+    name = _locate(loading, folder, target)
+    rests = (path[len(name) :] for path in loading.tree.starting_with(f"{name} ")) if name else ()
+    return next((rest for rest in rests if f"@{target}{rest}" in loading.text(importer)), None)
+
+
 def _report_unfollowed(loading: Loading, importer: str, folder: str, mention: Mention) -> None:
     """Report a mention that loads nothing, if it was meant as an import."""
     target, line = mention.target, mention.line
@@ -97,7 +150,7 @@ def _report_unfollowed(loading: Loading, importer: str, folder: str, mention: Me
             loading.report(ProblemKind.IMPORT_NOT_LOADED, importer, line, target, message, effect, remedy)
         return
     found = loading.tree.resolve(name)
-    effect = f"{loading.client} goes on without it, and tells no one."
+    effect = _SILENT.format(loading.client)
     run_on = re.match(r".+?\.md(?=[^\w./-])", target)
     meant = _locate(loading, folder, run_on[0]) if run_on else name
     if meant and loading.tree.is_file(meant):
@@ -110,7 +163,9 @@ def _report_unfollowed(loading: Loading, importer: str, folder: str, mention: Me
         return
     first = target.partition("/")[0]
     has_folder = loading.tree.is_folder(join(folder, first)) or loading.tree.is_folder(first)
-    if name not in loading.once_imported and not looks_like_path(target, first_folder_exists=has_folder):
+    earlier = loading.earlier.files if loading.earlier else ()
+    was_imported = any(file.imported_by and file.found_as == name for file in earlier)
+    if not was_imported and not looks_like_path(target, first_folder_exists=has_folder):
         return
     if loading.is_ignored(name):
         loading.leave_out(name, "it is git-ignored, so it loads only where someone has made it")

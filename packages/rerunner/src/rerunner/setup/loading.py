@@ -1,6 +1,7 @@
 """What every loader needs: look-ups that record each path consulted, and a place to gather the result."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -54,17 +55,20 @@ class Loading:
         self.consulted: set[str] = set()
         self.deeper: list[ContextFile] = []
         self.companions: set[str] = set()
-        self.once_imported: set[str] = set()
+        self.earlier: Context | None = None  # what the client took before the change
+        self._missing: set[str] = set()
         self._counts: Counter[tuple[ProblemKind, str]] = Counter()
 
     def result(self) -> Context:
         used = {*self.files, *(file.found_as for file in self.files.values())}
         used |= {listing.path for listing in self.listings}
-        # An import that fails from one file is no fault if the same file loads another way.
+        self._report_letter_case(used)
+        # A file that fails to load in one way is no fault if it loads in another.
         problems = [
             problem
             for problem in self.problems.values()
-            if problem.kind is not ProblemKind.IMPORT_NOT_LOADED or problem.subject not in used
+            if not (problem.kind is ProblemKind.IMPORT_NOT_LOADED and problem.subject in used)
+            and not (problem.kind is ProblemKind.DROPPED_DEFINITION and problem.path in used)
         ]
         return Context(
             agent=self.agent,
@@ -129,9 +133,11 @@ class Loading:
             problem = Problem(kind, path, line, subject, message, effect, remedy, column, lost_bytes)
             self.problems[kind, path, subject] = problem
 
-    def report_error(self, kind: ProblemKind, error: UserError, effect: str) -> None:
+    def report_error(self, kind: ProblemKind, error: UserError, effect: str, about: str = "") -> None:
+        """`about` names the list's entry that is at fault, which then stays the same fault if it moves."""
         path, line, problem = error.file or "", error.line or 1, error.problem
-        self.report(kind, path, line, problem, problem, effect, error.remedy, column=error.column)
+        subject = about + re.sub(r"\[\d+\]", "", problem) if about else problem
+        self.report(kind, path, line, subject, problem, effect, error.remedy, column=error.column)
 
     def has_enough(self, kind: ProblemKind, path: str) -> bool:
         return self._counts[kind, path] >= MAX_PROBLEMS
@@ -140,9 +146,21 @@ class Loading:
         return self._note(name, self.tree.resolve(name))
 
     def file(self, name: str) -> str | None:
-        """The real path of the file with this name."""
+        """The real path of a file that the client looks for by its name, if there is one."""
         found = self.find(name)
+        if found.fault is Fault.MISSING:
+            self._missing.add(name)
         return found.path if found.is_file else None
+
+    def is_missing(self, name: str) -> bool:
+        """Whether a path surely leads nowhere: it isn't one that a build, an install or a user supplies."""
+        is_installed = not {"node_modules", ".venv", "venv", ".git"}.isdisjoint(name.split("/"))
+        return self.find(name).fault is Fault.MISSING and not is_installed and not self.is_ignored(name)
+
+    def add_companions(self, name: str) -> None:
+        """Take a file, or all the files below a folder, as part of the set-up."""
+        found = self.find(name)
+        self.companions.update([found.path] if found.is_file else (path for _, path in self.walk(name)))
 
     def walk(self, folder: str, max_depth: int = 64) -> Iterator[tuple[str, str]]:
         """The name and real path of each file below a folder."""
@@ -191,6 +209,20 @@ class Loading:
 
     def is_ignored(self, path: str) -> bool:
         return is_ignored(self.tree, path)
+
+    def _report_letter_case(self, used: set[str]) -> None:
+        for name in sorted(self._missing):
+            for path in self.tree.in_any_case(name):
+                if used.isdisjoint((path, self.tree.resolve(path).path)) and path not in self.not_loaded:
+                    message = f"the name differs from {name} in letter case"
+                    effect = (
+                        f"{self.client} loads it on macOS and Windows, and not on Linux, where most CI runs."
+                    )
+                    remedy, size = f"Run `git mv {path} {name}`.", self.size(self.tree.resolve(path).path)
+                    self.leave_out(path, message)
+                    self.report(
+                        ProblemKind.LETTER_CASE, path, 1, name, message, effect, remedy, lost_bytes=size
+                    )
 
     def _note(self, name: str, found: Resolved) -> Resolved:
         self.consulted.update((name, *found.links))

@@ -65,6 +65,7 @@ class ProblemKind(StrEnum):
     OVER_LIMIT = "over-limit"
     INVALID_SETTINGS = "invalid-settings"
     INVALID_MCP = "invalid-mcp"
+    INVALID_PLUGIN = "invalid-plugin"
     # Doubtful, but possibly meant or harmless.
     IMPORT_NOT_LOADED = "import-not-loaded"
     IMPORT_CYCLE = "import-cycle"
@@ -77,6 +78,9 @@ class ProblemKind(StrEnum):
     IGNORED_SETTING = "ignored-setting"
     UNKNOWN_KEY = "unknown-key"
     UNKNOWN_EVENT = "unknown-event"
+    IDLE_GUARD = "idle-guard"
+    SKILL_SPEC = "skill-spec"
+    LETTER_CASE = "letter-case"
 
 
 def text_size(text: str) -> int:
@@ -129,6 +133,7 @@ class Listing(NamedTuple):
     shown: Shown
     text: str
     line: int = 1
+    tools: tuple[str, ...] | None = None  # all that a sub-agent may use; None if it has every tool
 
     @property
     def bytes(self) -> int:
@@ -140,6 +145,13 @@ class Listing(NamedTuple):
         return estimate_tokens(self.bytes)
 
 
+class Package(NamedTuple):
+    """A plugin or a stand-alone skill. It runs in other people's projects, of which nothing is known."""
+
+    root: str
+    variable: str = ""  # the one that names its root in a command
+
+
 class McpServer(NamedTuple):
     name: str
     path: str
@@ -149,17 +161,21 @@ class McpServer(NamedTuple):
     command: tuple[str, ...] = ()  # the program and its arguments
     url: str = ""
     folder: str = ""  # where it starts
+    owner: str = ""  # such as "plugin lint" or "sub-agent scout"; empty for the project's own settings
+    package: Package | None = None
 
 
 class Hook(NamedTuple):
     event: str
     matcher: str
-    type: str  # command, http, prompt, plugin, ...
+    type: str  # command, http, prompt, ...; `plugin` (one to load); `setting` (a command that a setting runs)
     command: str  # a shell line; for the other types the address, prompt, tool or file
     path: str
     line: int
     args: tuple[str, ...] | None = None  # if given, `command` is a program that runs without a shell
     folder: str = ""  # where it starts, and what the client's project variable names
+    owner: str = ""  # as for an MCP server
+    package: Package | None = None
 
 
 class Permission(NamedTuple):
@@ -167,6 +183,7 @@ class Permission(NamedTuple):
     rule: str
     path: str
     line: int
+    owner: str = ""  # the skill or sub-agent to which it is confined
 
 
 class Model(NamedTuple):
@@ -186,7 +203,7 @@ class Problem(NamedTuple):
     effect: str  # what the agent does as a result
     remedy: str
     column: int | None = None
-    lost_bytes: int = 0  # over a limit
+    lost_bytes: int = 0  # of text that doesn't reach the model
 
 
 class Context(NamedTuple):
@@ -205,7 +222,7 @@ class Context(NamedTuple):
     settings_files: tuple[str, ...] = ()  # settings, MCP and hook files that were read, valid or not
     consulted: tuple[str, ...] = ()  # every path read or looked for, present or not, and the links on the way
     deeper: tuple[ContextFile, ...] = ()  # what loads only in a session that starts below `cwd`
-    companions: tuple[str, ...] = ()  # a skill's other files, and the scripts that hooks and servers run
+    companions: tuple[str, ...] = ()  # a skill's other files, and what hooks, servers and settings name
 
     @property
     def texts(self) -> list[str]:

@@ -6,13 +6,13 @@ A command is only read, never run, and whatever is unclear in it is left alone.
 import codecs
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from reran_core.shell import parse
 from reran_core.shell.syntax import Command, Compound, Pipeline, Script
 from reran_core.shell.wrappers import LAUNCHERS, WRAPPERS, unwrap
-from rerunner.git import Entry, Fault
+from rerunner.git import Entry
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Agent, Hook, McpServer, ProblemKind
 
@@ -43,15 +43,27 @@ class Use(NamedTuple):
     runner: str  # the interpreter or launcher; none if the system runs it
     optional: bool = False  # the line looks for it first, may make it, or excuses its failure
     moved: bool = False  # the line has changed its folder
+    unexpanded: bool = False  # a `$` in the word stays as it is
 
 
-def check_scripts(loading: Loading) -> None:
+def check_scripts(loading: Loading, fills_in_variables: bool) -> None:
+    """`fills_in_variables` is for a client that expands a command's variables before any shell sees it."""
     for hook in loading.hooks:
-        if hook.type == "command":
-            words = [hook.command, *(hook.args or ())]
+        if hook.type in ("command", "setting"):
             effect = f"The {hook.event} hook can't run it: {loading.client} goes on, or blocks the call."
-            for use in uses_in_line(hook.command) if hook.args is None else uses_in_words(words):
-                _check(loading, use, hook, hook.event, effect)
+            if hook.type == "setting":
+                effect = f"{loading.client} can't run its `{hook.event}` command."
+            words = [hook.command, *(hook.args or ())]
+            # Without a shell, only `${NAME}` is filled in.
+            bare = [word for word in words if re.match(r"\$\w", word)]
+            for use in uses_in_line(hook.command) if hook.args is None else uses_in_words(words, bare):
+                _check(
+                    loading,
+                    use._replace(unexpanded=use.unexpanded and not fills_in_variables),
+                    hook,
+                    hook.event,
+                    effect,
+                )
     for server in loading.mcp_servers.values():
         effect = f"The server {server.name} fails to start, so {loading.client} lacks its tools."
         for use in uses_in_words(server.command):
@@ -59,15 +71,47 @@ def check_scripts(loading: Loading) -> None:
             _check(loading, use, server, server.name, effect)
 
 
-def _check(loading: Loading, use: Use, user: Hook | McpServer, title: str, effect: str) -> None:
-    folder, path, line = user.folder, user.path, user.line
-    anchor = PROJECT.match(use.word)
+def _locate(use: Use, user: Hook | McpServer) -> tuple[str, bool] | None:
+    """The script's path in the tree, and whether a variable anchors it. None if that can't be known."""
+    folder, anchor = user.folder, PROJECT.match(use.word)
+    if user.package:
+        variable = user.package.variable
+        folder, anchor = (
+            user.package.root,
+            re.match(rf"\$(?:{variable}|\{{{variable}(?::-[^}}]*)?\}})/", use.word),
+        )
+    elif anchor and anchor["root"]:
+        folder = ""
     relative = use.word[anchor.end() :] if anchor else use.word
-    if re.search(r"^[/~@-]|^\w+:|[$`*?{%=]|://", relative) or (use.moved and not anchor):
+    if re.search(r"^[/~@-]|^\w+:|[$`*?{%=]|://", relative) or "$" in folder or (use.moved and not anchor):
+        return None
+    return posixpath.normpath(posixpath.join(folder, relative)), bool(anchor)
+
+
+def _check(loading: Loading, use: Use, user: Hook | McpServer, title: str, effect: str) -> None:
+    path, line = user.path, user.line
+    if not (located := _locate(use, user)):
         return
-    name = posixpath.normpath(posixpath.join("" if anchor and anchor["root"] else folder, relative))
+    name, is_anchored = located
     found = loading.find(name)
-    if found.is_file:
+    if is_anchored and use.unexpanded:
+        variable = use.word.partition("/")[0]
+        message, remedy = f"single quotes keep `{variable}` from expanding", "Use double quotes."
+        if isinstance(user, Hook) and user.args is not None:
+            message, remedy = (
+                f"no shell expands `{variable}` in a hook with `args`",
+                f"Write `${{{variable[1:]}}}`.",
+            )
+        loading.report(ProblemKind.MISSING_FILE, path, line, f"{title} {name}", message, effect, remedy)
+    if user.package and not is_anchored:
+        # The path counts from whichever project uses the package, and may be meant to.
+        if found.is_file:
+            loading.companions.add(found.path)
+        if found.is_file and user.package.variable and isinstance(user, Hook):
+            message = f"{use.word} is looked for in the user's project, and not in the plugin"
+            remedy = f"Start the path with `${{{user.package.variable}}}/`."
+            loading.report(ProblemKind.IDLE_GUARD, path, line, f"{title} {name}", message, effect, remedy)
+    elif found.is_file:
         loading.companions.add(found.path)
         _check_line_ends(loading, use, found.path, effect)
         if not use.runner and found.entry is not Entry.EXECUTABLE:
@@ -77,7 +121,7 @@ def _check(loading: Loading, use: Use, user: Hook | McpServer, title: str, effec
             message, remedy = "a byte order mark hides the `#!` line", "Save it as UTF-8 without one."
             effect = "The system can't start it, and a shell may take it for a script of its own."
             loading.report(ProblemKind.NOT_EXECUTABLE, found.path, 1, "mark", message, effect, remedy)
-    elif found.fault is Fault.MISSING and not use.optional and not _is_made_locally(loading, name):
+    elif not use.optional and loading.is_missing(name):
         message, remedy = f"{name} does not exist", "Commit the script, or correct its path."
         loading.report(ProblemKind.MISSING_FILE, path, line, f"{title} {name}", message, effect, remedy)
 
@@ -95,11 +139,7 @@ def _check_line_ends(loading: Loading, use: Use, path: str, effect: str) -> None
     loading.report(ProblemKind.CRLF_SCRIPT, path, line, "line ends", message, effect, remedy)
 
 
-def _is_made_locally(loading: Loading, name: str) -> bool:
-    return bool({"node_modules", ".venv", "venv", ".git"} & set(name.split("/"))) or loading.is_ignored(name)
-
-
-def uses_in_words(words: Sequence[str]) -> Iterator[Use]:
+def uses_in_words(words: Sequence[str], unexpanded: Collection[str] = ()) -> Iterator[Use]:
     """The script that a program and its arguments run, behind any wrappers and interpreters."""
     at, runner = 0, ""
     while at < len(words):
@@ -121,7 +161,7 @@ def uses_in_words(words: Sequence[str]) -> Iterator[Use]:
             at += 1
         else:
             if _SCRIPT_NAME.fullmatch(word) if runner else "/" in word:
-                yield Use(word, runner)
+                yield Use(word, runner, unexpanded=word in unexpanded)
             return
 
 
@@ -134,7 +174,7 @@ def uses_in_line(line: str) -> Iterator[Use]:
     moved, earlier = False, ""
     for command in script.commands():
         argv = command.argv
-        for use in uses_in_words(argv):
+        for use in uses_in_words(argv, [word.text for word in command.words if not word.expands]):
             optional = command.span in excused or posixpath.basename(use.word) in earlier
             yield use._replace(optional=optional or use.optional, moved=moved or use.moved)
         moved = moved or (bool(argv) and argv[0] in _MOVES and not PROJECT.fullmatch(f"{argv[-1]}/"))

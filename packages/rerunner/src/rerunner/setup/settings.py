@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, Self
@@ -17,6 +18,7 @@ from rerunner.setup.records import (
     ListingKind,
     McpServer,
     Model,
+    Package,
     Permission,
     ProblemKind,
     Shown,
@@ -84,10 +86,20 @@ def _is_nearly(key: str, guess: str | None) -> bool:
 
 
 class SettingsFile:
-    """One parsed settings file. Its accessors return nothing for a value of the wrong type."""
+    """One parsed settings file, or a definition's frontmatter.
 
-    def __init__(self, loading: Loading, document: Document) -> None:
+    Its accessors return an empty value where the file has one of another type.
+    """
+
+    def __init__(
+        self, loading: Loading, document: Document, owner: str = "", package: Package | None = None
+    ) -> None:
+        """`owner` and `package` go to each hook, server and permission that is added from it."""
         self.loading, self.document, self.path = loading, document, document.file
+        self.owner, self.package = owner, package
+
+    def owned_by(self, owner: str, package: Package | None = None) -> Self:
+        return type(self)(self.loading, self.document, owner, package)
 
     @classmethod
     def read(
@@ -160,10 +172,10 @@ class SettingsFile:
                 errors.append(self.document.error(parent, f"{where} lacks the key `{key}`", "Add it."))
         return [error for error in errors if error]
 
-    def report(self, kind: ProblemKind, errors: list[UserError], effect: str) -> bool:
+    def report(self, kind: ProblemKind, errors: list[UserError], effect: str, about: str = "") -> bool:
         """Report each error, and return whether there was any."""
         for error in errors:
-            self.loading.report_error(kind, error, effect)
+            self.loading.report_error(kind, error, effect, about)
         return bool(errors)
 
     def complain(self, kind: ProblemKind, at: KeyPath, problem: str, effect: str, remedy: str) -> None:
@@ -198,27 +210,74 @@ class SettingsFile:
             if event in events:
                 yield from self.items("hooks", event)
 
-    def add_hook(self, at: KeyPath, matcher: str, folder: str) -> None:
+    def add_hook(self, event: str | int, at: KeyPath, matcher: str) -> None:
         hook = self.table(*at)
         key = next((key for key in ("command", "url", "prompt", "tool") if self.text(*at, key)), "command")
         self.loading.hooks.append(
             Hook(
-                event=str(at[1]),
+                event=str(event),
                 matcher=matcher,
                 type=self.text(*at, "type") or "command",
                 command=self.text(*at, key),
                 args=tuple(self.strings(*at, "args")) if "args" in hook else None,
                 path=self.path,
                 line=self.document.line_of((*at, key)),
-                folder=folder,
+                folder=self.loading.cwd,
+                owner=self.owner,
+                package=self.package,
             )
         )
+
+    def add_command(self, *at: str) -> None:
+        """Add the shell line, or the program and its arguments, that a setting runs."""
+        words = self.strings(*at)
+        if command := self.text(*at) or "".join(words[:1]):
+            setting, line = ".".join(at).removesuffix(".command"), self.document.line_of(at)
+            arguments = tuple(words[1:]) if words else None
+            hook = Hook(
+                setting,
+                "",
+                "setting",
+                command,
+                self.path,
+                line,
+                arguments,
+                self.loading.cwd,
+                self.owner,
+                self.package,
+            )
+            self.loading.hooks.append(hook)
+
+    def named_path(self, at: KeyPath, folder: str, effect: str, written: str | None = None) -> str | None:
+        """The path that a setting names from a folder, if the tree has it. Its absence is reported.
+
+        `written` is the path as the setting has it, where that is not its whole value.
+        """
+        written = self.text(*at) if written is None else written
+        if not written or re.search(r"^[/~]|^\w+:|[$\0]", written):
+            return None
+        name = posixpath.normpath(posixpath.join(folder, written))
+        name = "" if name == "." else name
+        if self.loading.is_missing(name):
+            message, remedy = (
+                f"`{format_path(at)}` names {name}, which does not exist",
+                "Commit it, or correct the path.",
+            )
+            self.loading.report(
+                ProblemKind.MISSING_FILE, self.path, self.document.line_of(at), name, message, effect, remedy
+            )
+        return None if self.loading.find(name).fault else name
+
+    def add_named(self, at: KeyPath, folder: str, effect: str, written: str | None = None) -> None:
+        """Take the file or folder that a setting names as part of the set-up. See `named_path`."""
+        if name := self.named_path(at, folder, effect, written):
+            self.loading.add_companions(name)
 
     def add_server(self, at: KeyPath, remote_transport: str = "http") -> None:
         """Add the MCP server at a path. It replaces an earlier one of the same name."""
         program = [self.text(*at, "command")] if self.text(*at, "command") else self.strings(*at, "command")
         name = str(at[-1])
-        self.loading.mcp_servers[name] = McpServer(
+        self.loading.mcp_servers[f"{self.owner} {name}".lstrip()] = McpServer(
             name=name,
             path=self.path,
             line=self.document.line_of(at),
@@ -227,11 +286,13 @@ class SettingsFile:
             url="" if program else self.text(*at, "httpUrl") or self.text(*at, "url"),
             folder=self.loading.cwd,
             config=json.loads(json.dumps(self.table(*at), default=str)),  # TOML has dates
+            owner=self.owner,
+            package=self.package,
         )
 
     def add_permission(self, effect: str, rule: str, at: KeyPath) -> None:
         line = self.document.line_of(at)
-        self.loading.permissions.append(Permission(effect=effect, rule=rule, path=self.path, line=line))
+        self.loading.permissions.append(Permission(effect, rule, self.path, line, self.owner))
 
     def add_permissions(self, effect: str, *at: str) -> None:
         for item in self.items(*at):
@@ -243,7 +304,9 @@ class SettingsFile:
         if (value := self.get(*at)) is not None:
             prefix = f"{at[-1] if at[0] == 'permissions' else '.'.join(at)}="
             kept = [
-                p for p in self.loading.permissions if p.effect != "mode" or not p.rule.startswith(prefix)
+                p
+                for p in self.loading.permissions
+                if p.effect != "mode" or p.owner or not p.rule.startswith(prefix)
             ]
             self.loading.permissions = kept
             shown = value if isinstance(value, str) else json.dumps(value, default=str)

@@ -5,8 +5,14 @@ import re
 
 from rerunner.clients.claude_code.driver import ClaudeCode
 from rerunner.clients.claude_code.instructions import load_instructions
-from rerunner.clients.claude_code.listings import load_listings
-from rerunner.clients.claude_code.settings import load_servers, load_settings
+from rerunner.clients.claude_code.listings import (
+    apply_settings_to_listings,
+    load_listings,
+    load_standalone_skills,
+)
+from rerunner.clients.claude_code.marketplaces import is_published_for, load_plugins
+from rerunner.clients.claude_code.servers import load_servers
+from rerunner.clients.claude_code.settings import last_value, load_output_style, load_settings
 from rerunner.clients.record import Client
 from rerunner.setup.frontmatter import PAIR, Dialect, is_quoted, is_yaml
 from rerunner.setup.loading import Loading
@@ -17,7 +23,13 @@ def load(loading: Loading) -> None:
     settings = load_settings(loading)
     load_servers(loading, settings)
     load_instructions(loading, [glob for config in settings for glob in config.strings("claudeMdExcludes")])
-    load_listings(loading, settings)
+    load_output_style(loading, settings)
+    load_listings(loading)
+    load_plugins(loading, settings)
+    apply_settings_to_listings(loading, settings)
+    load_standalone_skills(loading)
+    if last_value(settings, "disableAllHooks"):
+        loading.hooks = [hook for hook in loading.hooks if hook.package or hook.type in ("plugin", "setting")]
 
 
 def _repair_frontmatter(source: str) -> str:
@@ -38,5 +50,6 @@ CLIENT = Client(
     load=load,
     driver=ClaudeCode,
     frontmatter=Dialect(_repair_frontmatter, closes_mid_line=True),
+    is_published_for=is_published_for,
     recommended_sizes=((FileKind.INSTRUCTIONS, "lines", 200), (None, "characters", 40_000)),
 )

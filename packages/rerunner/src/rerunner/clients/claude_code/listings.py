@@ -1,77 +1,198 @@
-"""Skills, commands and sub-agents."""
+"""Skills, commands and sub-agents, with the hooks, servers and permissions in their frontmatter."""
 
+import posixpath
 import re
+from typing import NamedTuple
 
-from rerunner.clients.claude_code.settings import last_value
+from rerunner.clients.claude_code.hooks import add_hooks, guard_faults
+from rerunner.clients.claude_code.permissions import add_rule
+from rerunner.clients.claude_code.schema import EVENTS
+from rerunner.clients.claude_code.servers import add_servers
+from rerunner.clients.claude_code.settings import last_to_set, last_value
 from rerunner.git import ancestors, join
 from rerunner.setup.definitions import (
     USER_CALLS,
     Definition,
     add_listing,
+    drop,
     has_fields,
     markdown_below,
     skills_below,
 )
+from rerunner.setup.guards import check_ignored_keys, report_idle
 from rerunner.setup.loading import Loading, folder_name
-from rerunner.setup.records import Listing, ListingKind, ProblemKind, Shown, When
+from rerunner.setup.records import Listing, ListingKind, Package, ProblemKind, Shown, When
 from rerunner.setup.settings import SettingsFile
+from rerunner.setup.skill_packs import standalone_skills
+from rerunner.wording import quoted
 
 MAX_DESCRIPTION = 1536
 # The list may take a share of the context window. These are for a window of a million tokens, in characters.
 _WINDOW, _DEFAULT_SHARE, _OWN_SKILLS = 3_000_000, 0.01, 6_000
 _OVERRIDES = {"name-only": Shown.NAME_ONLY, "off": Shown.HIDDEN, "user-invocable-only": Shown.HIDDEN}
 _MAX_FIRST_LINE = 100
+_BUILT_IN_AGENTS = ("Explore", "Plan", "claude", "general-purpose")
+# The working key for each spelling that the client ignores.
+_SKILL_GUARDS = {
+    "disablemodelinvocation": "disable-model-invocation",
+    "allowedtools": "allowed-tools",
+    "tools": "allowed-tools",
+}
+_SUB_AGENT_GUARDS = {
+    "tools": "tools",
+    "allowedtools": "tools",
+    "disallowedtools": "disallowedTools",
+    "permissionmode": "permissionMode",
+}
 
 
-def load_listings(loading: Loading, settings: list[SettingsFile]) -> None:
+class Origin(NamedTuple):
+    """Where definitions come from, and so when and under what names the model hears of them."""
+
+    why: str
+    when: When = When.START
+    prefix: str = ""  # a plugin's name and a colon
+    package: Package | None = None
+
+
+def load_listings(loading: Loading) -> None:
+    """The project's own skills, commands and sub-agents."""
     for folder in ancestors(loading.cwd):
-        commands = join(folder, ".claude/commands")
+        commands, skills, agents = (
+            join(folder, f".claude/{name}") for name in ("commands", "skills", "agents")
+        )
         for command in markdown_below(loading, commands):
             name = command.name_below(commands).replace("/", ":")
-            add_listing(
-                loading, _listing(loading, ListingKind.COMMAND, name, command, f"it is in {commands}")
-            )
-        _load_skills(loading, folder, When.START)
-        agents = join(folder, ".claude/agents")
+            add_skill(loading, ListingKind.COMMAND, name, command, Origin(f"it is in {commands}"))
+        for skill in skills_below(loading, skills, range(1, 2)):
+            add_skill(loading, ListingKind.SKILL, skill.folder_name, skill, Origin(f"it is in {skills}"))
         for agent in markdown_below(loading, agents):
             if has_fields(loading, ListingKind.SUB_AGENT, agent, "name", "description"):
-                name, description = agent.front.text("name"), agent.front.text("description")
-                add_listing(
-                    loading, agent.listing(ListingKind.SUB_AGENT, name, description, f"it is in {agents}")
-                )
+                add_sub_agent(loading, agent.front.text("name"), agent, Origin(f"it is in {agents}"))
     for folder in loading.folders_with(".claude/skills"):
-        _load_skills(loading, folder, When.ON_DEMAND)
+        origin = Origin(f"when a file in {folder_name(folder)} is touched", When.ON_DEMAND)
+        for skill in skills_below(loading, join(folder, ".claude/skills"), range(1, 2)):
+            add_skill(loading, ListingKind.SKILL, skill.folder_name, skill, origin)
+
+
+def load_standalone_skills(loading: Loading) -> None:
+    for skill in standalone_skills(loading):
+        package = Package(posixpath.dirname(skill.found_as))
+        origin = Origin("where a user has installed it", When.ON_DEMAND, package=package)
+        add_skill(
+            loading,
+            ListingKind.SKILL,
+            skill.front.text("name") or skill.folder_name or "skill",
+            skill,
+            origin,
+        )
+
+
+def apply_settings_to_listings(loading: Loading, settings: list[SettingsFile]) -> None:
     loading.listings = [_as_configured(each, settings) for each in loading.listings]
     share = last_value(settings, "skillListingBudgetFraction") or _DEFAULT_SHARE
     _fit_budget(loading, _WINDOW * share - _OWN_SKILLS)
+    agents = {
+        *_BUILT_IN_AGENTS,
+        *(each.name for each in loading.listings if each.kind is ListingKind.SUB_AGENT),
+    }
+    if (
+        (config := last_to_set(settings, "agent"))
+        and (name := config.text("agent")) not in agents
+        and ":" not in name
+    ):
+        problem, effect = (
+            f"the project has no sub-agent named {quoted([name])}",
+            "Sessions start without its prompt and limits, unless the user has it.",
+        )
+        config.complain(ProblemKind.IGNORED_SETTING, ("agent",), problem, effect, "Add it to .claude/agents.")
     loading.leave_out_present(
         [path for path in loading.tree.under(".agents/skills") if path.endswith("/SKILL.md")],
         "Claude Code doesn't look in .agents/skills",
     )
 
 
-def _load_skills(loading: Loading, folder: str, when: When) -> None:
-    skills = join(folder, ".claude/skills")
-    why = f"it is in {skills}" if when is When.START else f"when a file in {folder_name(folder)} is touched"
-    for skill in skills_below(loading, skills, range(1, 2)):
-        listing = _listing(loading, ListingKind.SKILL, skill.folder_name, skill, why)
-        if when is When.ON_DEMAND:
-            loading.listings.append(listing._replace(when=when))
-        elif skill.front.fields.get("paths") and listing.shown is not Shown.HIDDEN:
-            why_scoped = "when a file that matches its `paths` is touched"
-            add_listing(loading, listing._replace(when=When.ON_DEMAND, why=why_scoped))
-        else:
-            add_listing(loading, listing)
+def add_skill(loading: Loading, kind: ListingKind, name: str, skill: Definition, origin: Origin) -> None:
+    """Add a skill or a command, with the hooks and permissions that hold once it is used."""
+    name = origin.prefix + name
+    listing = _listing(loading, kind, name, skill, origin.why)
+    if origin.when is When.ON_DEMAND:
+        loading.listings.append(listing._replace(when=When.ON_DEMAND))
+    elif (
+        kind is ListingKind.SKILL
+        and skill.front.fields.get("paths")
+        and not origin.prefix
+        and listing.shown is not Shown.HIDDEN
+    ):
+        why = "when a file that matches its `paths` is touched"
+        add_listing(loading, listing._replace(when=When.ON_DEMAND, why=why))
+    else:
+        add_listing(loading, listing)
+    front = skill.settings(loading, f"{kind} {name}", origin.package)
+    if origin.package and not origin.prefix:
+        # A stand-alone skill may be written for any client, so its keys and tools may have other names.
+        for rule in skill.front.names("allowed-tools") or ():
+            front.add_permission("allow", rule, ("allowed-tools",))
+        if not EVENTS.isdisjoint(front.table("hooks")):
+            add_hooks(front)
+    else:
+        check_ignored_keys(front, _SKILL_GUARDS)
+        _add_rules(
+            front, skill, {"allowed-tools": "allow", "disallowed-tools": "deny", "disallowedTools": "deny"}
+        )
+        add_hooks(front)
+
+
+def add_sub_agent(loading: Loading, name: str, agent: Definition, origin: Origin) -> None:
+    kind, name = ListingKind.SUB_AGENT, origin.prefix + name
+    front = agent.settings(loading, f"{kind} {name}", origin.package)
+    if not origin.prefix and (faults := guard_faults(front)):
+        drop(loading, kind, agent.path, faults[0].problem, faults[0].remedy, faults[0].line or 1)
+        return
+    listing = agent.listing(kind, name, agent.front.text("description"), origin.why)
+    listing = listing._replace(
+        when=origin.when, tools=() if front.table("tools") else agent.front.names("tools")
+    )
+    add_listing(loading, listing)
+    check_ignored_keys(front, _SUB_AGENT_GUARDS)
+    _check_yaml(
+        loading, agent, "Claude Code ignores all of it, so the sub-agent has no description and every tool."
+    )
+    _add_rules(front, agent, {"disallowedTools": "deny"})
+    if origin.prefix:
+        for key in filter(front.get, ("hooks", "mcpServers", "permissionMode")):
+            effect, remedy = (
+                "The sub-agent runs without it.",
+                "Move it to the plugin's own files, or the sub-agent to .claude/agents.",
+            )
+            report_idle(front, (key,), f"a plugin's sub-agent can't have `{key}`", effect, remedy)
+        return
+    if mode := front.text("permissionMode"):
+        front.add_permission("mode", f"defaultMode={mode}", ("permissionMode",))
+    add_hooks(front)
+    for table in front.items("mcpServers"):
+        add_servers(front, table)
+
+
+def _add_rules(front: SettingsFile, definition: Definition, effects: dict[str, str]) -> None:
+    for key, effect in effects.items():
+        rules = definition.front.names(key) or ()
+        for rule in rules:
+            add_rule(front, effect, rule, (key,), rules)
+
+
+def _check_yaml(loading: Loading, definition: Definition, effect: str) -> None:
+    if error := definition.front.error:
+        message, remedy = f"the frontmatter can't be read: {error.problem}", "Put the value in quotes."
+        line = definition.front.error_line
+        loading.report(ProblemKind.FRONTMATTER, definition.path, line, "yaml", message, effect, remedy)
 
 
 def _listing(loading: Loading, kind: ListingKind, name: str, definition: Definition, why: str) -> Listing:
     front = definition.front
-    if front.error:
-        message, remedy = f"the frontmatter can't be read: {front.error.problem}", "Put the value in quotes."
-        effect = f"Claude Code ignores all of it, and describes the {kind} by its first line."
-        loading.report(
-            ProblemKind.FRONTMATTER, definition.path, front.error_line, "yaml", message, effect, remedy
-        )
+    _check_yaml(
+        loading, definition, f"Claude Code ignores all of it, and describes the {kind} by its first line."
+    )
     description = front.text("description").strip() or _first_line(front.body)
     if occasion := front.text("when_to_use").strip():
         description += f" - {occasion}"

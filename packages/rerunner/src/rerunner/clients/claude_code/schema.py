@@ -125,3 +125,15 @@ _LENIENT_KEYS = words(
     viewMode vimInsertModeRemaps"""
 )
 KEYS = _LENIENT_KEYS | {key.partition(".")[0] for key in SETTINGS}
+# Settings whose value is a shell line that the client runs.
+COMMANDS = words(
+    """apiKeyHelper awsAuthRefresh awsCredentialExport customHeadersHelper fileSuggestion.command
+    gcpAuthRefresh otelHeadersHelper proxyAuthHelper statusLine.command subagentStatusLine.command"""
+)
+_TOOLS = words("Agent Bash Edit Glob Grep NotebookEdit Read Skill Task WebFetch WebSearch Write")
+_TOOLS_BY_SPELLING = {tool.lower(): tool for tool in _TOOLS} | {"shell": "Bash"}
+
+
+def tool_named(name: str) -> str | None:
+    """The built-in tool that a name stands for, whatever its letter case."""
+    return _TOOLS_BY_SPELLING.get(name.strip().lower())

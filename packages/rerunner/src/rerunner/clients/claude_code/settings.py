@@ -1,29 +1,22 @@
-"""`.claude/settings.json`, its local twin, and `.mcp.json`."""
+"""`.claude/settings.json` and its local twin, with the commands and the output style that they name."""
 
-import re
-import warnings
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
-from reran_core.documents import KeyPath
 from reran_core.errors import UserError
 from rerunner.clients.claude_code import schema
+from rerunner.clients.claude_code.hooks import add_hooks, guard_faults
+from rerunner.clients.claude_code.permissions import add_permissions
 from rerunner.git import ancestors, join
+from rerunner.setup.definitions import markdown_below
 from rerunner.setup.loading import Loading
-from rerunner.setup.records import ProblemKind
+from rerunner.setup.records import ContextFile, FileKind, ProblemKind, When
 from rerunner.setup.settings import Leniency, SettingsFile, Table
 from rerunner.wording import quoted
 
 _SYNTAX = Leniency(utf_16=True, empty=True)
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
-_NO_HOOKS = "Claude Code runs none of this file's hooks, and says nothing."
-_NO_SERVERS = "Claude Code starts none of this file's servers, and says nothing."
-_TOOL_EVENTS = ("PermissionDenied", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "PreToolUse")
-_MAX_LENGTH = 500
-# No tool's name has a space, a colon or a slash.
-_PERMISSION_RULE = r"\w+\((?!\?)[^|]*[ :/][^|]*\)"
-# Python refuses more than JavaScript does; on these they agree.
-_SURE_ERRORS = ("missing ), unterminated subpattern", "unbalanced parenthesis", "nothing to repeat")
+_BUILT_IN_STYLES = ("default", "explanatory", "learning")
 
 
 def load_settings(loading: Loading) -> list[SettingsFile]:
@@ -39,15 +32,63 @@ def load_settings(loading: Loading) -> list[SettingsFile]:
         else:
             _apply(config)
             valid.append(config)
-    if last_value(valid, "disableAllHooks"):
-        loading.hooks.clear()
+    for key in sorted(schema.COMMANDS):
+        if config := last_to_set(valid, *key.split(".")):
+            config.add_command(*key.split("."))
     if loading.cwd:
         loading.leave_out_present([".claude/settings.json"], "settings count only where the session starts")
     return valid
 
 
+def last_to_set(settings: list[SettingsFile], *at: str) -> SettingsFile | None:
+    """The file whose value for a key counts."""
+    return next((config for config in reversed(settings) if config.get(*at) is not None), None)
+
+
 def last_value(settings: list[SettingsFile], key: str) -> Any:
-    return next((config.get(key) for config in reversed(settings) if config.get(key) is not None), None)
+    return config.get(key) if (config := last_to_set(settings, key)) else None
+
+
+def load_output_style(loading: Loading, settings: list[SettingsFile]) -> None:
+    """The selected style joins the system prompt. A style is known by its `name`, else by its file's."""
+    config = last_to_set(settings, "outputStyle")
+    wanted = config.text("outputStyle") if config else ""
+    known: dict[str, str] = {}  # each style's name, by what might be written for it
+    why = f"`outputStyle` selects it as {wanted}"
+    for folder in (join(each, ".claude/output-styles") for each in ancestors(loading.cwd)):
+        for style in markdown_below(loading, folder):
+            stem = style.name_below(folder).rpartition("/")[2]
+            name = style.front.text("name") or stem
+            known |= {stem.lower(): name, name.lower(): name}
+            if name == wanted:
+                loading.add(
+                    ContextFile(
+                        style.path, style.found_as, FileKind.INSTRUCTIONS, When.START, why, style.front.body
+                    )
+                )
+            else:
+                loading.leave_out(style.path, "`outputStyle` doesn't select it")
+    if (
+        not config
+        or not wanted
+        or wanted in known.values()
+        or wanted.lower() in _BUILT_IN_STYLES
+        or ":" in wanted
+    ):
+        return
+    # A style that the project never had may be each user's own, or a newer client's.
+    near = known.get(wanted.lower())
+    is_lost = near or (loading.earlier and any(file.why == why for file in loading.earlier.files))
+    kind = ProblemKind.MISSING_FILE if is_lost else ProblemKind.IGNORED_SETTING
+    problem = f"the project has no output style named {quoted([wanted])}"
+    remedy = f"Write {quoted([near])}." if near else "Add it to .claude/output-styles, or remove the setting."
+    config.complain(
+        kind,
+        ("outputStyle",),
+        problem,
+        "Claude Code uses its default style, unless the user has this one.",
+        remedy,
+    )
 
 
 def _faults(config: SettingsFile) -> Iterator[UserError]:
@@ -59,22 +100,7 @@ def _faults(config: SettingsFile) -> Iterator[UserError]:
             yield config.document.error(
                 (event,), f"`{event}` stands outside `hooks`", "Move it into `hooks`."
             )
-        yield from _hooks_for(config, event)[1]
-
-
-def _hooks_for(config: SettingsFile, event: str) -> tuple[list[KeyPath], list[UserError]]:
-    """The paths of an event's valid hooks, and what is wrong with the others."""
-    sound, errors = [], config.type_errors({f"hooks.{event}": list[Any]})
-    types: Any = Literal[tuple(schema.HOOKS)]
-    for group in config.items("hooks", event):
-        errors += (group_errors := config.type_errors(schema.HOOK_GROUP, group))
-        for hook in () if group_errors else config.items(*group, "hooks"):
-            shape = {"type!": types, **schema.HOOKS.get(config.text(*hook, "type"), {})}
-            if hook_errors := config.type_errors(shape, hook):
-                errors += hook_errors
-            else:
-                sound.append(hook)
-    return sound, errors
+    yield from guard_faults(config)
 
 
 def _check_names(config: SettingsFile) -> None:
@@ -90,84 +116,14 @@ def _check_names(config: SettingsFile) -> None:
 
 def _apply(config: SettingsFile) -> None:
     config.set_model("model")
-    for effect in ("allow", "ask", "deny"):
-        for item in config.items("permissions", effect):
-            rule = config.text(*item)
-            if rule and ("(" in rule) == rule.endswith(")") and not rule.startswith("("):
-                config.add_permission(effect, rule, item)
-            else:
-                problem = f"the `{effect}` rule {quoted([str(config.get(*item))])} is malformed"
-                remedy = "Write it as `Tool` or `Tool(pattern)`."
-                config.complain(ProblemKind.IGNORED_SETTING, item, problem, "Claude Code skips it.", remedy)
-    config.add_permissions("directory", "permissions", "additionalDirectories")
-    config.add_mode("permissions", "defaultMode")
+    add_permissions(config)
     config.add_mode("sandbox", "enabled")
     config.add_mode("enableAllProjectMcpServers")
     config.add_mode("disableAllHooks")
-    if config.get("hooks"):
-        config.report(ProblemKind.INVALID_SETTINGS, config.type_errors({"hooks": Table}), _NO_HOOKS)
-    for event in filter(schema.EVENTS.__contains__, config.table("hooks")):
-        sound, errors = _hooks_for(config, event)
-        config.report(ProblemKind.INVALID_SETTINGS, errors, "Claude Code skips this hook, and says nothing.")
-        for hook in sound:
-            check_matcher(config, (*hook[:3], "matcher"))
-            config.add_hook(hook, config.text(*hook[:3], "matcher"), config.loading.cwd)
+    add_hooks(config)
     for glob in config.items("claudeMdExcludes"):
         if not config.text(*glob).startswith(("/", "**")):
             problem = f"`{config.text(*glob)}` is matched against full paths, so it matches none"
             config.complain(
                 ProblemKind.IGNORED_SETTING, glob, problem, "The file loads.", "Start it with `**/`."
             )
-
-
-def check_matcher(config: SettingsFile, at: KeyPath) -> None:
-    matcher = config.text(*at)
-    if at[1] not in _TOOL_EVENTS or not 1 < len(matcher) <= _MAX_LENGTH or set(matcher).isdisjoint("()*"):
-        return
-    if re.fullmatch(_PERMISSION_RULE, matcher):
-        fault = "is written like a permission rule"
-    elif _is_invalid(matcher):
-        fault = "is no valid regular expression"
-    else:
-        return
-    problem, remedy = f"the matcher {quoted([matcher])} {fault}", "Name tools alone, as in `Edit|Write`."
-    config.complain(ProblemKind.IGNORED_SETTING, at, problem, "The hook never runs.", remedy)
-
-
-def _is_invalid(expression: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            re.compile(expression)
-    except (re.error, OverflowError, RecursionError) as error:
-        return str(error).startswith(_SURE_ERRORS)
-    return False
-
-
-def load_servers(loading: Loading, settings: list[SettingsFile]) -> None:
-    disabled = {name for config in settings for name in config.strings("disabledMcpjsonServers")}
-    for folder in ancestors(loading.cwd):
-        config = SettingsFile.read(loading, join(folder, ".mcp.json"), _NO_SERVERS, ProblemKind.INVALID_MCP)
-        if config is None or not config.document.value:
-            continue
-        if config.report(ProblemKind.INVALID_MCP, config.type_errors({"mcpServers!": Table}), _NO_SERVERS):
-            continue
-        for name in config.table("mcpServers"):
-            at = ("mcpServers", name)
-            effect = "Claude Code leaves this server out, and says nothing."
-            faulty = config.report(ProblemKind.INVALID_MCP, _server_faults(config, at), effect)
-            if not faulty and name not in disabled:
-                config.add_server(at, config.text(*at, "type"))
-
-
-def _server_faults(config: SettingsFile, at: KeyPath) -> list[UserError]:
-    transport = config.get(*at, "type")
-    if transport in schema.REMOTE_TRANSPORTS:
-        return config.type_errors(schema.REMOTE_SERVER, at)
-    if transport is None and config.get(*at, "url") and not config.get(*at, "command"):
-        return [
-            config.document.error(
-                at, f"the server `{at[-1]}` has a `url` but no `type`", 'Add "type": "http".'
-            )
-        ]
-    transports: Any = Literal[("stdio", *schema.REMOTE_TRANSPORTS)]
-    return config.type_errors({"type": transports}, at) or config.type_errors(schema.LOCAL_SERVER, at)

@@ -7,7 +7,8 @@ from msgspec import Meta
 
 from reran_core.errors import UserError
 from rerunner.git import ancestors, join
-from rerunner.setup.definitions import has_fields, skills_below
+from rerunner.setup.definitions import add_listing, has_fields, skills_below
+from rerunner.setup.guards import check_matched_names
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
 from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
@@ -18,6 +19,9 @@ _NAMES = ("AGENTS.override.md", "AGENTS.md")
 _SKILL_DEPTHS = range(7)
 _STOPS = "Codex refuses to start in this project."
 _NO_HOOKS = "Codex runs none of this file's hooks."
+_NO_SUB_AGENT = "Codex does not offer this sub-agent."
+# Hooks know the shell as `Bash`, whatever the model is told.
+_SHELL_NAMES = dict.fromkeys(("bash", "exec_command", "shell", "Shell"), "Bash")
 _HOOKS_SYNTAX = Leniency(byte_order_mark=False)
 _TEXTS = words(
     """compact_prompt developer_instructions file_opener model model_instructions_file model_reasoning_effort
@@ -56,7 +60,10 @@ _EVENTS = words(
 def load(loading: Loading) -> None:
     limit, names = DEFAULT_LIMIT, list(_NAMES)
     for folder in ancestors(loading.cwd):
+        own, roles = join(folder, ".codex"), set()
         if config := _read_settings(loading, folder):
+            _add_named_files(config, own)
+            roles = _add_roles(config, own)
             limit = limit if (set_to := config.get("project_doc_max_bytes")) is None else set_to
             if config.get("project_doc_fallback_filenames") is not None:
                 names = [*_NAMES, *config.strings("project_doc_fallback_filenames")]
@@ -66,7 +73,8 @@ def load(loading: Loading) -> None:
             _add_hooks(hooks)
         for skills in (join(folder, ".codex/skills"), join(folder, ".agents/skills")):
             _add_skills(loading, skills)
-        _add_sub_agents(loading, join(folder, ".codex/agents"))
+        _add_sub_agents(loading, f"{own}/agents", roles)
+        loading.add_companions(f"{own}/rules")
     _load_instructions(loading, names, limit)
 
 
@@ -169,7 +177,10 @@ def _add_hooks(config: SettingsFile) -> None:
         errors += config.type_errors({"type!": str} | ({"command!": str} if is_command else {}), hook)
     if not config.report(ProblemKind.INVALID_SETTINGS, errors, _NO_HOOKS):
         for group, hook in hooks:
-            config.add_hook(hook, config.text(*group, "matcher"), config.loading.cwd)
+            if group[1] in ("PermissionRequest", "PostToolUse", "PreToolUse"):
+                at = (*group, "matcher")
+                check_matched_names(config, at, config.text(*at).split("|"), _SHELL_NAMES.get)
+            config.add_hook(hook[1], hook, config.text(*group, "matcher"))
 
 
 def _add_skills(loading: Loading, folder: str) -> None:
@@ -181,12 +192,51 @@ def _add_skills(loading: Loading, folder: str) -> None:
             loading.listings.append(skill.listing(ListingKind.SKILL, name, description, why, Shown.NAME_ONLY))
 
 
-def _add_sub_agents(loading: Loading, folder: str) -> None:
-    effect, kind = "Codex does not offer this sub-agent.", ProblemKind.DROPPED_DEFINITION
+def _add_named_files(config: SettingsFile, folder: str) -> None:
+    """`folder` holds the settings file, and its paths count from there."""
+    loading = config.loading
+    if name := config.named_path(("model_instructions_file",), folder, _STOPS):
+        loading.add_instructions(name, "`model_instructions_file` puts it in place of Codex's own prompt")
+    for key in ("experimental_compact_prompt_file", "model_catalog_json"):
+        config.add_named((key,), folder, _STOPS)
+
+
+def _add_roles(config: SettingsFile, folder: str) -> set[str]:
+    """Add the sub-agents that `[agents.NAME]` declares, and return the files that they name."""
+    loading, files = config.loading, set()
+    for role in config.table("agents"):
+        at, file = ("agents", role), None
+        if config.text(*at, "config_file"):
+            name = config.named_path((*at, "config_file"), folder, _NO_SUB_AGENT)
+            file = (
+                SettingsFile.read(loading, name, _NO_SUB_AGENT, ProblemKind.DROPPED_DEFINITION)
+                if name
+                else None
+            )
+            files.add(name or "")
+            if file is None:
+                continue
+        if description := config.text(*at, "description") or (file and file.text("description")):
+            listing = (file or config).listing(ListingKind.SUB_AGENT, role, f"{config.path} declares it")
+            add_listing(
+                loading,
+                listing._replace(
+                    description=description, listed=description, text=listing.text if file else description
+                ),
+            )
+        elif config.table(*at):
+            problem = f"the role `{role}` has no `description`"
+            config.complain(ProblemKind.DROPPED_DEFINITION, at, problem, _NO_SUB_AGENT, "Add one.")
+    return files
+
+
+def _add_sub_agents(loading: Loading, folder: str, declared: set[str]) -> None:
+    kind = ProblemKind.DROPPED_DEFINITION
     shape = {"name!": str, "description!": str, "developer_instructions!": str}
     for name, _ in loading.walk(folder):
-        config = SettingsFile.read(loading, name, effect, kind) if name.endswith(".toml") else None
-        if config and not config.report(kind, config.type_errors(shape), effect):
+        is_own = name.endswith(".toml") and name not in declared
+        config = SettingsFile.read(loading, name, _NO_SUB_AGENT, kind) if is_own else None
+        if config and not config.report(kind, config.type_errors(shape), _NO_SUB_AGENT):
             loading.listings.append(
                 config.listing(ListingKind.SUB_AGENT, config.text("name"), f"it is in {folder}")
             )

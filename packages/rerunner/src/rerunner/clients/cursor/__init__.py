@@ -9,6 +9,7 @@ from rerunner.setup.records import FileKind
 CLIENT = Client(
     load=load,
     driver=Cursor,
+    fills_in_variables=True,
     frontmatter=Dialect(reads_lines=True),
     recommended_sizes=((FileKind.RULE, "lines", 500),),
 )

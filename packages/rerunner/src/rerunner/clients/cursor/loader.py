@@ -99,6 +99,9 @@ def _check_rule(loading: Loading, rule: Definition) -> None:
     elif front.source is None and re.match(rf"---\s+(?:{'|'.join(_RULE_KEYS)}):", opening):
         problem = "is never closed" if front.body.startswith("---") else "doesn't start the file"
         report(1, f"the frontmatter {problem}", "Start the file with `---`, and end the block with another.")
+    elif front.source is None and opening:
+        remedy = "Start it with a `---` block that has `alwaysApply`, `globs` or `description`."
+        report(1, "the rule has no frontmatter", remedy, ProblemKind.FRONTMATTER)
     elif not any(front.fields.get(key) for key in _RULE_KEYS):
         for key, value in front.fields.items():
             meant = "globs" if key == "paths" else did_you_mean(key, _RULE_KEYS)
@@ -141,6 +144,10 @@ def _add_servers(loading: Loading, top: str) -> None:
         at = ("mcpServers", name)
         if config.text(*at, "command") or config.text(*at, "url"):
             config.add_server(at)
+            file = config.text(*at, "envFile").removeprefix("${workspaceFolder}/")
+            config.add_named(
+                (*at, "envFile"), top, "The server starts without these variables, or not at all.", file
+            )
         else:
             problem = f"the server `{name}` has neither `command` nor `url`"
             config.complain(kind, at, problem, "Cursor can't start this server.", "Add one, as text.")
@@ -158,4 +165,4 @@ def _add_hooks(loading: Loading, top: str) -> None:
     for hook in config.hook_groups(_EVENTS):
         needed = "prompt!" if config.get(*hook, "type") == "prompt" else "command!"
         if not config.report(kind, config.type_errors({needed: str}, hook), "Cursor can't run this hook."):
-            config.add_hook(hook, config.text(*hook, "matcher"), top)
+            config.add_hook(hook[1], hook, config.text(*hook, "matcher"))

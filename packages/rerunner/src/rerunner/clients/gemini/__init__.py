@@ -4,4 +4,4 @@ from rerunner.clients.gemini.driver import Gemini
 from rerunner.clients.gemini.loader import load
 from rerunner.clients.record import Client
 
-CLIENT = Client(load=load, driver=Gemini)
+CLIENT = Client(load=load, driver=Gemini, fills_in_variables=True)

@@ -16,7 +16,8 @@ from rerunner.setup.definitions import (
     skills_below,
 )
 from rerunner.setup.frontmatter import fields_by_line
-from rerunner.setup.imports import follow, report_cycle, report_not_loaded
+from rerunner.setup.guards import check_matched_names
+from rerunner.setup.imports import add_with_imports
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import ContextFile, FileKind, ListingKind, ProblemKind, Shown, When
 from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
@@ -43,6 +44,15 @@ _EVENTS = words(
     """AfterAgent AfterModel AfterTool BeforeAgent BeforeModel BeforeTool BeforeToolSelection Notification
     PreCompress SessionEnd SessionStart"""
 )
+# What other clients call its tools. A matcher is searched for in a tool's name, so `shell` works.
+_TOOLS_BY_OTHER_NAMES = {
+    "Bash": "run_shell_command",
+    "bash": "run_shell_command",
+    "Shell": "run_shell_command",
+    "Edit": "replace",
+    "Read": "read_file",
+    "Write": "write_file",
+}
 _SUB_AGENT_KEYS = words(
     "description display_name kind max_turns mcp_servers model name temperature timeout_mins tools"
 )
@@ -65,40 +75,13 @@ def load(loading: Loading) -> None:
         for name in sorted(join(folder, name) for name in names):
             if path := loading.file(name):
                 file = ContextFile(path, name, FileKind.INSTRUCTIONS, when, why, "", folders=(folder,))
-                _add_with_imports(loading, file)
+                add_with_imports(loading, file, find_mentions, MAX_HOPS)
     unread = [join(folder, name) for folder in above for name in ("AGENTS.md", "CLAUDE.md")]
     loading.leave_out_present(unread, "`context.fileName` doesn't list it")
     for folder in (".gemini/skills", ".agents/skills"):
         _add_skills(loading, join(loading.cwd, folder), disabled_skills)
     _add_commands(loading, join(loading.cwd, ".gemini/commands"))
     _add_sub_agents(loading, join(loading.cwd, ".gemini/agents"))
-
-
-def _add_with_imports(loading: Loading, top: ContextFile) -> None:
-    nearest: dict[str, int] = {}
-
-    def add(file: ContextFile, chain: tuple[str, ...]) -> None:
-        # The client expands a file each time it is imported; only a shorter way to it can bring more.
-        if nearest.get(file.found_as, MAX_HOPS + 1) <= len(chain):
-            return
-        nearest[file.found_as], chain = len(chain), (*chain, file.path)
-        text = loading.text(file.path)
-        loading.add(file._replace(text=text))
-        for mention in find_mentions(text):
-            found = follow(loading, file.path, posixpath.dirname(file.found_as), mention)
-            if found is None:
-                continue
-            name, path = found
-            if path in chain:
-                report_cycle(loading, file.path, mention.line, path)
-            elif len(chain) > MAX_HOPS:
-                why, remedy = f"it is more than {MAX_HOPS} imports away", "Import it from an earlier file."
-                report_not_loaded(loading, file.path, mention.line, path, why, remedy)
-            else:
-                why, kind = f"{file.path} imports it", FileKind.IMPORT
-                add(top._replace(path=path, found_as=name, kind=kind, why=why, imported_by=file.path), chain)
-
-    add(top, ())
 
 
 def _apply_settings(config: SettingsFile) -> None:
@@ -115,6 +98,17 @@ def _apply_settings(config: SettingsFile) -> None:
     config.add_mode("general", "defaultApprovalMode")
     config.add_mode("tools", "sandbox")
     _add_servers(config)
+    for command in (("tools", "discoveryCommand"), ("tools", "callCommand"), ("mcp", "serverCommand")):
+        config.add_command(*command)
+    for paths in (
+        ("policyPaths",),
+        ("adminPolicyPaths",),
+        ("context", "fileFiltering", "customIgnoreFilePaths"),
+    ):
+        for at in config.items(*paths):
+            config.add_named(
+                at, config.loading.cwd, "Gemini CLI goes on without the limits that it would set."
+            )
     if config.get("hooksConfig", "enabled") is False:
         config.add_mode("hooksConfig", "enabled")
     else:
@@ -138,11 +132,14 @@ def _add_hooks(config: SettingsFile) -> None:
     config.report(kind, config.type_errors({f"hooks.{event}": list for event in _EVENTS}), effect)
     for group in config.hook_groups(_EVENTS):
         config.report(kind, config.type_errors({"hooks!": list}, group), effect)
+        if group[1] in ("BeforeTool", "AfterTool"):
+            at = (*group, "matcher")
+            check_matched_names(config, at, config.text(*at).split("|"), _TOOLS_BY_OTHER_NAMES.get)
         for hook in config.items(*group, "hooks"):
             if not config.report(
                 kind, config.type_errors({"type!": Literal["command"], "command!": str}, hook), effect
             ):
-                config.add_hook(hook, config.text(*group, "matcher"), config.loading.cwd)
+                config.add_hook(hook[1], hook, config.text(*group, "matcher"))
 
 
 def _add_skills(loading: Loading, folder: str, disabled: list[str]) -> None:
@@ -189,7 +186,8 @@ def _add_sub_agents(loading: Loading, folder: str) -> None:
             remedy = "Use small letters, digits, `-` and `_`."
             drop(loading, kind, agent.path, "its name is not valid", remedy, front.line_of("name"))
         else:
-            add_listing(
-                loading,
-                agent.listing(kind, front.text("name"), front.text("description"), f"it is in {folder}"),
-            )
+            listing = agent.listing(kind, front.text("name"), front.text("description"), f"it is in {folder}")
+            add_listing(loading, listing._replace(tools=front.names("tools")))
+            settings = agent.settings(loading, f"{kind} {listing.name}")
+            for server in settings.table("mcp_servers"):
+                settings.add_server(("mcp_servers", server))

@@ -10,9 +10,11 @@ from reran_core.errors import UserError
 from rerunner.git import Fault, ancestors, join
 from rerunner.setup.definitions import USER_CALLS, add_listing, has_fields, markdown_below, skills_below
 from rerunner.setup.globs import glob_paths
+from rerunner.setup.guards import check_ignored_keys, report_idle
 from rerunner.setup.loading import Loading, folder_name, words
 from rerunner.setup.records import Hook, ListingKind, ProblemKind, Shown, When
 from rerunner.setup.settings import Leniency, SettingsFile, Shape, Strings, StringTable, Table
+from rerunner.wording import quoted
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 _SETTINGS_FILES = ("opencode.json", "opencode.jsonc")
@@ -30,6 +32,15 @@ SETTINGS: Shape = {
     "share": Literal["auto", "disabled", "manual"],
     "skills.paths": Strings,
     "tools": dict[str, bool],
+}
+# Permissions that don't exist, with the one that covers the tool.
+_PERMISSIONS = {
+    "Bash": "bash",
+    "Edit": "edit",
+    "Read": "read",
+    "Write": "edit",
+    "shell": "bash",
+    "write": "edit",
 }
 _SERVERS: dict[str, Shape] = {
     "local": {"command!": Strings, "environment": StringTable, "enabled": bool},
@@ -106,6 +117,14 @@ def _read_settings(loading: Loading, name: str) -> SettingsFile | None:
         return None
     if config.report(ProblemKind.INVALID_MCP, list(_server_faults(config)), _STOPS):
         return None
+    folder = posixpath.dirname(name)
+    for at, written in _file_references(config.document.value):
+        config.add_named(at, folder, _STOPS, written)
+    for at in config.items("skills", "paths"):
+        config.named_path(at, loading.cwd, "OpenCode goes on without its skills.")
+    for table in ("formatter", "lsp"):
+        for program in config.table(table):
+            config.add_command(table, program, "command")
     config.check_keys((), _KEYS)
     config.set_model("model")
     for server in config.table("mcp"):
@@ -114,11 +133,23 @@ def _read_settings(loading: Loading, name: str) -> SettingsFile | None:
         elif config.get("mcp", server, "type"):
             config.add_server(("mcp", server))
     _add_permissions(config)
+    for agent in config.table("agent"):
+        _add_permissions(config.owned_by(f"sub-agent {agent}"), "agent", agent)
     for at in config.items("plugin"):
-        _add_plugin(
-            loading, config.text(*at) or config.text(*at, 0), config.path, config.document.line_of(at)
-        )
+        plugin = config.text(*at) or config.text(*at, 0)
+        _add_plugin(loading, plugin, config.path, config.document.line_of(at))
+        if plugin.startswith(("./", "../")):
+            config.add_named(at, folder, "OpenCode goes on without this plugin.", plugin)
     return config
+
+
+def _file_references(value: object, at: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """The place and path of each `{file:PATH}`, for which the client puts in the file's text."""
+    if isinstance(value, str):
+        yield from ((at, path) for path in re.findall(r"\{file:([^{}]+)\}", value))
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _file_references(inner, (*at, key))
 
 
 def _server_faults(config: SettingsFile) -> Iterator[UserError]:
@@ -130,14 +161,25 @@ def _server_faults(config: SettingsFile) -> Iterator[UserError]:
             yield from config.type_errors({"type!": Literal["local", "remote"], **shape}, at)
 
 
-def _add_permissions(config: SettingsFile) -> None:
-    if everything := config.text("permission"):
-        config.add_permission(everything, "*", ("permission",))
-    for tool, rules in config.table("permission").items():
-        if isinstance(rules, str):
-            config.add_permission(rules, tool, ("permission", tool))
-        for pattern, effect in config.table("permission", tool).items():
-            config.add_permission(effect, f"{tool}({pattern})", ("permission", tool, pattern))
+def _add_permissions(config: SettingsFile, *table: str) -> None:
+    at = (*table, "permission")
+    if everything := config.text(*at):
+        config.add_permission(everything, "*", at)
+    for tool, rules in config.table(*at).items():
+        if working := _PERMISSIONS.get(tool):
+            if working not in config.table(*at):
+                problem = f"the permission {quoted([tool])} is never consulted"
+                report_idle(
+                    config, (*at, tool), problem, "It has no effect on any tool.", f"Write `{working}`."
+                )
+        elif isinstance(rules, str):
+            config.add_permission(rules, tool, (*at, tool))
+        else:
+            for pattern, effect in config.table(*at, tool).items():
+                config.add_permission(str(effect), f"{tool}({pattern})", (*at, tool, pattern))
+    for tool, is_on in config.table(*table, "tools").items():
+        if is_on is False:
+            config.add_permission("deny", tool, (*table, "tools", tool))
 
 
 def _add_plugin(loading: Loading, name: str, path: str, line: int = 1) -> None:
@@ -167,6 +209,16 @@ def _add_definitions(loading: Loading, own: str) -> None:
                     loading,
                     agent.listing(ListingKind.SUB_AGENT, name, description, f"it is in {folder}", shown),
                 )
+                settings = agent.settings(loading, f"sub-agent {name}")
+                check_ignored_keys(
+                    settings,
+                    {
+                        "permissions": "permission",
+                        "allowedtools": "permission",
+                        "disallowedtools": "permission",
+                    },
+                )
+                _add_permissions(settings)
         for name, path in loading.walk(f"{own}/plugin{ending}", 1):
             if name.endswith((".js", ".ts")):
                 _add_plugin(loading, name, path)

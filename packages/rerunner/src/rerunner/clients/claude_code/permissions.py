@@ -1,0 +1,66 @@
+"""Permission rules: those that count, those that are malformed, and those that are never consulted."""
+
+import re
+from collections.abc import Collection
+
+from reran_core.documents import KeyPath
+from rerunner.clients.claude_code.schema import tool_named
+from rerunner.setup.guards import report_idle
+from rerunner.setup.records import ProblemKind
+from rerunner.setup.settings import SettingsFile
+from rerunner.wording import quoted
+
+# Only `Edit(path)` and `Read(path)` are checked against a file's path, whichever tool touches it.
+_PATH_RULES = {
+    "Write": "Edit",
+    "MultiEdit": "Edit",
+    "NotebookEdit": "Edit",
+    "Glob": "Read",
+    "Grep": "Read",
+    "LS": "Read",
+}
+# `Bash(command:*)` is sound: it is about the shell's own `command`.
+_PARAMETER = re.compile(r"(?:command|file_path|url): *(?!\*$)")
+_HOST = re.compile(r"(?:https?://)?([\w*-]+(?:\.[\w-]+)+)(?:[:/].*)?")
+
+
+def add_permissions(config: SettingsFile) -> None:
+    for effect in ("allow", "ask", "deny"):
+        rules = set(config.strings("permissions", effect))
+        for item in config.items("permissions", effect):
+            rule = config.text(*item)
+            if rule and ("(" in rule) == rule.endswith(")") and not rule.startswith("("):
+                add_rule(config, effect, rule, item, rules)
+            else:
+                problem = f"the `{effect}` rule {quoted([str(config.get(*item))])} is malformed"
+                remedy = "Write it as `Tool` or `Tool(pattern)`."
+                config.complain(ProblemKind.IGNORED_SETTING, item, problem, "Claude Code skips it.", remedy)
+    config.add_permissions("directory", "permissions", "additionalDirectories")
+    config.add_mode("permissions", "defaultMode")
+
+
+def add_rule(config: SettingsFile, effect: str, rule: str, at: KeyPath, beside: Collection[str]) -> None:
+    """A rule that is never consulted restricts nothing, so it is reported in place of being added.
+
+    It is no finding if its working form is `beside` it. An allow rule is added either way, so that a
+    reviewer sees what was meant.
+    """
+    working = _working_form(rule)
+    if working == rule or effect == "allow":
+        config.add_permission(effect, rule, at)
+    if working != rule and working not in beside and working.partition("(")[0] not in beside:
+        problem = f"the `{effect}` rule {quoted([rule])} is never consulted"
+        lost = "allows nothing" if effect == "allow" else "stops nothing"
+        report_idle(config, at, problem, f"It {lost}.", f"Write {quoted([working])}.")
+
+
+def _working_form(rule: str) -> str:
+    written, bracket, pattern = rule.removesuffix(")").partition("(")
+    tool = tool_named(written) or written
+    if not bracket or pattern in ("", "*"):
+        return tool + rule[len(written) :]
+    if tool_named(tool) or tool in _PATH_RULES:
+        pattern = pattern[found.end() :] if (found := _PARAMETER.match(pattern)) else pattern
+    if tool == "WebFetch" and (host := _HOST.fullmatch(pattern)):
+        pattern = f"domain:{host[1]}"
+    return f"{_PATH_RULES.get(tool, tool)}({pattern})"

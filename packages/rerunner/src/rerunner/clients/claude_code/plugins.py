@@ -1,0 +1,293 @@
+"""One plugin's skills, commands, sub-agents, hooks and MCP servers."""
+
+import posixpath
+from collections.abc import Iterator
+
+from reran_core.documents import KeyPath
+from rerunner.clients.claude_code import schema
+from rerunner.clients.claude_code.hooks import NO_HOOKS, add_hooks, guard_faults, valid_hooks
+from rerunner.clients.claude_code.listings import Origin, add_skill, add_sub_agent
+from rerunner.clients.claude_code.manifests import MANIFEST, PARTS, REFUSED, Entry, conflicts, manifest_faults
+from rerunner.clients.claude_code.servers import NO_SERVERS, add_servers
+from rerunner.git import join
+from rerunner.setup.definitions import (
+    SKILL_FILE,
+    Definition,
+    drop,
+    markdown_below,
+    read_definition,
+    read_skill,
+)
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import Listing, ListingKind, Package, ProblemKind, Shown, When
+from rerunner.setup.settings import Leniency, SettingsFile
+
+_LOST = "Claude Code loads the plugin without it."
+_OTHER_PARTS = {"outputStyles": "output-styles", "lspServers": ".lsp.json"}
+
+
+def load_plugin(loading: Loading, root: str, entry: Entry | None, *, is_enabled: bool) -> None:
+    has_manifest = loading.file(join(root, MANIFEST))
+    config = SettingsFile.read(loading, join(root, MANIFEST), REFUSED, ProblemKind.INVALID_PLUGIN)
+    if has_manifest and not config:
+        return
+    faults = manifest_faults(config) + (conflicts(entry) if entry else []) if config else []
+    for fault in faults:
+        loading.report_error(ProblemKind.INVALID_PLUGIN, fault, REFUSED, f"{root} ")
+    if not faults:
+        _Plugin(loading, root, Entry(config) if config else None, entry, is_enabled).load()
+
+
+class _Plugin:
+    def __init__(
+        self, loading: Loading, root: str, manifest: Entry | None, entry: Entry | None, is_enabled: bool
+    ) -> None:
+        self.loading, self.root, self.manifest, self.entry = loading, root, manifest, entry
+        self.tables = [table for table in (manifest, entry) if table]
+        name = self.tables[0].config.text(*self.tables[0].at, "name")
+        self.owner, self.package = f"plugin {name}", Package(root, "CLAUDE_PLUGIN_ROOT")
+        why = (
+            f"the project enables the plugin {name}"
+            if is_enabled
+            else f"where the plugin {name} is installed"
+        )
+        self.origin = Origin(why, When.START if is_enabled else When.ON_DEMAND, f"{name}:", self.package)
+        self.seen: set[str] = set()
+
+    def load(self) -> None:
+        hooks = list(self._hook_tables())
+        faults = [fault for config, at in hooks for fault in guard_faults(config, at)]
+        for fault in faults:
+            self.loading.report_error(ProblemKind.INVALID_PLUGIN, fault, REFUSED)
+        if faults:
+            return
+        for config, at in hooks:
+            add_hooks(config.owned_by(self.owner, self.package), at)
+        self._load_commands()
+        self._load_skills()
+        self._load_sub_agents()
+        self._load_servers()
+        self._report_unloaded()
+        for key, usual in _OTHER_PARTS.items():
+            for name in (join(self.root, usual), *self._named(key)):
+                self.loading.add_companions(name)
+        self.loading.add_companions(join(self.root, "bin"))
+
+    def _named(self, key: str, tables: list[Entry] | None = None) -> Iterator[str]:
+        """The files and folders that a key names. Those that the client can't load are reported."""
+        for table in self.tables if tables is None else tables:
+            paths = (self._path(table.config, at) for at in table.values(key))
+            yield from (path for path in paths if path is not None)
+
+    def _path(self, config: SettingsFile, at: KeyPath) -> str | None:
+        written = config.text(*at)
+        if posixpath.normpath(written).partition("/")[0] == "..":
+            problem, remedy = f"`{written}` lies outside the plugin", "Move it into the plugin's folder."
+            config.complain(ProblemKind.INVALID_PLUGIN, at, problem, _LOST, remedy)
+            return None
+        return config.named_path(at, self.root, _LOST)
+
+    def _sources(self, key: str) -> list[str]:
+        """Where commands or sub-agents are. A manifest's list replaces the usual folder; an entry's adds."""
+        is_replaced = self.manifest and self.manifest.config.get(key) is not None
+        return [*([] if is_replaced else [join(self.root, key)]), *self._named(key)]
+
+    def _is_new(self, path: str) -> bool:
+        is_new = path not in self.seen
+        self.seen.add(path)
+        return is_new
+
+    def _load_skills(self) -> None:
+        usual, named = join(self.root, "skills"), list(self._named("skills"))
+        # Entries that share one folder each pick their own skills from it.
+        picks = (
+            not self.manifest
+            and self.entry
+            and self.entry.config.text(*self.entry.at, "source") in (".", "./")
+        )
+        folders = named if picks and named else [usual, *named]
+        if (
+            not named
+            and not self.loading.tree.is_folder(usual)
+            and self.loading.tree.is_file(join(self.root, SKILL_FILE))
+        ):
+            folders = [self.root]
+        for folder in folders:
+            found = self.loading.find(folder)
+            if found.is_file:
+                why, remedy = (
+                    "`skills` names the file, and not its folder",
+                    "Name the folder in the manifest.",
+                )
+                drop(self.loading, ListingKind.SKILL, found.path, why, remedy)
+            elif not self._add_skill(folder, by_name=True) and not found.fault:
+                for child in self.loading.tree.children(found.path):
+                    self._add_skill(join(folder, child), by_name=False)
+
+    def _add_skill(self, folder: str, *, by_name: bool) -> bool:
+        skill = read_skill(self.loading, folder, shares_folder=folder == self.root)
+        if skill and self._is_new(skill.path):
+            name = (by_name and skill.front.text("name")) or skill.folder_name
+            add_skill(self.loading, ListingKind.SKILL, name, skill, self.origin)
+        return skill is not None
+
+    def _markdown_in(self, source: str) -> Iterator[tuple[str, Definition]]:
+        """A file, or the files below a folder, each with its name there."""
+        found = self.loading.find(source)
+        folder = posixpath.dirname(source) if found.is_file else source
+        files = (
+            [read_definition(self.loading, source, found.path)]
+            if found.is_file
+            else markdown_below(self.loading, source)
+        )
+        for file in files:
+            if self._is_new(file.path):
+                yield (
+                    posixpath.splitext(posixpath.relpath(f"/{file.found_as}", f"/{folder}"))[0].replace(
+                        "/", ":"
+                    ),
+                    file,
+                )
+
+    def _load_commands(self) -> None:
+        for source in self._sources("commands"):
+            files = dict(self._markdown_in(source))
+            skills = tuple(name.removesuffix("SKILL") for name in files if name.endswith(":SKILL"))
+            for name, file in files.items():
+                if name.endswith(":SKILL") or not name.startswith(skills):
+                    add_skill(
+                        self.loading, ListingKind.COMMAND, name.removesuffix(":SKILL"), file, self.origin
+                    )
+                else:
+                    self.loading.companions.add(file.path)
+        for config, at in self.tables:
+            for name in config.table(*at, "commands"):
+                self._add_described_command(config, (*at, "commands", name))
+
+    def _add_described_command(self, config: SettingsFile, at: KeyPath) -> None:
+        """A command that a table describes. Its text is in a file (`source`) or here (`content`)."""
+        name, description = str(at[-1]), config.text(*at, "description")
+        if source := self._path(config, (*at, "source")):
+            for _, file in self._markdown_in(source):
+                fields = file.front.fields | ({"description": description} if description else {})
+                add_skill(
+                    self.loading,
+                    ListingKind.COMMAND,
+                    name,
+                    file._replace(front=file.front._replace(fields=fields)),
+                    self.origin,
+                )
+        elif text := config.text(*at, "content"):
+            why, when, prefix, _ = self.origin
+            line = config.document.line_of(at)
+            listing = Listing(
+                ListingKind.COMMAND,
+                prefix + name,
+                config.path,
+                when,
+                why,
+                description,
+                description,
+                Shown.WHOLE,
+                text,
+                line,
+            )
+            self.loading.listings.append(listing)
+
+    def _load_sub_agents(self) -> None:
+        for source in self._sources("agents"):
+            for name, agent in self._markdown_in(source):
+                folders, colon, stem = name.rpartition(":")
+                add_sub_agent(
+                    self.loading, folders + colon + (agent.front.text("name") or stem), agent, self.origin
+                )
+
+    def _hook_tables(self) -> Iterator[tuple[SettingsFile, KeyPath]]:
+        """Each table of events."""
+        files = [
+            join(self.root, "hooks/hooks.json"),
+            *self._named("hooks", [self.manifest] if self.manifest else []),
+        ]
+        if self.entry and (values := self.entry.values("hooks")):
+            config, at = self.entry.config, (*self.entry.at, "hooks")
+            if config.table(*at):
+                files = files if self.manifest else []
+            elif self._path(config, values[0]) != files[0]:
+                problem, remedy = (
+                    "an entry's `hooks` can't name a file",
+                    "Write the hooks here, or move them to hooks/hooks.json.",
+                )
+                config.report(
+                    ProblemKind.INVALID_PLUGIN,
+                    [config.document.error(at, problem, remedy)],
+                    NO_HOOKS,
+                    self.owner,
+                )
+        for config, table in self.tables:
+            for at in Entry(config, table).values("hooks"):
+                if "hooks" in config.table(*at):
+                    problem, remedy = "the events stand inside a second `hooks`", "Remove the inner key."
+                    config.report(
+                        ProblemKind.INVALID_PLUGIN,
+                        [config.document.error(at, problem, remedy)],
+                        NO_HOOKS,
+                        self.owner,
+                    )
+                elif config.table(*at):
+                    yield config, at
+        for name in dict.fromkeys(files):
+            file = SettingsFile.read(
+                self.loading, name, NO_HOOKS, ProblemKind.INVALID_PLUGIN, Leniency(byte_order_mark=False)
+            )
+            if file and "hooks" in file.table():
+                yield file, ("hooks",)
+            elif file and not schema.EVENTS.isdisjoint(file.table()):
+                remedy = 'Wrap the events in `{"hooks": ...}`.'
+                file.complain(
+                    ProblemKind.INVALID_PLUGIN, (), "the top level lacks the key `hooks`", NO_HOOKS, remedy
+                )
+                valid_hooks(file, ())  # their own faults would show next
+
+    def _load_servers(self) -> None:
+        tables = [self.tables[0]]  # beside a manifest, an entry's servers are ignored
+        for name in dict.fromkeys([join(self.root, ".mcp.json"), *self._named("mcpServers", tables)]):
+            if name.endswith(".json") and (
+                file := SettingsFile.read(self.loading, name, NO_SERVERS, ProblemKind.INVALID_MCP)
+            ):
+                add_servers(
+                    file.owned_by(self.owner, self.package),
+                    ("mcpServers",) if "mcpServers" in file.table() else (),
+                )
+        for at in tables[0].values("mcpServers"):
+            add_servers(tables[0].config.owned_by(self.owner, self.package), at)
+
+    def _report_unloaded(self) -> None:
+        """Report what looks like a part of the plugin, but stands where the client doesn't look."""
+        loading, has_own_list = self.loading, any(table.values("skills") for table in self.tables)
+
+        def is_left(path: str) -> bool:
+            real = loading.tree.resolve(path).path
+            return not any(real in read for read in (self.seen, loading.companions, loading.settings_files))
+
+        for key in PARTS:
+            for path in loading.tree.under(join(self.root, f".claude-plugin/{key}")):
+                if is_left(path) and path.endswith((".md", "hooks.json")):
+                    self._report_left_out(
+                        path, "it lies inside .claude-plugin", "Move its folder to the plugin's root."
+                    )
+        for key in ("commands", "agents"):
+            for file in markdown_below(loading, join(self.root, key)):
+                if is_left(file.path) and file.front.text("description"):
+                    self._report_left_out(
+                        file.path, f"the manifest's `{key}` doesn't name it", "Add it there."
+                    )
+        for path in () if has_own_list else loading.tree.under(folder := join(self.root, "skills")):
+            if posixpath.basename(path).lower() == SKILL_FILE.lower() and is_left(path):
+                remedy = f"Move it to {folder}/NAME/{SKILL_FILE}, or name its folder in `skills`."
+                drop(
+                    loading, ListingKind.SKILL, path, "it is not where a plugin's skill is looked for", remedy
+                )
+
+    def _report_left_out(self, path: str, why: str, remedy: str) -> None:
+        self.loading.leave_out(path, why)
+        self.loading.report(ProblemKind.IGNORED_SETTING, path, 1, "left out", why, _LOST, remedy)
