@@ -13,6 +13,7 @@ class Agent(StrEnum):
 
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
+    COPILOT = "copilot"
     CURSOR = "cursor"
     GEMINI = "gemini"
     OPENCODE = "opencode"

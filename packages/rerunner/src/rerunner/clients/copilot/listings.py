@@ -1,0 +1,110 @@
+"""Copilot's skills, custom agents and prompt files. Unlike Claude Code, it repairs no frontmatter."""
+
+import re
+
+from rerunner.git import ancestors, join
+from rerunner.setup.definitions import Definition, add_listing, drop, has_fields, markdown_below, skills_below
+from rerunner.setup.guards import check_ignored_keys
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import ListingKind, Shown
+from rerunner.setup.skill_packs import MAX_DESCRIPTION, MAX_NAME
+
+# Of two with one name, the one in the later folder counts.
+_SKILL_FOLDERS = (".claude/skills", ".agents/skills", ".github/skills")
+_AGENT_FOLDERS = (".claude/agents", ".github/agents")
+_SKILL_NAME = re.compile(rf"[A-Za-z0-9][\w .:-]{{0,{MAX_NAME - 1}}}")
+_AGENT_GUARDS = {"tools": "tools", "allowedtools": "tools", "disallowedtools": "tools"}
+
+
+def load_listings(loading: Loading) -> None:
+    for folder in ancestors(loading.cwd):
+        commands = join(folder, ".claude/commands")
+        for command in markdown_below(loading, commands, 1):
+            _add_skill(loading, ListingKind.COMMAND, command, command.name_below(commands), commands)
+        for skills in (join(folder, name) for name in _SKILL_FOLDERS):
+            found = list(skills_below(loading, skills, range(1, 64), hidden=False))
+            folders = {skill.found_as.rpartition("/")[0] for skill in found}
+            for skill in found:
+                # A skill's own subfolders are not searched.
+                if folders.isdisjoint(ancestors(skill.found_as.rpartition("/")[0])[:-1]):
+                    _add_skill(
+                        loading,
+                        ListingKind.SKILL,
+                        skill,
+                        skill.front.text("name") or skill.folder_name,
+                        skills,
+                    )
+    agents: dict[str, tuple[Definition, str]] = {}  # by file name, of which the last counts
+    for folder in (join(each, name) for each in ancestors(loading.cwd) for name in _AGENT_FOLDERS):
+        for agent in markdown_below(loading, folder):
+            file_name = agent.name_below(folder).removesuffix(".agent").replace("/", "--")
+            if file_name in agents and agents[file_name][0].text != agent.text:
+                loading.leave_out(agents[file_name][0].path, f"{agent.path} has the same file name")
+            agents[file_name] = agent, folder
+    for file_name, (agent, folder) in agents.items():
+        _add_agent(loading, agent, agent.front.text("name") or file_name, folder)
+    prompts = ".github/prompts"
+    for prompt in markdown_below(loading, prompts):
+        if prompt.found_as.endswith(".prompt.md"):
+            name, why = (
+                prompt.name_below(prompts).removesuffix(".prompt"),
+                "only when a user calls it in an editor",
+            )
+            add_listing(
+                loading,
+                prompt.listing(
+                    ListingKind.COMMAND, name, prompt.front.text("description"), why, Shown.HIDDEN
+                ),
+            )
+
+
+def _add_skill(loading: Loading, kind: ListingKind, skill: Definition, name: str, folder: str) -> None:
+    front = skill.front
+    description = front.text("description") or front.body.strip().partition("\n")[0][:MAX_DESCRIPTION]
+    if front.error or (front.source is None and kind is ListingKind.SKILL):
+        has_fields(loading, kind, skill, "name", "description")
+    elif not _SKILL_NAME.fullmatch(name):
+        remedy = f"Use at most {MAX_NAME} letters, digits and hyphens."
+        drop(loading, kind, skill.path, "its name is not valid", remedy, front.line_of("name"))
+    elif len(description) > MAX_DESCRIPTION:
+        why = f"its description has {len(description):,} characters, and the limit is {MAX_DESCRIPTION:,}"
+        drop(loading, kind, skill.path, why, "Shorten it.", front.line_of("description"))
+    elif isinstance(front.fields.get("argument-hint"), list | dict):
+        why, line = "its `argument-hint` is a list, and not text", front.line_of("argument-hint")
+        drop(loading, kind, skill.path, why, "Put the value in quotes.", line)
+    else:
+        shown = Shown.HIDDEN if front.is_on("disable-model-invocation") else Shown.WHOLE
+        add_listing(loading, skill.listing(kind, name, description, f"it is in {folder}", shown))
+        settings = skill.settings(loading, f"{kind} {name}")
+        for tool in front.names("allowed-tools") or ():
+            settings.add_permission("allow", tool, ("allowed-tools",))
+
+
+def _add_agent(loading: Loading, agent: Definition, name: str, folder: str) -> None:
+    kind, front = ListingKind.SUB_AGENT, agent.front
+    if not has_fields(loading, kind, agent, "description"):
+        return
+    if front.fields.get("tools") is not None and front.names("tools") is None:
+        drop(
+            loading,
+            kind,
+            agent.path,
+            "its `tools` is no list",
+            "Write a list of names.",
+            front.line_of("tools"),
+        )
+        return
+    is_hidden = front.is_on("disable-model-invocation") or front.fields.get("infer") is False
+    listing = agent.listing(
+        kind,
+        name,
+        front.text("description"),
+        f"it is in {folder}",
+        Shown.HIDDEN if is_hidden else Shown.WHOLE,
+    )
+    tools = front.names("tools")
+    add_listing(loading, listing._replace(tools=None if tools == ("*",) else tools))
+    settings = agent.settings(loading, f"{kind} {name}")
+    check_ignored_keys(settings, _AGENT_GUARDS)
+    for server in settings.table("mcp-servers"):
+        settings.add_server(("mcp-servers", server))
