@@ -148,9 +148,9 @@ def test_a_patch_that_codex_may_not_apply_is_a_denial(codex, repo):
     start_change(codex, repo, {".codex/config.toml": 'sandbox_mode = "read-only"'}, permissions="project")
     codex.model.fallback = in_order(Write("out.txt", "signed"))
     rerunner_run(codex, "--jobs", "2")
-    assert [record["denied"] for record in stored_records(repo)] == [["patch"]] * 2, codex.model.requests[
-        -1
-    ].last
+    assert [record["denied"] for record in stored_records(repo)] == [["patch(out.txt)"]] * 2, (
+        codex.model.requests[-1].last
+    )
 
 
 def test_skills_servers_and_linked_files_are_recorded_and_the_users_own_are_not(claude, repo, home):

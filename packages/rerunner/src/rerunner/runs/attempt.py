@@ -6,7 +6,7 @@ import json
 
 from msgspec.structs import asdict, replace
 
-from reran_core.digest import digest, marker, render, strip_ansi
+from reran_core.digest import digest, plain, render
 from reran_core.errors import UserError
 from rerunner.clients.driver import Call, Limit, Request, Session
 from rerunner.file_names import SUITE_FILE
@@ -26,7 +26,7 @@ _LONGEST_REASON = 400
 _MOST_DENIALS = 100
 _MOST_CALLS = 500
 _LONGEST_ANSWER = 20_000
-_FIRST_LINES, _LAST_LINES, _LONGEST_LINE = 30, 30, 400
+_LONGEST_DIGEST = 8000
 _PAUSES_S = (0.0, 2.0, 10.0)  # before each retry; the last one repeats
 
 
@@ -224,7 +224,7 @@ class _Attempt:
         files = {"RERUNNER_ANSWER_FILE": f"{given}/answer.txt", "RERUNNER_CALLS_FILE": f"{given}/calls.json"}
         ended = self._runner.shell(workspace, task.check, self._runner.suite.check_timeout_s, **files)
         log = self._log("check.log", ended.stdout)
-        summary = _digest_of_failure(log, ended.status) if ended.status else ""
+        summary = _digest_of_failure(task.check, log, ended.status) if ended.status else ""
         self._record = replace(self._record, check_status=ended.status, check_digest=summary)
         return [ended.describe("check")] if ended.status else []
 
@@ -247,11 +247,8 @@ def _in_order(paths: set[str]) -> tuple[str, ...]:
     return tuple(sorted(path.encode(errors="replace").decode() for path in paths))
 
 
-def _digest_of_failure(log: str, status: int) -> str:
+def _digest_of_failure(check: str, log: str, status: int) -> str:
     """A short form of a failing check's log. Mask `log` first, since half a key could not be masked."""
-    found = digest(log, exit_status=status)
-    text = render(found, status, by="rerunner") if found else f"FAILED (exit {status})\n{strip_ansi(log)}"
-    lines = text.rstrip().split("\n")
-    if (excess := len(lines) - _FIRST_LINES - _LAST_LINES) > 1:
-        lines[_FIRST_LINES:-_LAST_LINES] = [marker(excess, "rerunner")]
-    return "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)
+    found = digest(log, command=check, exit_status=status)
+    headline = () if found and found.summary else (f"FAILED (exit {status})",)
+    return render(found or plain(log), status, by="rerunner", limit=_LONGEST_DIGEST, notes=headline).rstrip()

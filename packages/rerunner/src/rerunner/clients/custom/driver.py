@@ -38,23 +38,16 @@ class Custom(Driver):
             self.note_loaded([text(path) for path in items(report, "loaded")])
         session.answer = text(report, "answer") or session.answer
         session.tells_calls |= isinstance(dig(report, "calls"), list)
-        for call in items(report, "calls"):
-            self._add(_reported(call))
+        for call in map(_reported, items(report, "calls")):
+            session.calls[str(len(session.calls))] = replace(
+                call, path=call.path and self.relative(call.path)
+            )
         for name in map(text, items(report, "denied")):
-            # As in `Bash(git push)`.
-            parts = re.fullmatch(r"(\w+)\((.+)\)", name, re.DOTALL)
-            call = Call(parts[1] if parts else name, denied=True)
-            subject = {"path" if call.edits else "command": parts[2]} if parts else {}
-            self._add(replace(call, **subject))
+            session.calls[str(len(session.calls))] = _denied(name)
 
     def finish(self, stdout: str) -> None:
         said = re.sub(r'(?m)^[ \t]*\{\s*"rerunner".*\n?', "", stdout)
         self.session.answer = self.session.answer or said.strip()
-
-    def _add(self, call: Call) -> None:
-        self.session.calls[str(len(self.session.calls))] = replace(
-            call, path=call.path and self.relative(call.path)
-        )
 
 
 def _reported(call: object) -> Call:
@@ -67,3 +60,11 @@ def _reported(call: object) -> Call:
         denied=dig(call, "denied") is True,
         arguments=json.dumps(arguments) if arguments else "",
     )
+
+
+def _denied(name: str) -> Call:
+    """An entry of `denied`, such as `Bash(git push)` or `Edit(README.md)`."""
+    if not (parts := re.fullmatch(r"(\w+)\((.+)\)", name, re.DOTALL)):
+        return Call(name, denied=True)
+    field = {"bash": "command", "shell": "command", "skill": "skill"}.get(parts[1].lower(), "path")
+    return replace(Call(parts[1], denied=True), **{field: parts[2]})

@@ -1,0 +1,27 @@
+"""The suite, `rerunner.toml`: `tables` has its keys, and `reading` what is refused."""
+
+from rerunner.suite.reading import parse_suite
+from rerunner.suite.tables import (
+    ASSERTIONS,
+    MAX_RUNS,
+    Price,
+    SandboxSettings,
+    Suite,
+    Task,
+    Trigger,
+    composed,
+    matcher,
+)
+
+__all__ = [
+    "ASSERTIONS",
+    "MAX_RUNS",
+    "Price",
+    "SandboxSettings",
+    "Suite",
+    "Task",
+    "Trigger",
+    "composed",
+    "matcher",
+    "parse_suite",
+]
