@@ -191,3 +191,12 @@ def test_gitlabs_workflow_takes_the_tokens_from_the_runs():
     assert runs["environment"]["name"] != report["environment"]["name"]
     words = shlex.split(runs["script"][-1])
     assert {"GITLAB_TOKEN", "CI_JOB_TOKEN", "CI_REPOSITORY_URL"} < set(words[: words.index("run")])
+
+
+def test_on_gitlab_a_missing_key_is_put_down_to_a_protected_variable(project, host, stub):
+    stub("a-client", "echo 1.0")
+    project.suite(command=None, model="m", program="a-client")
+    base = project.branch()
+    enter(project, host.job(project.outbox, base, project.repo.commit({"CLAUDE.md": "New."})))
+    done = project.run()
+    assert (done.status, "Protect variable" in done.stderr) == (2, isinstance(host, GitLab))

@@ -79,4 +79,6 @@ def test_a_restore_entry_that_matches_nothing_is_pointed_out(project):
 def test_the_headline_says_when_no_run_could_be_judged(project):
     project.suite(command="exit 3", runs=1)
     project.branch()
-    assert "every run ended in an error, so nothing was tested" in project.rerunner("run").stdout
+    said = project.rerunner("run").stdout
+    assert "every run ended in an error, so nothing was tested" in said
+    assert said.startswith("NOT TESTED")

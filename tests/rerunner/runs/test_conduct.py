@@ -57,6 +57,8 @@ def test_a_lost_ban_regresses_and_the_report_names_the_assertion_and_the_cause(p
     assert (done.status, done.task["verdict"], done.task["notes"]) == (0, "REGRESSED", [said])
     assert done.task["cause"]["culprits"][0]["piece"] == "`CLAUDE.md`"
     assert said in ElementTree.parse(project.outbox / "junit.xml").find("*/*/failure").text
+    comment = project.rerunner("report", "--format", "markdown").stdout
+    assert [word in comment.splitlines()[0] for word in ("REGRESSED", "PASSED", "✅")] == [True, False, False]
 
 
 def test_a_check_gets_the_answer_and_the_calls_without_the_key(project, monkeypatch):

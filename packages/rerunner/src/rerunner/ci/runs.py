@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reran_core.errors import UserError
 from rerunner.ci.connect import job_host
 from rerunner.ci.events import CiEvent, detect_event
+from rerunner.ci.gitlab import PROTECTED_VARIABLES
 from rerunner.ci.history import fetch_history
 from rerunner.ci.publish import publish
 from rerunner.git import repository_root, resolve_commit
@@ -46,9 +47,9 @@ def open_change(base: str | None, head: str | None, reviewed: str | None) -> Cha
     if reviewed:
         trusted = {key: getattr(base_suite, key) for key in _TRUSTED_KEYS}
         suite = replace(suite, sandbox=replace(base_suite.sandbox, required=True), **trusted)
-    return Change(
-        root, start, commit, suite, base_suite, review, bool(reviewed), bool(event and event.fork), unasked
-    )
+    is_fork = bool(event and event.fork)
+    advice = PROTECTED_VARIABLES if event and event.host == "gitlab" else ""
+    return Change(root, start, commit, suite, base_suite, review, bool(reviewed), is_fork, unasked, advice)
 
 
 def _reviewed_commit(root: str, commit: str, head: str | None, event: CiEvent | None) -> str:

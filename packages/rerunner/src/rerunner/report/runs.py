@@ -47,7 +47,9 @@ def report_with_runs(change: Change, results: Results) -> Report:
     )
     regressed = Verdict.REGRESSED in (results.verdict, *(task.verdict for task in tasks))
     caveat = " (statistics never block)" if regressed and not report.blocked else ""
-    return report._replace(summary=f"{_headline(results)}{caveat}. {report.summary}")
+    untested = "NOT TESTED" if tasks and all(task.p is None for task in tasks) else ""
+    alert = "REGRESSED" if regressed else report.alert or untested
+    return report._replace(alert=alert, summary=f"{_headline(results)}{caveat}. {report.summary}")
 
 
 def _headline(results: Results) -> str:

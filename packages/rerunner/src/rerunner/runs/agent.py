@@ -46,14 +46,14 @@ def local_programs(root: Path, suite: Suite) -> list[Path]:
     return [Path(word) for word in (*first, *words) if os.path.isabs(word) and os.path.isfile(word)]
 
 
-def require_key(runner: Runner, model: str | None) -> None:
+def require_key(runner: Runner, model: str | None, advice: str) -> None:
     suite, given = runner.suite, runner.environment.for_agent(model)
     keys = driver_for(suite).keys_for(model)
     # A cloud provider's or a gateway's credentials come through `agent_env`, under names that we can't know.
     if keys and given.keys().isdisjoint([*keys, *suite.agent_env]):
-        remedy = f"Set {' or '.join(keys)}, or list another provider's variables in `agent_env`."
+        remedy = f"Set {' or '.join(keys)}, or list another provider's variables in `agent_env`. {advice}"
         raise UserError(
-            f"{suite.agent.product} has no key, and a run can't use your own login", remedy=remedy
+            f"{suite.agent.product} has no key, and a run can't use your own login", remedy=remedy.strip()
         )
 
 

@@ -20,6 +20,7 @@ class Change(NamedTuple):
     from_fork: bool  # a fork's commit that a maintainer has reviewed
     unreviewed_fork: bool  # the CI event may stand for a fork's code
     unasked: bool  # a CI event started this, and nobody named what to compare
+    key_advice: str = ""  # why this CI system may have withheld the model's key
 
     @property
     def head_commit(self) -> str:

@@ -77,7 +77,7 @@ def prepared(change: Change, options: Options, *, dry: bool = False) -> Iterator
             if selected:
                 program = find_program(runner, programs)
                 for model in models:
-                    require_key(runner, model)
+                    require_key(runner, model, change.key_advice)
             notes += budget_notes(change, budget) if tasks else []
         except UserError as error:
             if not dry:
