@@ -104,6 +104,10 @@ def test_a_project_in_a_folder_named_like_a_librarys_keeps_its_frames():
     assert 'test_u.py", line 3, in test_load' in text
 
 
+def test_xdist_names_a_duplicate_only_in_the_note():
+    assert DEBUGGING["pytest-xdist"].text().count("order_55") == 1
+
+
 def test_failures_are_grouped_behind_tail_too():
     log = DEBUGGING["pytest-first"]
     text = log._replace(output="".join(log.output.splitlines(True)[-200:])).text()

@@ -159,6 +159,7 @@ debugging_python() {
   { printf 'import shop\n\n\ndef test_load():\n    print("reading the catalogue")\n    assert shop.load("{oops") == {}\n\n\ndef test_stock():\n    assert shop.stock() == 1235\n'
     each 5 '\n\ndef test_fine_@():\n    pass'; } >tests/test_others.py
   for style in short native line; do record debugging/pytest-$style "python -m pytest -q --tb=$style -k 'order_5 or others'"; done
+  record debugging/pytest-xdist 'python -m pytest -v -n 2 -k order_5'
   record debugging/pytest-stopped 'python -m pytest -x'
   twice pytest 'python -m pytest' shop.py
   printf 'import pytest, requests\n\n@pytest.fixture\ndef db():\n    raise RuntimeError("no database")\n\nclass TestRows:\n    def test_a(self, db): pass\n    def test_b(self, db): pass\n    def test_c(self, db): pass\n\n@pytest.mark.parametrize("n", [1, 2, 3])\ndef test_even(n):\n    doubled = n * 2\n    tripled = n * 3\n    halved = n / 2\n    assert doubled + tripled + halved == 0\n\ndef test_fetch():\n    requests.get("no-scheme")\n\ndef test_chain():\n    try:\n        {}["key"]\n    except KeyError as error:\n        raise ValueError("bad config") from error\n' >test_kinds.py

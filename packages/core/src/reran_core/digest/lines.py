@@ -80,7 +80,8 @@ def may_be_alarming(text: str) -> bool:
 
 
 def alarming_spans(line: str) -> Iterator[tuple[int, int]]:
-    return (match.span() for match in _pattern(True).finditer(line))
+    """Where in the line each failure or warning is reported."""
+    return (match.span() for match in _pattern(True).finditer(line if may_be_alarming(line) else ""))
 
 
 def is_alarming(text: str, *, warnings: bool = True) -> bool:

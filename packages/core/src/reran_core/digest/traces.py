@@ -21,7 +21,7 @@ _LIBRARY = any_of(
     r"/src/(?:runtime|testing|reflect)/\w+\.(?:go|s):",
     r"\bat (?:\S+/)?(?:java|jdk|sun|junit|kotlin|org\.(?:junit|testng|gradle|assertj|apache\.maven))\.",
 )
-_EXCERPT = re.compile(r"\s*>?\s*\d+ ?\|.*|\s+(?:\|\s*)?\^+")
+_EXCERPT = re.compile(r"\s*+>?\s*+\d++ ?\|.*|\s++(?:\|\s*+)?\^++")
 _QUOTED = any_of("`.*?`", "‘.*?’", "'.*?'", '".*?"')
 _PYTHON_FRAME = re.compile(r'  File "(.+)", line (\d+)(?:, in .+)?')
 

@@ -113,6 +113,8 @@ def _read_run(run: Log, sections: int | None, totals: re.Match[str] | None) -> R
     ending = run.between(run.positions[-1] + 1 if sections is None else sections)
     recaps = rest.named(_FAILED) | ending.named(_FAILED)
     failed = list(recaps.values())
+    announced = set(failed)
+    recaps |= {position: line for position, line in rest.items() if line in announced}
     failures = [] if sections is None else list(_failures(run, failed))
     failed = failed or [failure.name for failure in failures]
     if not totals:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from reran_core.digest.log import (
     Failure,
@@ -126,7 +126,7 @@ def read_cargo_test(log: Log) -> list[Report]:
     return [report._replace(failures=details, recaps=recaps, passed=passed, totals=totals)]
 
 
-def _read_panic(name: str, block: Log, harness: Sequence[int] = ()) -> Failure:
+def _read_panic(name: str, block: Log, harness: Collection[int] = ()) -> Failure:
     """What comes before the panic is what the test printed. `harness` are lines that are neither."""
     noise = [*harness, *block.where(_BACKTRACE_ADVICE)]
     panic = next(iter(block.named(_PANIC).items()), None)
@@ -189,4 +189,4 @@ def _read_nextest_failure(block: Log) -> Failure:
     name = block.names(_NEXTEST_FAILED)[0]
     test = name.rpartition(" ")[2]
     listed = [position for position, line in block.items() if line.strip() in ("", test)]
-    return _read_panic(name, block, sorted([*block.where(_NEXTEST_HARNESS), *listed]))
+    return _read_panic(name, block, {*block.where(_NEXTEST_HARNESS), *listed})
