@@ -122,7 +122,9 @@ def _read_run(run: Log, sections: int | None, totals: re.Match[str] | None) -> R
             failures=failures, recaps=recaps, passed=passed
         )
     if failures:
-        rest.drop_repeats(rest.where(_DOTS_AND_FAILURES))
+        summarised = set(ending.names(_FAILED))
+        listed = [position for position in rest.positions if recaps.get(position) in summarised]
+        rest.drop_repeats([*listed, *rest.where(_DOTS_AND_FAILURES)])
     counts = {_PLURALS.get(word, word): number for word, number in tally(totals[1]).items()}
     errors = counts.get("failed", 0) + counts.get("error(s)", 0) + counts.get("subtests failed", 0)
     note = "" if counts else "no tests ran"
