@@ -28,6 +28,11 @@ def lines(section):
         ({}, permissions(allow=["Bash(pwd)", "Bash"]), "`Bash` added to `allow` (and 1 more)"),
         (permissions(deny=["Read(.env)"]), permissions(), "`Read(.env)` removed from `deny`"),
         ({SETTINGS: hooks("guard")}, {SETTINGS: {}}, "hook `PreToolUse` removed"),
+        ({SKILL: skill("a")}, {SKILL: skill("a", "allowed-tools: Bash\n")}, "`Bash` in the skill `deploy`"),
+        ({SKILL: skill("a")}, {SKILL: skill("a", HOOK)}, "hook `Stop` added"),
+        ({AGENT: skill("a", "tools: Read\n")}, {AGENT: skill("a", "tools: Read, Bash\n")}, "gains `Bash`"),
+        ({AGENT: skill("a", "tools: Read\n")}, {AGENT: skill("a")}, "now has every tool"),
+        (PLUGIN, {"hooks/hooks.json": hooks("notify", "Stop", "")}, "hook `Stop` added"),
     ],
 )
 def test_a_broad_widening_is_the_headline_and_does_not_block(repo, before, after, words):

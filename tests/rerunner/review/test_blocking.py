@@ -44,3 +44,8 @@ def test_a_larger_loss_says_how_much_was_lost_before_and_shows_no_diff_of_the_un
     assert (finding.file, finding.lost_bytes, finding.blocks) == ("ui/AGENTS.md", 1239, False)
     assert finding.message.endswith("Before this change, 1,234 bytes were lost.")
     assert [text.path for text in review.texts] == ["AGENTS.md"]
+
+
+def test_an_edit_to_a_file_that_does_not_load_repeats_its_warning(repo):
+    review = review_of(repo, {".claude/claude.md": "Be brief.\n"}, {".claude/claude.md": "Hi.\n"})
+    assert [(each.id, each.new) for each in review.findings] == [("letter-case", True)]

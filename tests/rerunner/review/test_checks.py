@@ -25,6 +25,7 @@ def servers(**entries):
 
 # The files, then the one finding's id and place.
 FAULTS = [
+    ({".claude-plugin/plugin.json": "{"}, "invalid-plugin .claude-plugin/plugin.json:1"),
     ({RULE: "---\ndescription: API --- rules\npaths: src/**\n---\nx"}, f"rule-frontmatter {RULE}:2"),
     ({RULE: rule("|\n  src/**\n  app/**")}, f"rule-frontmatter {RULE}:2"),
     ({SETTINGS: {"hooks": hooks("true")["hooks"]["PreToolUse"]}}, f"invalid-settings {SETTINGS}:2"),
@@ -84,6 +85,9 @@ FAULTS = [
     ({"CLAUDE.md": "x" * (4 * 1024 * 1024 + 1)}, "over-limit CLAUDE.md:1"),
 ]
 DOUBTS = [
+    ({".claude/claude.md": "a"}, "letter-case"),
+    ({"skills/other/SKILL.md": skill("Ships.")}, "skill-spec"),
+    ({SETTINGS: hooks("true", matcher="bash")}, "idle-guard"),
     ({SKILL: skill("Deploy --- prod only", "disable-model-invocation: true\n")}, "frontmatter"),
     ({SETTINGS: hooks("true", matcher="Bash(")}, "ignored-setting"),
     ({SETTINGS: hooks("true", matcher="Bash(git:*)")}, "ignored-setting"),
@@ -167,12 +171,8 @@ def test_a_sound_set_up_has_no_finding(repo, files):
 
 
 def test_every_check_is_tested_here():
-    tested = {expected.split()[0] for _, expected in (*FAULTS, *DOUBTS)} | {
-        "secret",
-        "dead-reference",
-        "widened",
-    }
-    tested |= {"idle-guard", "invalid-plugin", "letter-case", "skill-spec"}  # with the loaders
+    elsewhere = {"secret", "dead-reference", "widened"}
+    tested = {expected.split()[0] for _, expected in (*FAULTS, *DOUBTS)} | elsewhere
     assert tested == set(CHECKS) >= set(ProblemKind)
 
 

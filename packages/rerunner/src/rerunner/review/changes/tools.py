@@ -1,13 +1,17 @@
 """Changes to what the agent can do: MCP servers, hooks, permissions and the model."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
-from rerunner.review.changes.permissions import permission_changes
+from rerunner.review.changes.permissions import permission_changes, rule_reach
 from rerunner.review.changes.records import Action, Change, Reach, paired
 from rerunner.setup.loading import words
-from rerunner.setup.records import Context, Hook, McpServer
+from rerunner.setup.records import Context, Hook, McpServer, Permission
 from rerunner.wording import quoted
+
+Part = TypeVar("Part", McpServer, Hook, Permission)
 
 # The events, of any client, whose hooks can refuse what the agent is about to do.
 _GUARDS = words(
@@ -18,9 +22,13 @@ _TARGET_KEYS = {"command", "args", "url", "httpUrl", "type"}
 
 
 def tool_changes(base: Context, head: Context) -> Iterator[Change]:
-    yield from _server_changes(base.mcp_servers, head.mcp_servers)
-    yield from _hook_changes(base.hooks, head.hooks)
-    yield from permission_changes(base.permissions, head.permissions)
+    """What a skill, sub-agent or plugin brings is compared with what the same one brought before."""
+    # The restrictions of a skill or sub-agent restrict nothing else, so they are not lost when it goes.
+    gone = {each.path for each in base.listings} - {each.path for each in head.listings}
+    yield from _by_owner(_server_changes, base.mcp_servers, head.mcp_servers, gone)
+    yield from _by_owner(_hook_changes, base.hooks, head.hooks, gone)
+    yield from _by_owner(permission_changes, base.permissions, head.permissions, gone)
+    yield from _tool_list_changes(base, head)
     if holder := head.model or base.model:
         old, new = (side.model.name if side.model else None for side in (base, head))
         yield from model_change(old, new, holder.path)
@@ -31,6 +39,49 @@ def model_change(old: str | None, new: str | None, path: str) -> Iterator[Change
         before, after = (quoted([name]) if name else "not set" for name in (old, new))
         detail = f"was {before}, is now {after}"
         yield Change(kind="model", action=_action(old, new), name=new or old or "", path=path, detail=detail)
+
+
+def _by_owner(
+    compare: Callable[[Sequence[Part], Sequence[Part]], Iterator[Change]],
+    base: Sequence[Part],
+    head: Sequence[Part],
+    gone: set[str],
+) -> Iterator[Change]:
+    owners: defaultdict[str, tuple[list[Part], list[Part]]] = defaultdict(lambda: ([], []))
+    for side, parts in enumerate(([each for each in base if each.path not in gone], head)):
+        for part in parts:
+            owners[part.owner][side].append(part)
+    for owner, sides in owners.items():
+        kind, _, name = owner.partition(" ")
+        where = f"in the {kind} {quoted([name])}, " if owner else ""
+        yield from (change._replace(detail=where + change.detail) for change in compare(*sides))
+
+
+def _tool_list_changes(base: Context, head: Context) -> Iterator[Change]:
+    """A sub-agent without a list has every tool."""
+    before = {listing.path: listing.tools for listing in base.listings}
+    for listing in head.listings:
+        old, new = before.get(listing.path, listing.tools), listing.tools
+        if old == new:
+            continue
+        if old is None or new is None:
+            detail = f"now has only the tools {quoted(new)}" if new is not None else "now has every tool"
+            reach = Reach.UNLIMITED if new is None else Reach.NONE
+        else:
+            gained, lost = (
+                [tool for tool in one if tool not in other] for one, other in ((new, old), (old, new))
+            )
+            parts = [
+                f"{verb} {quoted(tools)}" for verb, tools in (("gains", gained), ("loses", lost)) if tools
+            ]
+            # Unlike a rule in `allow`, the list skips no question to the user.
+            detail, reach = (
+                " and ".join(parts),
+                min(max(map(rule_reach, gained), default=Reach.NONE), Reach.BROAD),
+            )
+        if detail:
+            kind, name, path = listing.kind.value, listing.name, listing.path
+            yield Change(kind=kind, action=Action.CHANGED, name=name, path=path, detail=detail, reach=reach)
 
 
 def _action(old: object, new: object) -> Action:
