@@ -32,13 +32,14 @@ DEBUGGING = {file.stem: _read(file) for file in sorted(_FOLDER.glob("debugging/*
 
 def omissions(found, output):
     """Each omission with the lines that it stands for. Fails unless the body adds up to the output."""
-    lines, at, gone = strip_ansi(output).removesuffix("\n").split("\n"), 0, []
+    text = strip_ansi(output) if found.summary else output
+    lines, at, gone = text.removesuffix("\n").split("\n"), 0, []
     for part in found.body:
         if isinstance(part, Elided):
             gone.append((part, lines[at : at + part.count]))
             at += part.count
         elif isinstance(part, str):
-            assert is_cut_from(strip_ansi(part), lines[at]), (part, lines[at])
+            assert is_cut_from(part, lines[at]), (part, lines[at])
             at += 1
     assert at == len(lines)
     return gone

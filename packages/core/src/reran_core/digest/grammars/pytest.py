@@ -123,8 +123,8 @@ def _read_run(run: Log, sections: int | None, totals: re.Match[str] | None) -> R
         )
     if failures:
         summarised = set(ending.names(_FAILED))
-        listed = [position for position in rest.positions if recaps.get(position) in summarised]
-        rest.drop_repeats([*listed, *rest.where(_DOTS_AND_FAILURES)])
+        rest.drop(_DOTS_AND_FAILURES)
+        rest.drop_repeats(position for position in rest.positions if recaps.get(position) in summarised)
     counts = {_PLURALS.get(word, word): number for word, number in tally(totals[1]).items()}
     errors = counts.get("failed", 0) + counts.get("error(s)", 0) + counts.get("subtests failed", 0)
     note = "" if counts else "no tests ran"
