@@ -103,6 +103,22 @@ def test_an_unreadable_folder_counts_as_change(tree):
     assert "could not be examined" in change(tree, settled_mark(tree))
 
 
+@pytest.mark.parametrize("drift_ms", [40, -40])
+def test_a_slewed_clock_is_allowed_for_by_the_time_that_has_passed(tree, monkeypatch, drift_ms):
+    wall = time.time_ns
+    time.sleep(0.05)
+    mark = settled_mark(tree)
+    slewed = mark._replace(clock_offset_ns=mark.clock_offset_ns - drift_ms * 10**6)
+    monkeypatch.setattr(time, "time_ns", lambda: mark.time_ns + SECOND)
+    monkeypatch.setattr(marks, "_clock_offset", lambda: mark.clock_offset_ns)
+    assert change(tree, slewed) == "the clock was changed"
+    monkeypatch.setattr(time, "time_ns", lambda: wall() + 100 * SECOND)
+    assert change(tree, slewed) is None
+    # A write just after the mark, stamped by a clock that had fallen behind.
+    written = tree.write("late", "").stat().st_ctime_ns
+    assert change(tree, slewed._replace(time_ns=written + max(-drift_ms - 10, 0) * 10**6)) is not None
+
+
 def test_whole_second_timestamps_are_doubted_for_longer():
     assert is_racy(100 * SECOND, 101 * SECOND + 5)
     assert not is_racy(100 * SECOND + 1, 100 * SECOND + 2)

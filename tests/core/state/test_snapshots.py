@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from reran_core.errors import UserError
-from reran_core.state import checkouts, scan, snapshots
+from reran_core.state import checkouts, folders, scan, snapshots
 from reran_core.state.records import Scope, differences, first_touched
 from reran_core.state.snapshots import decode_snapshot, encode_snapshot, take_snapshot
 from reran_core.state.timestamps import SECOND, file_clock
@@ -39,7 +39,7 @@ def after(repo, script, inputs=()):
     before = take_snapshot(scope)
     repo.run("sh", "-ec", script, check=True)
     cached, fresh = take_snapshot(scope, before), take_snapshot(scope)
-    assert cached[:6] == fresh[:6]
+    assert cached[:-1] == fresh[:-1]
     parts = ("source", "surroundings", "heads", "staged")
     return " ".join(part for part in parts if getattr(before, part) != getattr(fresh, part))
 
@@ -126,7 +126,7 @@ def test_an_unchanged_tree_needs_neither_git_nor_reading(tree, monkeypatch):
     scope = Scope(str(tree.path))
     stored = decode_snapshot(encode_snapshot(take_snapshot(scope), b"key"), b"key")
     monkeypatch.delattr(checkouts, "git")
-    monkeypatch.delattr(scan, "_hash_content")
+    monkeypatch.delattr(folders, "_hash_content")
     assert take_snapshot(scope, stored) is stored
 
 
@@ -139,7 +139,7 @@ def test_damaged_or_foreign_bytes_are_not_loaded(tree):
 
 def test_a_file_as_new_as_the_scan_is_read_again(repo, monkeypatch):
     """On a file system whose timestamps did not move, only rereading can tell."""
-    for module in (scan, snapshots):
+    for module in (folders, snapshots):
         monkeypatch.setattr(module, "signature", lambda status: 1)
     monkeypatch.setattr(snapshots, "_read_clock", lambda *_: file_clock() - 60 * SECOND)
     monkeypatch.setattr(snapshots, "COARSEST_TICK", 0)
@@ -161,11 +161,11 @@ def test_a_file_written_and_put_back_is_touched(tree):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_processes_find_what_one_would(tree, monkeypatch):
     monkeypatch.setattr(snapshots, "_FOLDERS_FOR_A_PROCESS", 1)
-    folders = take_snapshot(Scope(str(tree.path))).folders
+    records = take_snapshot(Scope(str(tree.path))).folders
     for name in ("a/one", "b/two", "out/built"):
         tree.write(name, "3")
-    stale = snapshots.stale_folders(folders, may_fork=True)
-    assert {os.path.basename(folders[at][0][0]) for at in stale} == {b"a", b"b", b"out"}
+    stale = snapshots.stale_folders(records, may_fork=True)
+    assert {os.path.basename(records[at][0][0]) for at in stale} == {b"a", b"b", b"out"}
 
 
 def test_a_link_to_a_huge_tree_is_refused(tree, monkeypatch):

@@ -36,6 +36,7 @@ class Checkout:
         self.tracked = sorted(row.partition(b"\t")[2] for row in staged)
         self.source = {*self.tracked, *untracked}
         self.staged = _hash(staged) if rows else str(path_signature(f"{own}/index"))
+        self.excludes = _hash([os.fsencode(read_pointer(f"{shared}/info/exclude"))])
         self.listing = _hash([b"%d" % self.known, *self.tracked, b"", *untracked])
 
     def is_source(self, path: bytes) -> bool:

@@ -1,6 +1,7 @@
-"""Names that tools give to their caches and to installed packages. A tracked path is never one of these."""
+"""Names that tools give to their caches, reports and installed packages. No tracked path is one of these."""
 
 import os
+import re
 from collections.abc import Container
 
 _TOOL_CACHES = frozenset(
@@ -18,8 +19,20 @@ _CACHES_BY_FOLDER = {
 }
 _CARGO_CACHES = (b".fingerprint", b"build", b"deps", b"incremental")
 _ENVIRONMENT_FOLDERS = (b".bin", b"bin", b"conda-meta", b"lib", b"lib64", b"site-packages")
-# Generated from the project's source, though they live among installed packages.
-GENERATED_PACKAGES = (b".prisma",)
+# pnpm, Bun, Deno and Yarn keep each package in `node_modules/STORE/NAME/node_modules`.
+_PACKAGE_STORES = (b".pnpm", b".bun", b".deno", b".store")
+_REPORT = re.compile(
+    rb"""(?x) \.coverage(\..+)? | (coverage|cover)([.-].+)?\.(xml|json|lcov|out|txt|html|info) | lcov\.info
+    | (cobertura|clover|nosetests|test-results?|test-report|TEST-.+)\.xml | (.+[._-])?junit([._-].+)?\.xml
+    | .+\.(lcov|profraw|profdata|coverprofile|sarif|trx) | \.report\.json | tarpaulin-report\.html
+    | htmlcov | \.nyc_output | \.vitest-reports | test-results | TestResults | llvm-cov
+    | (playwright|blob|allure|mochawesome)-report | allure-results | (surefire|failsafe)-reports"""
+)
+# Build output may have such names too (`dist/coverage/`), so these are reports only at the top of a package.
+_REPORTS_OF_A_PACKAGE = frozenset(b"coverage junit reports test-reports report.xml report.html".split())
+_MANIFESTS = b"package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod Gemfile .git".split()
+_PROSE = re.compile(rb"(?i).+\.(md|markdown|rst|adoc)|(licen[cs]e|notice|authors|copying|changelog)(\.txt)?")
+WORKTREE_FOLDERS = (b"worktrees", b".worktrees")
 
 
 def is_tool_cache(folder_name: bytes, name: bytes, siblings: Container[bytes]) -> bool:
@@ -44,6 +57,28 @@ def is_install_marker(folder_name: bytes, name: bytes) -> bool:
     """Within a dependency folder: whether an install replaces this subfolder and nothing else writes it."""
     in_node_modules = folder_name == b"node_modules" or folder_name.startswith(b"@")
     return in_node_modules or name.endswith((b".dist-info", b".egg-info"))
+
+
+def is_package_store(folder_name: bytes, name: bytes) -> bool:
+    return folder_name == b"node_modules" and name in _PACKAGE_STORES
+
+
+def is_generated_package(folder_name: bytes, name: bytes) -> bool:
+    """Whether a folder among installed packages is made from the project's source, as `.prisma` is."""
+    is_hidden = name.startswith(b".") and name != b".bin" and name not in _PACKAGE_STORES
+    is_generated = name == b"@generated" or (is_hidden and not is_tool_cache(folder_name, name, ()))
+    return folder_name == b"node_modules" and is_generated
+
+
+def is_report(name: bytes, siblings: Container[bytes]) -> bool:
+    """Whether a file or folder has the name of coverage data or of test results."""
+    if name in _REPORTS_OF_A_PACKAGE:
+        return any(manifest in siblings for manifest in _MANIFESTS)
+    return bool(_REPORT.fullmatch(name))
+
+
+def is_prose(name: bytes) -> bool:
+    return bool(_PROSE.fullmatch(name))
 
 
 def is_env_file(name: bytes) -> bool:

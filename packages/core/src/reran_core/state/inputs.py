@@ -1,9 +1,9 @@
-"""Which paths a command's `inputs` select."""
+"""Which paths a list of paths and globs selects, such as a command's `inputs`."""
 
 import os
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from wcmatch import glob
 
@@ -12,19 +12,22 @@ _WILDCARD = re.compile(rb"[*?\[{\\]|[+@!]\(")
 
 
 class Inputs:
-    """A pattern selects what it matches or spells out, and everything below that."""
+    """A pattern selects what it matches or spells out, and everything below that. The last match decides."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        wanted = [os.fsencode(pattern) for pattern in patterns if not pattern.startswith("!")]
-        unwanted = [os.fsencode(pattern[1:]) for pattern in patterns if pattern.startswith("!")]
-        self.bases = sorted({_fixed_part(pattern) for pattern in wanted})
+        self.bases = sorted({_fixed_part(os.fsencode(each)) for each in patterns if not each.startswith("!")})
         self._below_bases = tuple(os.path.join(base, b"") for base in self.bases)
-        self._wanted = glob.compile(_globs(wanted), flags=_FLAGS)
-        self._unwanted = glob.compile(_globs(unwanted), flags=_FLAGS) if unwanted else None
+        self._last_first = [
+            (
+                glob.compile(_globs([os.fsencode(each.removeprefix("!")) for each in run]), flags=_FLAGS),
+                wanted,
+            )
+            for wanted, run in groupby(reversed(patterns), key=lambda each: not each.startswith("!"))
+        ]
 
     def selects(self, path: bytes) -> bool:
         near = (path + b"/").startswith(self._below_bases)
-        return near and self._wanted.match(path) and not (self._unwanted and self._unwanted.match(path))
+        return near and next((wanted for globs, wanted in self._last_first if globs.match(path)), False)
 
     def may_lead_to_input(self, link: bytes) -> bool:
         below = link + b"/"

@@ -15,6 +15,8 @@ from reran_core.state.roots import git_folders, is_within, read_pointer
 from reran_core.state.timestamps import COARSEST_TICK, file_clock, is_local, is_racy, read_mounts
 
 _CLOCK_TOLERANCE = 2_000_000
+# macOS slews the wall clock but not the monotonic one, by up to this share of the time that passes.
+_FASTEST_SLEW = 500e-6
 _MOST_LINKS_IN_A_PATH = 40
 _BATCH = 4096
 
@@ -24,7 +26,7 @@ _device = attrgetter("st_dev")
 
 class Mark(NamedTuple):
     time_ns: int
-    # The wall clock less the monotonic one: it moves only when the clock is stepped or the machine sleeps.
+    # The wall clock less the monotonic one: it moves when the clock is stepped or slewed, and in sleep.
     clock_offset_ns: int
     # The boot, the root folder's identity and what is mounted below it.
     place: str
@@ -47,13 +49,20 @@ def first_change(root: str, mark: Mark, *, budget_s: float) -> str | None:
     root = os.path.realpath(root)
     if _place(root) != mark.place:
         return "the machine was restarted, or the project folder was replaced"
+    # A clock that has fallen behind may have stamped a later write with an earlier time.
+    drift = _clock_offset() - mark.clock_offset_ns
+    if abs(drift) > _CLOCK_TOLERANCE + (time.time_ns() - mark.time_ns) * _FASTEST_SLEW:
+        return "the clock was changed"
     try:
-        _ChangeSearch(root, mark.time_ns, time.monotonic() + budget_s).run()
+        _ChangeSearch(root, mark.time_ns + min(drift, 0), time.monotonic() + budget_s).run()
     except _ChangedError as change:
         return str(change)
     except OSError as error:
         return f"{error.filename or root} could not be examined ({error.strerror})"
-    if abs(_clock_offset() - mark.clock_offset_ns) > _CLOCK_TOLERANCE or time.time_ns() < mark.time_ns:
+    if (
+        abs(_clock_offset() - mark.clock_offset_ns - drift) > _CLOCK_TOLERANCE
+        or time.time_ns() < mark.time_ns
+    ):
         return "the clock was changed"
     return None
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 HASH_SIZE = 16
 STAMP_SIZE = 8
 
-# What an entry counts as: source by its content, or surroundings by its stat signature.
-SOURCE, SURROUNDING = b"si"
+# What an entry counts as: source by its content, surroundings by its stat signature, or part of a report.
+SOURCE, SURROUNDING, REPORT = b"sir"
+# Besides reports, what a folder may hold that is neither source nor surroundings.
+TOOL_CACHE, WORKTREE, UNCOUNTED = b"cwu"
 
 # How a folder is read.
 #   WHOLE         files that git doesn't ignore are source, and the others are surroundings
@@ -18,15 +20,27 @@ SOURCE, SURROUNDING = b"si"
 #   DECLARED      only one name in it counts, which `inputs` declares
 WHOLE, NARROWED, IGNORED, DEPENDENCIES, DECLARED = range(5)
 
-# A real path, how to read it, and the checkout that sorts its files (for DECLARED, the name).
-Visit = tuple[bytes, int, bytes]
+# A real path, how to read it, the checkout that sorts its files (for DECLARED, the name), and the report
+# folder that it lies in.
+Visit = tuple[bytes, int, bytes, bytes]
 
 
 class Scope(NamedTuple):
+    """What a snapshot covers. All paths are absolute."""
+
     root: str
-    # Absolute paths or globs that narrow the source. One that starts with `!` takes files out again.
+    # Paths or globs that narrow the source. One that starts with `!` takes files out; the last match decides.
     inputs: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    # Only what git tracks counts in these.
+    tracked_only: tuple[str, ...] = ()
+    # Keep reports, and other worktrees in ignored folders, out of the surroundings.
+    sets_aside: bool = False
+    # Paths or globs of further reports.
+    outputs: tuple[str, ...] = ()
+    # For part of a workspace: the packages that count, and those that don't. Prose counts only in the former.
+    packages: tuple[str, ...] = ()
+    other_packages: tuple[str, ...] = ()
 
 
 class FolderRecord(NamedTuple):
@@ -47,6 +61,8 @@ class FolderRecord(NamedTuple):
     is_checkout: bool
     source: bytes
     surroundings: bytes
+    # A kind such as REPORT, a path, and for a report the hash of its entries here.
+    set_aside: tuple[tuple[int, bytes, bytes], ...]
 
     def entries(self) -> Iterable[tuple[bytes, int, bytes, bytes]]:
         """Each entry's name, role, hash and stat signature."""
@@ -65,6 +81,14 @@ class Snapshot(NamedTuple):
     heads: str
     staged: str
     listings: str
+    # Each checkout's root, with a hash of its `info/exclude`.
+    checkouts: tuple[tuple[str, str], ...]
+    # Each report, a file or a folder, with a hash of its files' stat signatures.
+    reports: dict[str, str]
+    tool_caches: frozenset[str]
+    worktrees: tuple[str, ...]
+    # Folders that hold only what is set aside, so that their existence doesn't count either.
+    hollow: frozenset[bytes]
     # The fields of each FolderRecord, as a plain tuple.
     folders: tuple[tuple[Any, ...], ...]
 
@@ -111,9 +135,10 @@ def _entries(
 ) -> dict[tuple[bytes, int], tuple[bytes, bytes]]:
     entries = {}
     for folder in (FolderRecord(*fields) for fields in snapshot.folders if fields not in shared):
-        path, mode, _ = folder.visit
-        if mode not in (NARROWED, DECLARED):
+        path = folder.visit[0]
+        if folder.surroundings and path not in snapshot.hollow:
             entries[os.path.join(path, b""), SURROUNDING] = (b"", b"")
         for name, role, digest, stamp in folder.entries():
-            entries[os.path.join(path, name), role] = (digest, stamp)
+            if role != REPORT:
+                entries[os.path.join(path, name), role] = (digest, stamp)
     return entries

@@ -65,3 +65,18 @@ def git_folders(checkout: str) -> tuple[str, str] | None:
         own = os.path.join(checkout, pointer.removeprefix("gitdir: "))
     shared = os.path.join(own, read_pointer(os.path.join(own, "commondir")).replace("\0", ""))
     return os.path.realpath(own), os.path.realpath(shared)
+
+
+def is_linked_worktree(folder: str, checkout: str) -> bool:
+    """Whether two folders are worktrees of one repository."""
+    ours, theirs = git_folders(checkout), git_folders(folder)
+    return bool(ours and theirs and ours[1] == theirs[1])
+
+
+def is_submodule(checkout: str) -> bool:
+    """Whether git keeps this checkout's records among the `modules` of a checkout around it."""
+    own, shared = git_folders(checkout) or ("", "")
+    if own != shared or "/modules/" not in own:
+        return False
+    outer = filter(None, map(git_folders, ancestors(os.path.dirname(checkout))))
+    return any(is_within(own, f"{folders[0]}/modules") for folders in outer)

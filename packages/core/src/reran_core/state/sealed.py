@@ -2,7 +2,7 @@
 
 import marshal
 import sys
-from hashlib import blake2b
+from _blake2 import blake2b  # What hashlib exports; hashlib itself loads OpenSSL, a tenth of a cache hit.
 from typing import Any
 
 _TAG_SIZE = 16

@@ -27,6 +27,7 @@ from reran_core.state.timestamps import (
     stat_fields,
 )
 
+_FORMAT = 2
 _FOLDERS_FOR_A_PROCESS = 400
 _MOST_PROCESSES = 4
 
@@ -90,12 +91,12 @@ def _read_clock(root: str, scratch: str | None) -> int:
 
 def encode_snapshot(snapshot: Snapshot, secret: bytes = b"") -> bytes:
     """The snapshot as bytes. Pass a `secret` if they are kept where others can write."""
-    return seal(tuple(snapshot), secret)
+    return seal((_FORMAT, *snapshot), secret)
 
 
 def decode_snapshot(data: bytes, secret: bytes = b"") -> Snapshot | None:
     fields = unseal(data, secret)
-    return Snapshot(*fields) if fields else None
+    return Snapshot(*fields[1:]) if fields and fields[0] == _FORMAT else None
 
 
 def stale_folders(folders: Sequence[tuple[Any, ...]], *, may_fork: bool) -> set[int]:
@@ -117,7 +118,7 @@ def stale_folders(folders: Sequence[tuple[Any, ...]], *, may_fork: bool) -> set[
 
 
 def _is_current(fields: tuple[Any, ...]) -> bool:
-    (path, _, _), stamp, names, stamps, watched = fields[:5]
+    (path, _, _, _), stamp, names, stamps, watched = fields[:5]
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
