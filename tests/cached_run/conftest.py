@@ -15,3 +15,10 @@ def project(tmp_path, stub, monkeypatch):
     project.program("echo fine")
     project.commit({"src/app.txt": "one\n", ".gitignore": "out/\n.env\nnode_modules/\n"})
     return project
+
+
+@pytest.fixture
+def quick(project):
+    """The same project, for tests to which a fresh interpreter for each call would add nothing."""
+    project.forks = True
+    return project

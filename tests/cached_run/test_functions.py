@@ -97,3 +97,12 @@ def test_a_package_with_its_own_config_is_covered(project, session):
 def test_a_project_without_a_config_gets_an_untouched_shell(project, session):
     (project.path / "cached-run.config.json").unlink()
     assert not session().env_file.exists()
+
+
+def test_a_tool_is_caught_behind_a_launcher(project, session):
+    project.configure({"tool": "vitest"})
+    project.program('echo "$@"', name="npx")
+    agent = session()
+    for line in ("npx vitest run | cat", "npx vitest run -u | cat"):
+        assert [agent.run(line)[1] for _ in range(2)] == [line[4:-6] + "\n"] * 2
+    assert project.runs == 3

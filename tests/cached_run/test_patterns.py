@@ -87,3 +87,41 @@ def test_any_ttl_or_pattern_is_taken_or_refused_in_words(ttl, pattern):
 def test_many_stars_take_no_exponential_time():
     assert not name_matches("*a" * 200 + "b", "a" * 2000)
     assert not matches("x " + "** a " * 200 + "b", from_argv(["x", *["a"] * 2000]))
+
+
+@pytest.mark.parametrize(
+    ("tool", "line", "expected"),
+    [
+        ("vitest", "npx vitest run", True),
+        ("vitest", "pnpm exec vitest", True),
+        ("vitest", "node_modules/.bin/vitest run src", True),
+        ("vitest", "vitest --watch", False),
+        ("vitest", "npx vitest run -u", False),
+        ("vitest", "pnpm add vitest", False),
+        ("vitest", "npx vitest run && deploy", False),
+        ("pytest", "uv run --frozen pytest -q", True),
+        ("pytest", "python -m pytest", True),
+        ("pytest", ".venv/bin/pytest", True),
+        ("pytest", "pytest --snapshot-update", False),
+        ("pytest", "pip install pytest", False),
+        ("ruff", "uvx ruff format --check", True),
+        ("ruff", "ruff format", False),
+        ("ruff", "ruff check --fix", False),
+        ("go test", "go test ./...", True),
+        ("go test", "go vet ./test", False),
+        ("cargo", "cargo publish", False),
+    ],
+)
+def test_a_tool_matches_any_spelling_that_only_checks(tool, line, expected):
+    config = read_config("c.json", json.dumps({"commands": [{"tool": tool}]}).encode())
+    command = from_shell(line) if "&&" in line else from_argv(line.split())
+    assert bool(config.rule_for(command)) == expected
+
+
+def test_a_hit_on_a_tool_does_without_the_classifier(project):
+    project.configure({"tool": "pytest"})
+    project.program("true", name="pytest")
+    _, hit = (project.cli("run", "pytest", env={"PYTHONPROFILEIMPORTTIME": "1"}) for _ in range(2))
+    assert hit.stdout.startswith("cached-run: cached")
+    assert "reran_core.shell" not in hit.stderr
+    assert "reran_core.clients" not in hit.stderr

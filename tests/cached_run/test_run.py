@@ -48,7 +48,7 @@ def test_a_summary_is_short_and_accounts_for_every_line(project, lines):
     project.program(f"seq {lines} | grep .; exit 2")
     project.check()
     body = project.check().stdout.splitlines()[2:-2]
-    elided = [int(n) for line in body for n in re.findall(r"^\[\+(\d+) lines elided by cached-run\]$", line)]
+    elided = [int(n) for line in body for n in re.findall(r"^\[\+(\d+) lines elided by cached-run\]", line)]
     assert len(body) <= 42
     assert len(body) - len(elided) + sum(elided) == lines
     assert not lines or body[-1] == str(lines)
@@ -246,4 +246,13 @@ def test_a_hit_imports_no_parser_and_starts_no_program(project):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert project.runs == 1
     assert "cached_run.run" in imported
-    assert not imported & {"typer", "rich", "msgspec", "tree_sitter", "json", "subprocess", "wcmatch"}
+    assert not imported & {
+        "typer",
+        "rich",
+        "msgspec",
+        "tree_sitter",
+        "json",
+        "subprocess",
+        "wcmatch",
+        "hashlib",
+    }

@@ -27,7 +27,7 @@ def test_init_writes_a_working_config_once(project):
     )
     assert [project.is_hit("make", "test") for _ in range(2)] == [False, True]
     project.write("Makefile", "test:\nlint:\n")
-    assert project.cli("init").stdout.endswith("could list:\n  make lint\n")
+    assert project.cli("init").stdout.count('could list:\n  "make lint"\n') == 1
     assert file.read_text() == written
 
 

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reran_core.dispatch.protocol import CACHED_SUMMARY
+from tests.support.forked import run_forked
 from tests.support.repo import BIN, Repo
 
+_FORKABLE = {"cwd", "env", "check"}
 CACHED_RUN = str(BIN / "cached-run")
 # As pip writes it where the interpreter's path has a space, which a `#!` line can't hold.
 LAUNCHER = f"""#!/bin/sh
@@ -28,6 +30,8 @@ class CheckedProject(Repo):
     """`scratch` lies outside the project, and holds the programs and the count."""
 
     scratch: Path
+    forks: bool = False
+    """Call cached-run in a fork of this process, which takes a fifth of the time of a new interpreter."""
 
     @property
     def cache(self):
@@ -47,6 +51,10 @@ class CheckedProject(Repo):
         file.chmod(0o755)
 
     def cli(self, *words, **options):
+        if self.forks and words[:1] in (("run",), ("explain",), ("stats",)) and set(options) <= _FORKABLE:
+            return run_forked(
+                words, self.path / options.get("cwd", "."), options.get("env"), options.get("check")
+            )
         return self.run(CACHED_RUN, *words, **options)
 
     def check(self, *flags, **options):

@@ -1,5 +1,6 @@
 """The entry point. `run` and `hook` start before every check, so they go around typer."""
 
+import gc
 import io
 import sys
 
@@ -11,6 +12,7 @@ def main() -> None:
 
         sys.exit(hook(words[1:]))
     if words[:1] == ["run"]:
+        gc.disable()  # A call is short, and collections during its imports would find nothing.
         from cached_run.run import read_run_arguments, run_and_exit
 
         if request := read_run_arguments(words[1:]):

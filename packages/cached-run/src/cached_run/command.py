@@ -1,11 +1,16 @@
 """A command in the one form that matching, the key and running all use."""
 
 import os
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 SHELL_OPERATORS = frozenset(";&|<>()$`\n")
+_SEPARATORS = dict.fromkeys(map(ord, SHELL_OPERATORS | {"'", '"'}), " ")
+_PATH_ENDS = dict.fromkeys(map(ord, "=,:@"), "\0")
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _EXPANSIONS = frozenset("*?[{~#!")
 # Each of these has a program of the same name that behaves a little differently.
 _BUILTINS = frozenset({"cd", "echo", "kill", "printf", "pwd", "test", "time"})
@@ -22,6 +27,10 @@ class Command(NamedTuple):
     @property
     def text(self) -> str:
         return self.argv[-1] if self.is_script else shlex.join(self.words)
+
+    @property
+    def bare_words(self) -> Sequence[str]:
+        return bare_words(self.text) if self.is_script else self.words
 
 
 def from_argv(argv: Sequence[str]) -> Command:
@@ -61,7 +70,28 @@ def plain_words(line: str, *, stars: bool = False) -> tuple[str, ...] | None:
     return None if words and "=" in words[0] else words
 
 
-def find_program(name: str) -> str | None:
-    """The file that this name would start. `shutil.which` is slow to import."""
-    files = [name] if "/" in name else (os.path.join(folder, name) for folder in os.get_exec_path())
+def bare_words(script: str) -> list[str]:
+    """A script's text, cut at white space, quotes and operators."""
+    return script.translate(_SEPARATORS).split()
+
+
+def possible_paths(words: Iterable[str]) -> list[str]:
+    """Each word, and what may be a path in it: `--config=x`, `-cx`, `@x`, `x::name`, `x:12` or `x,y`."""
+    found: dict[str, None] = {}
+    for before, word in pairwise(["", *words]):
+        # An address is no path, and neither is the `/` of `--base=/`.
+        if "://" in word:
+            word = re.sub(r"\b(?!file:)[A-Za-z][\w+.-]*://\S*", "", word).replace("file://", "")
+        wholes = [word, word.partition("=")[2], word.partition("::")[0]]
+        wholes += [word[1:].lstrip(_LETTERS)] if word.startswith("-") else []
+        parts = (*wholes, *(part for whole in wholes for part in whole.translate(_PATH_ENDS).split("\0")))
+        is_operand = word == "/" and not before.startswith("-")
+        found |= dict.fromkeys(part.removesuffix("/...") for part in parts if part.strip("/") or is_operand)
+    return list(found)
+
+
+def find_program(name: str, folders: Sequence[str] | None = None) -> str | None:
+    """The file that this name would start, on PATH or in these folders. `shutil.which` is slow to import."""
+    folders = os.get_exec_path() if folders is None else folders
+    files = [name] if "/" in name else (os.path.join(folder, name) for folder in folders)
     return next((file for file in files if os.access(file, os.X_OK) and os.path.isfile(file)), None)

@@ -1,12 +1,11 @@
-"""Whether a stored run answers a call, and if none does, what has changed since the last run."""
+"""Whether a stored run answers a call. `run` and `explain` both ask here."""
 
 import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from cached_run.key import Check, Key, State
-from cached_run.store.runs import StoredRun, can_replay, load_run, open_log
-from reran_core.state.records import Snapshot, differences
+from cached_run.check import Check
+from cached_run.key import State
+from cached_run.store.runs import Caller, StoredRun, can_replay, load_run, open_log, tool_cache_stamp
 from reran_core.units import format_duration
 
 
@@ -19,6 +18,8 @@ class Hit(NamedTuple):
 class Miss(NamedTuple):
     kind: str
     reason: str
+    subject: str = ""
+    """The file or variable that it is about."""
 
 
 def is_forced() -> bool:
@@ -30,7 +31,7 @@ def look_up(check: Check, state: State, *, replay_merged: bool | None = None) ->
     stored = load_run(check.cache, state.name)
     if stored is None:
         return Miss("entry", "no run is stored for this state")
-    if stored.surroundings != state.snapshot.surroundings:
+    if stored.conditions.surroundings != state.snapshot.surroundings:
         return Miss("surroundings", "git-ignored files or folders are not as the run left them")
     age = stored.age()
     if age < 0:
@@ -40,61 +41,61 @@ def look_up(check: Check, state: State, *, replay_merged: bool | None = None) ->
         return Miss("age", f"the run's age is {format_duration(age)}, and `ttl` is {ttl}")
     if replay_merged is not None and not can_replay(stored.log, merged=replay_merged):
         return Miss("streams", "stdout and stderr were connected differently")
+    for unmet in (_other_caller, _changed_report, _cleared_tool_cache, _changed_git):
+        if miss := unmet(check, state, stored):
+            return miss
     log = open_log(check.cache, stored.log)
     return Miss("log", "the run's log is missing or was changed") if log is None else Hit(stored, log)
 
 
-def why_missed(check: Check, state: State, miss: Miss) -> list[Miss]:
-    if miss.kind not in ("entry", "surroundings"):
-        return [miss]
-    last = check.cache.load(f"{check.name}.last", any_version=True)
-    if not last:
-        return [Miss("first", "no earlier run of this command in this folder is on record")]
-    key, snapshot, refusal = last
-    if key[0] != state.key.version:
-        return [Miss("version", f"cached-run's version changed from {key[0]} to {state.key.version}")]
-    reasons = [Miss("unstored", f"the last run was not stored: {refusal}")] if refusal else []
-    reasons += _key_differences(Key._make(key), state.key)
-    reasons += _file_differences(Snapshot._make(snapshot), state.snapshot)
-    if miss.kind == "entry" and not reasons:
-        return [Miss("entry", "the stored run was removed or is damaged")]
-    return reasons or [miss]
+def variable_differences(old: tuple[tuple[str, str], ...], new: tuple[tuple[str, str], ...]) -> list[Miss]:
+    before, after = dict(old), dict(new)
+    changed = (name for name in sorted(before.keys() | after.keys()) if before.get(name) != after.get(name))
+    hows = (
+        (name, "set" if name not in before else "unset" if name not in after else "changed")
+        for name in changed
+    )
+    return [Miss("variable", f"variable {how}: {name}", name) for name, how in hows]
 
 
-def outside_paths(old: Key, new: Key) -> list[str]:
-    before, after = ({*key.programs, *key.packages, *key.named_files} for key in (old, new))
-    return sorted({path for path, _ in before ^ after})
+def _other_caller(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    """A pass holds between a shell and a git hook. A failure may be due to what one of them lacks."""
+    then, now = Caller._make(stored.conditions.caller), state.caller
+    if then.adds_programs != now.adds_programs and (stored.status or then.adds_programs):
+        return Miss("hook", "a git hook has programs on PATH that the shell has not")
+    if not (then.in_git_hook or now.in_git_hook):
+        return next(iter(variable_differences(then.variables, now.variables)), None)
+    if stored.status and then.variables != now.variables:
+        return Miss("hook", "it failed, and only a pass holds from or for a git hook")
+    return None
 
 
-def _key_differences(old: Key, new: Key) -> Iterator[Miss]:
-    plain = {
-        "config": "the config changed",
-        "cwd": "the folder is reached by another path",
-        "user": "the user, the umask or a resource limit changed",
-        "heads": "HEAD moved",
-        "staged": "git's index changed",
-    }
-    for field, words in plain.items():
-        if getattr(old, field) != getattr(new, field):
-            yield Miss("git" if field in ("heads", "staged") else field, words)
-    before, after = dict(old.variables), dict(new.variables)
-    for name in sorted(before.keys() | after.keys()):
-        if before.get(name) != after.get(name):
-            how = "set" if name not in before else "unset" if name not in after else "changed"
-            yield Miss("variable", f"variable {how}: {name}")
-    for path in outside_paths(old, new):
-        yield Miss("program", f"program, packages or named file changed: {path}")
+def _changed_report(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    then, now = stored.conditions.reports, state.snapshot.reports
+    for path in sorted(then.keys() | now.keys() if stored.conditions.reads_reports else then):
+        if then.get(path) != now.get(path):
+            name = os.path.relpath(path, state.root)
+            how = "removed" if path not in now else "changed" if then.get(path) else "added"
+            return Miss("report", f"report that it writes or reads {how}: {name}", name)
+    return None
 
 
-def _file_differences(old: Snapshot, new: Snapshot) -> Iterator[Miss]:
-    if old.scope != new.scope:
-        return
-    for found in sorted(differences(old, new), key=lambda found: not found.is_source):
-        if found.how == "touched":
-            continue
-        if found.is_source:
-            yield Miss("file", f"file {found.how}: {found.path}")
-        elif found.path.endswith("/"):
-            yield Miss("surroundings", f"folder {found.how}: {found.path}")
-        else:
-            yield Miss("surroundings", f"git-ignored file {found.how}: {found.path}")
+def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    """People delete a tool's cache to get another result."""
+    conditions = stored.conditions
+    changed = (path for path, stamp in conditions.tool_cache_files.items() if tool_cache_stamp(path) != stamp)
+    if path := min(conditions.tool_caches - state.snapshot.tool_caches, default=None) or next(changed, None):
+        name = os.path.relpath(path, state.root)
+        return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
+    return None
+
+
+def _changed_git(check: Check, state: State, stored: StoredRun) -> Miss | None:
+    if not stored.conditions.git:
+        return None
+    from cached_run.key.git import git_fingerprint, tell_outer_call  # Most checks don't look at git.
+
+    tell_outer_call()
+    if git_fingerprint(state.snapshot, check.cache) == stored.conditions.git:
+        return None
+    return Miss("git", "it looks at git, and HEAD, a ref, the index or git's config changed")

@@ -1,8 +1,9 @@
-"""Matching a whole command against a pattern.
+"""Matching a whole command against a pattern, or against the name of a tool.
 
 Within a word, `*` stands for any text; alone, it is exactly one word. `**` is any number of words.
 """
 
+import os
 from collections.abc import Callable, Sequence
 
 from cached_run.command import SHELL_OPERATORS, Command, plain_words
@@ -22,6 +23,21 @@ def matches(pattern: str, command: Command) -> bool:
     if _operators(command.words) != _operators(_segments(pattern)):
         return False
     return _fits(_segments(pattern), command.words, ANY_WORDS, name_matches)
+
+
+def runs_tool(tool: str, command: Command) -> bool:
+    """Whether the command checks or builds with this tool, in any spelling, and neither watches nor fixes."""
+    if command.is_script or not may_appear_in(tool, command.text):
+        return False
+    from reran_core.shell.spellings import Mode, identify  # Slow to import.
+
+    run = identify(command.words)
+    if run is None or not run.is_named(tool) or run.mode in (Mode.WATCHES, Mode.FIXES):
+        return False
+    # Vitest watches by default, but only at a terminal.
+    if run.program == "vitest" and os.isatty(0) and {"run", "--run", "--no-watch"}.isdisjoint(run.arguments):
+        return False
+    return run.is_check or run.is_build or run.mode is not None
 
 
 def may_appear_in(pattern: str, line: str) -> bool:

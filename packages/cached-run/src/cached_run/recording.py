@@ -1,3 +1,3 @@
 """The former name of `record`."""
 
-from cached_run.record import describe_fault as describe_fault
+from cached_run.store.folder import describe_fault as describe_fault

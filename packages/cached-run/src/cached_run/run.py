@@ -1,6 +1,6 @@
 """`cached-run run`, from the arguments to the exit status.
 
-A call finds its rule in the config, works out its key (`key.py`) and looks for a stored run (`lookup.py`).
+A call finds its rule in the config, works out its key (`key/`) and looks for a stored run (`lookup.py`).
 A hit is printed here, and a miss goes to `record.py`. Whatever goes wrong with the cache, the command runs.
 """
 
@@ -14,15 +14,15 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
+from cached_run.check import Check, find_rule
 from cached_run.command import Command, from_argv, from_shell
 from cached_run.config.finding import config_for_hook, load_config
 from cached_run.config.model import Config, Rule, cache_place
-from cached_run.key import Check, State, read_state
-from cached_run.lookup import Hit, is_forced, look_up
+from cached_run.key import State, read_state
+from cached_run.lookup import Hit, Miss, is_forced, look_up
 from cached_run.store import stats
-from cached_run.store.folder import CacheFolder
+from cached_run.store.folder import CacheFolder, describe_fault
 from cached_run.store.runs import StoredRun, load_run, replay
-from cached_run.store.turns import turn
 from reran_core import process
 from reran_core.dispatch.protocol import CACHED_SUMMARY
 from reran_core.errors import UserError
@@ -81,40 +81,44 @@ class _Call:
 
     def run(self) -> NoReturn:
         try:
-            check, state, hit = self.decide()
-            if not hit:
-                from cached_run import record
+            check, state, found = self.decide()
+            if isinstance(found, Miss):
+                from cached_run.record import Recording
 
-                writer = record.prepare(check, state)
+                recording = Recording(check, state, found)
         except Exception as error:
-            from cached_run.record import describe_fault
-
             self.run_uncached(describe_fault(error, self.place))
-        if hit:
+        if isinstance(found, Hit):
             self.turn.close()
-            self.answer(check, hit)
-        outcome, notice = record.run_and_store(check, state, writer, merged=_output_is_merged())
+            self.answer(check, found)
+        outcome, notice = recording.run(merged=_output_is_merged())
         self.turn.close()
         stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=outcome.seconds - self.spent())
         if notice:
             self.say(notice)
         process.exit_like(outcome)
 
-    def decide(self) -> tuple[Check, State, Hit | None]:
+    def decide(self) -> tuple[Check, State, Hit | Miss]:
         """Look for a hit. After a miss this call holds the key's lock, so identical calls wait for it."""
         check = self.find_check()
-        state = read_state(check)
-        if hit := self.find_hit(check, state):
-            return check, state, hit
+        try:
+            state = read_state(check)
+        except UserError as error:
+            stats.count_causes(check.cache, check.rule.pattern, [("uncacheable", str(error))])
+            raise
+        if isinstance(found := self.look_up(check, state), Hit):
+            return check, state, found
         if check.config.is_code and self.request.typed:
             # The config may import files that have changed, and a miss can afford node.
             check = self.find_check(afresh=True)
             state = read_state(check, state)
+        from cached_run.store.turns import turn
+
         waiting = turn(check.cache, state.name, may_wait=not self.request.force, on_wait=_say_waiting)
         waited = self.turn.enter_context(waiting)
         if waited or load_run(check.cache, state.name):
             state = read_state(check, state)
-        return check, state, self.find_hit(check, state)
+        return check, state, self.look_up(check, state)
 
     def find_check(self, *, afresh: bool = False) -> Check:
         try:
@@ -122,10 +126,12 @@ class _Call:
         except OSError:
             self.run_uncached("the current folder no longer exists")
         config, rule = self.rule_for_typed(cwd, afresh) if self.request.typed else self.rule_for_function(cwd)
-        if _stdin_may_bring_data():
-            self.run_uncached("stdin may bring data. If the command reads none, add </dev/null")
         self.place = cache_place(config.file, config.cache_dir)
-        return Check(self.request.command, cwd, config, rule, CacheFolder.create(self.place))
+        cache = CacheFolder.create(self.place)
+        if _stdin_may_bring_data():
+            stats.count_causes(cache, rule.pattern, [("stdin", "stdin may bring data")])
+            self.run_uncached("stdin may bring data. If the command reads none, add </dev/null")
+        return Check(self.request.command, cwd, config, rule, cache)
 
     def rule_for_typed(self, cwd: str, afresh: bool) -> tuple[Config, Rule]:
         command = self.request.command
@@ -136,7 +142,7 @@ class _Call:
             sys.exit(_BAD_CONFIG)
         if config is None:
             self.run_uncached("no config was found. `cached-run init` writes one")
-        rule = config.rule_for(command)
+        rule = find_rule(config, command)
         if rule is None and config.is_code and not afresh:
             return self.rule_for_typed(cwd, afresh=True)
         if rule is None:
@@ -151,17 +157,16 @@ class _Call:
             config = current or config_for_hook(cwd)
         except UserError:
             process.become(command.argv)
-        if not (config and (rule := config.rule_for(command))):
+        if not (config and (rule := find_rule(config, command))):
             process.become(command.argv)
         if not current:
             self.run_uncached(f"{config.file} has changed. `cached-run doctor` reads it again")
         return config, rule
 
-    def find_hit(self, check: Check, state: State) -> Hit | None:
+    def look_up(self, check: Check, state: State) -> Hit | Miss:
         if self.request.force:
-            return None
-        found = look_up(check, state, replay_merged=_output_is_merged() if self.request.replay else None)
-        return found if isinstance(found, Hit) else None
+            return Miss("forced", "a fresh run was asked for")
+        return look_up(check, state, replay_merged=_output_is_merged() if self.request.replay else None)
 
     def answer(self, check: Check, hit: Hit) -> NoReturn:
         stored = hit.stored

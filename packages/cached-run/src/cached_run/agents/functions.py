@@ -7,7 +7,7 @@ from cached_run.config.finding import CONFIG_NAMES, PYPROJECT, config_for_hook
 from cached_run.config.model import Config
 from cached_run.patterns import pattern_words
 from reran_core.dispatch.session import Layer, add_to_session
-from reran_core.dispatch.triggers import triggers_for_patterns
+from reran_core.dispatch.triggers import triggers_for_patterns, triggers_for_tools
 from reran_core.errors import UserError
 from reran_core.git import git
 
@@ -30,7 +30,8 @@ fi
 def define_functions(env_file: str, cwd: str) -> None:
     """A session in a project without a config gets no function at all."""
     rules = [rule for config in _configs(cwd) for rule in config.rules]
-    triggers = triggers_for_patterns(pattern_words(rule.pattern) for rule in rules)
+    triggers = triggers_for_patterns(pattern_words(rule.pattern) for rule in rules if not rule.is_tool)
+    triggers += triggers_for_tools(rule.pattern for rule in rules if rule.is_tool)
     if triggers or os.path.exists(f"{env_file}.inner"):
         layer = Layer("inner", f"{__package__}.layer")
         add_to_session(env_file, layer, triggers, REAL_RUNS_IN_LOOPS if triggers else "")

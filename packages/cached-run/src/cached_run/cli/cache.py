@@ -1,34 +1,67 @@
 """`cached-run stats` and `cached-run clean`."""
 
 import json
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
 
-from cached_run.cli.options import Json, existing_cache, shown
+from cached_run.cli.options import Json, existing_cache, printable, shown
+from cached_run.misses import cure
+from cached_run.store.folder import CacheFolder
 from cached_run.store.pruning import cache_files, remove_older
-from cached_run.store.stats import Counts, read_stats
+from cached_run.store.stats import Counts, read_causes, read_stats
 from reran_core.errors import UserError
 from reran_core.units import format_duration, format_size, parse_duration
 
+_MOST_REASONS = 5
+
 
 def stats(as_json: Json = False) -> None:
-    """Show this project's hits and the seconds saved, less cached-run's own time."""
+    """Show this project's hits and the seconds saved, and the commonest reasons for a miss."""
     cache = existing_cache()
     tallies = sorted(read_stats(cache).items() if cache else (), key=lambda row: -row[1].seconds_saved)
     total = Counts._make(map(sum, zip(Counts(), *(tally for _, tally in tallies), strict=True)))
     size = sum(file.size for file in cache_files(cache)) if cache else 0
+    reasons = _commonest_reasons(cache) if cache else []
     if as_json:
         commands = [{"pattern": pattern, **_fields(tally)} for pattern, tally in tallies]
-        print(json.dumps({"version": 1, **_fields(total), "bytes": size, "commands": commands}, indent=2))
-    elif cache and tallies:
+        facts = {"version": 1, **_fields(total), "bytes": size, "commands": commands, "missReasons": reasons}
+        print(json.dumps(facts, indent=2))
+    elif cache and (tallies or reasons):
         print(f"{'hits':>6} {'misses':>7} {'saved':>9}  command")
         for pattern, tally in (*tallies, ("total", total)):
             saved = "-" * (tally.seconds_saved <= -0.05) + format_duration(abs(tally.seconds_saved))
             print(f"{tally.hits:>6,} {tally.misses:>7,} {saved:>9}  {pattern}")
         print(f"{shown(cache.path)} holds {format_size(size)}.")
+        if reasons:
+            print("\nCommonest reasons for a miss:")
+        for each in reasons:
+            print(printable(f"{each['count']:>6,}  {each['pattern']}: {each['text']}"))
+            if each["cure"]:
+                print(f"{'':8}To hit: {each['cure']}.")
     else:
         print("No cached command has run here yet.")
+
+
+def _commonest_reasons(cache: CacheFolder) -> list[dict[str, Any]]:
+    """Each command's causes by kind, with the commonest example. A first run is no fault, and is left out."""
+    totals: Counter[tuple[str, str]] = Counter()
+    examples: dict[tuple[str, str], str] = {}
+    for (pattern, kind, text), count in read_causes(cache).most_common():
+        if kind not in ("first", "forced"):
+            totals[pattern, kind] += count
+            examples.setdefault((pattern, kind), text)
+    return [
+        {
+            "pattern": pattern,
+            "kind": kind,
+            "count": count,
+            "text": examples[pattern, kind],
+            "cure": cure(kind),
+        }
+        for (pattern, kind), count in totals.most_common(_MOST_REASONS)
+    ]
 
 
 def _fields(tally: Counts) -> dict[str, Any]:

@@ -6,12 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from cached_run.cli.options import Json, Shell, current_config, shown
+from cached_run.check import Check
+from cached_run.cli.options import Json, Shell, current_config, printable, shown
 from cached_run.command import Command, from_argv, from_shell
 from cached_run.config.model import Config, Rule, cache_place
-from cached_run.key import Check, read_state
-from cached_run.lookup import Hit, Miss, is_forced, look_up, why_missed
-from cached_run.store.folder import open_cache
+from cached_run.key import read_state
+from cached_run.lookup import Hit, Miss, is_forced, look_up
+from cached_run.misses import NOT_STORED, cure, why_missed
+from cached_run.observe import Definition
+from cached_run.refusals import why_never_cached
+from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
 from reran_core.units import format_duration
 
@@ -46,19 +50,21 @@ def explain(
 
 
 def _outcome(command: Command, config: Config, rule: Rule) -> dict[str, Any]:
-    cache = open_cache(cache_place(config.file, config.cache_dir))
-    if is_forced():
-        return _because("miss", [Miss("forced", "CACHED_RUN_FORCE is set")])
-    if cache is None:
-        return _because("miss", [Miss("first", "nothing is stored yet")])
-    check = Check(command, os.getcwd(), config, rule, cache)
+    place = cache_place(config.file, config.cache_dir)
+    # Where there is no cache yet, one that holds nothing stands in: `explain` makes no folder.
+    check = Check(command, os.getcwd(), config, rule, open_cache(place) or CacheFolder(place, b"none"))
     try:
         state = read_state(check, may_save=False)
     except UserError as error:
         return _because("uncached", [Miss("uncacheable", str(error))])
+    packages = {"packages": list(state.packages) or None} if rule.by_workspace else {}
+    if refusal := why_never_cached(check, state, Definition(check, state)):
+        return _because("uncached", [refusal._replace(kind="uncacheable")]) | packages
+    if is_forced():
+        return _because("miss", [Miss("forced", "CACHED_RUN_FORCE is set")]) | packages
     found = look_up(check, state)
     if not isinstance(found, Hit):
-        return _because("miss", why_missed(check, state, found))
+        return _because("miss", why_missed(check, state, found)) | packages
     os.close(found.log)
     stored = found.stored
     run = {
@@ -67,13 +73,22 @@ def _outcome(command: Command, config: Config, rule: Rule) -> dict[str, Any]:
         "errorCount": stored.error_count,
         "ageSeconds": round(stored.age(), 3),
         "ttlSeconds": rule.ttl,
-        "log": cache.file(stored.log.name),
+        "log": check.cache.file(stored.log.name),
+        "looksAtGit": bool(stored.conditions.git),
     }
-    return {"result": "hit", "run": run}
+    return {"result": "hit", "run": run} | packages
 
 
 def _because(result: str, reasons: list[Miss]) -> dict[str, Any]:
-    return {"result": result, "reasons": [{"kind": kind, "text": text} for kind, text in reasons]}
+    listed = [
+        {
+            "kind": "unstored" if each.reason.startswith(NOT_STORED) else each.kind,
+            "text": each.reason,
+            "cure": cure(each.kind),
+        }
+        for each in reasons
+    ]
+    return {"result": result, "reasons": listed}
 
 
 def _in_words(facts: dict[str, Any], config: Config | None) -> str:
@@ -85,6 +100,9 @@ def _in_words(facts: dict[str, Any], config: Config | None) -> str:
         lines += (f"  {rule.pattern}" for rule in config.rules)
     else:
         lines.append(f"matches: yes, `{facts['pattern']}` in {shown(config.file)}")
+    if "packages" in facts:
+        unclear = "all, since the command is not clearly for one package of a workspace"
+        lines.append(f"packages: {', '.join(facts['packages'] or [unclear])}")
     lines.append(f"result:  {facts['result']}")
     if run := facts.get("run"):
         took, age, ttl = (format_duration(run[name]) for name in ("seconds", "ageSeconds", "ttlSeconds"))
@@ -93,5 +111,7 @@ def _in_words(facts: dict[str, Any], config: Config | None) -> str:
     lines += (f"  {reason['text']}" for reason in reasons[:_MOST_REASONS_SHOWN])
     if len(reasons) > _MOST_REASONS_SHOWN:
         lines.append(f"  and {len(reasons) - _MOST_REASONS_SHOWN:,} more; --json lists them all")
-    # A file's name may hold bytes that no encoding has, or a terminal's control codes.
-    return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
+    # An edit is the usual reason for a miss, and needs no cure.
+    cures = {each["cure"]: None for each in reasons if each["cure"] and each["kind"] != "file"}
+    lines += (f"to hit:  {text}" for text in cures)
+    return "\n".join(map(printable, lines))

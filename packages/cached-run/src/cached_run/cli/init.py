@@ -10,7 +10,7 @@ from cached_run.agents.wiring import Route, wire, wiring_of
 from cached_run.cli.options import current_config, shown
 from cached_run.config.finding import JSON_NAME, SCHEMA_NAME
 from cached_run.config.model import DEFAULT_CACHE_DIR, DEFAULT_TTL
-from cached_run.config.proposals import propose
+from cached_run.config.proposals import Proposal, pattern_of, propose
 from reran_core.clients.registry import NAMES_IN_WORDS, client_named
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
@@ -52,22 +52,27 @@ def _write_config(dry_run: bool) -> None:
     if config := current_config(may_save=not dry_run):
         print(f"{shown(config.file)} is there already, and stays as it is.")
         known = {rule.pattern for rule in config.rules}
-        if others := [pattern for pattern in propose(config.folder) if pattern not in known]:
-            print("Other checks that it could list:", *others, sep="\n  ")
+        if others := [each for each in propose(config.folder) if pattern_of(each) not in known]:
+            print("Other checks that it could list:", *map(_as_json, others), sep="\n  ")
         return
     root = project_root(os.getcwd())
-    commands = list(dict.fromkeys([*propose(root), *propose(os.getcwd())]))
+    commands = propose(root, os.getcwd())
     file = os.path.join(root, JSON_NAME)
-    content = {"$schema": f"./{DEFAULT_CACHE_DIR}/{SCHEMA_NAME}", "ttl": DEFAULT_TTL, "commands": commands}
-    text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    settings = f'"$schema": "./{DEFAULT_CACHE_DIR}/{SCHEMA_NAME}",\n  "ttl": "{DEFAULT_TTL}"'
+    lines = ",".join(f"\n    {_as_json(each)}" for each in commands)
+    text = f'{{\n  {settings},\n  "commands": [{lines}\n  ]\n}}\n'
     if dry_run:
         print(f"Would write {shown(file)}:\n{text}", end="")
         return
     write_atomically(file, text.encode())
     current_config()
     if commands:
-        print(f"Wrote {shown(file)}, with these commands:", *commands, sep="\n  ")
+        print(f"Wrote {shown(file)}, with these commands:", *map(_as_json, commands), sep="\n  ")
         print("Remove any whose result depends on a database, the network or the time.")
     else:
         print(f'Wrote {shown(file)}. No check was recognised: list yours in `commands`, as in "npm test".')
     print("To use it in your agent: cached-run init claude-code")
+
+
+def _as_json(proposal: Proposal) -> str:
+    return json.dumps(proposal, ensure_ascii=False)

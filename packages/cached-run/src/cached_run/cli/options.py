@@ -28,3 +28,8 @@ def existing_cache() -> CacheFolder | None:
 def shown(path: str) -> str:
     relative = os.path.relpath(path)
     return path if relative.startswith("../..") else relative
+
+
+def printable(line: str) -> str:
+    """A file's name may hold bytes that no encoding has, or a terminal's control codes."""
+    return line if line.isprintable() else repr(line)[1:-1]

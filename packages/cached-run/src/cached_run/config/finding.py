@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 from cached_run.config.model import Config, Rule, cache_place, is_code
 from cached_run.store.folder import CacheFolder, fingerprint, open_cache
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
-from reran_core.state.roots import ancestors, is_checkout, read_pointer
+from reran_core.state.roots import ancestors, is_checkout, is_submodule
 
 JSON_NAME = "cached-run.config.json"
 CONFIG_NAMES = (JSON_NAME, "cached-run.config.mjs", "cached-run.config.js", "cached-run.config.ts")
@@ -22,14 +23,14 @@ def load_config(
     """The nearest config. Config code that may not be evaluated, and has no current copy, is no config."""
     for file, data in _candidates(cwd):
         stamp, saved = _saved_copy(file)
-        if stamp == fingerprint(data) and not afresh:
+        if stamp == _stamp(data) and not afresh:
             config = saved
         elif is_code(file) and not may_evaluate:
             return None
         else:
             config = _read(file, data, may_save)
-            if config and may_save and (stamp, saved) != (fingerprint(data), config):
-                _save_copy(config, fingerprint(data))
+            if config and may_save and (stamp, saved) != (_stamp(data), config):
+                _save_copy(config, _stamp(data))
         if config:
             return config
     return None
@@ -72,7 +73,7 @@ def _candidates(cwd: str) -> Iterator[tuple[str, bytes]]:
             if any(name in data.lower() for name in (b"cached-run", b"cached_run", b"cachedrun")):
                 yield file, data
         # A submodule is part of the project around it; any other checkout stands alone.
-        if is_checkout(folder) and "/modules/" not in read_pointer(os.path.join(folder, ".git")):
+        if is_checkout(folder) and not is_submodule(folder):
             return
 
 
@@ -105,6 +106,11 @@ def _save_copy(config: Config, stamp: str) -> None:
             cache.write(SCHEMA_NAME, schema())
         except OSError:
             return  # The run that follows finds the same fault, and says so.
+
+
+def _stamp(data: bytes) -> str:
+    """A checked config holds paths as this locale spells them."""
+    return fingerprint(data, sys.getfilesystemencoding().encode())
 
 
 def _copy_name(file: str) -> str:

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from cached_run.command import Command
-from cached_run.patterns import matches
+from cached_run.patterns import matches, may_appear_in, runs_tool
 
 DEFAULT_CACHE_DIR = ".cache/cached-run"
 DEFAULT_TTL = "5m"
@@ -12,11 +12,25 @@ DEFAULT_MAX_SIZE = "2GB"
 
 
 class Rule(NamedTuple):
+    """One item of `commands`. Its paths are relative to the config's folder."""
+
     pattern: str
+    """A pattern for the whole command, or with `is_tool` the name of a tool."""
     ttl: float
-    inputs: tuple[str, ...]
-    """Relative to the config's folder."""
-    cache_failures: bool
+    inputs: tuple[str, ...] = ()
+    cache_failures: bool = True
+    is_tool: bool = False
+    by_workspace: bool = False
+    """Its `inputs` is "workspace"."""
+    outputs: tuple[str, ...] = ()
+    git: bool | None = None
+    """Whether git's records count. None leaves that to what the run is seen to do."""
+
+    def matches(self, command: Command) -> bool:
+        return runs_tool(self.pattern, command) if self.is_tool else matches(self.pattern, command)
+
+    def may_appear_in(self, line: str) -> bool:
+        return may_appear_in(self.pattern, line)
 
 
 class Config(NamedTuple):
@@ -37,7 +51,7 @@ class Config(NamedTuple):
         return is_code(self.file)
 
     def rule_for(self, command: Command) -> Rule | None:
-        return next((rule for rule in self.rules if matches(rule.pattern, command)), None)
+        return next((rule for rule in self.rules if rule.matches(command)), None)
 
 
 def is_code(file: str) -> bool:

@@ -2,11 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
+from cached_run.scripts import MAKEFILES, make_recipes, reached, table
+from cached_run.workspace import read_workspace
 from reran_core.documents import read_document
+from reran_core.errors import UserError
 from reran_core.files import read_text
+
+Proposal = str | dict[str, str]
+"""An item of `commands`, as the config spells it."""
 
 _CHECK_NAME = re.compile(
     r"(test|tests|unit|lint|check|verify|vet|tsc|types|type-?check|check-?types|(fmt|format)[-:_]?check)([-:_][\w:-]+)?"
@@ -18,84 +23,96 @@ _NOT_A_CHECK = re.compile(
     re.IGNORECASE,
 )
 _JS_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
-_PYTHON_CHECKS = {
-    "pytest": ("pytest **",),
-    "mypy": ("mypy **",),
-    "pyright": ("pyright **",),
-    "ruff": ("ruff check **", "ruff format --check **"),
+# How each package manager is told to run a script in some packages of a workspace.
+_FOR_PACKAGES = {
+    "pnpm": ("pnpm --filter * {}", "pnpm --filter * run {}", "pnpm -F * {}", "pnpm -F * run {}"),
+    "npm": ("npm -w * run {}",),
+    "yarn": ("yarn workspace * {}", "yarn workspace * run {}"),
+    "bun": ("bun --filter * {}", "bun run --filter * {}"),
 }
+_JS_TOOLS = {
+    "vitest": "vitest",
+    "jest": "jest",
+    "mocha": "mocha",
+    "typescript": "tsc",
+    "eslint": "eslint",
+    "oxlint": "oxlint",
+    "@biomejs/biome": "biome",
+    "prettier": "prettier",
+}
+_PYTHON_TOOLS = ("pytest", "mypy", "pyright", "ruff")
 
 
-def propose(root: str) -> list[str]:
+def propose(*folders: str) -> list[Proposal]:
     readers = {
         "package.json": _from_package_json,
         "pyproject.toml": _from_pyproject,
-        "Cargo.toml": lambda _: ("cargo test **", "cargo check **", "cargo clippy **"),
-        "go.mod": lambda _: ("go test **", "go vet **"),
-        **dict.fromkeys(("GNUmakefile", "Makefile", "makefile"), _from_makefile),
+        "Cargo.toml": lambda _: _tools(("cargo test", "cargo check", "cargo clippy")),
+        "go.mod": lambda _: _tools(("go test", "go vet")),
+        **dict.fromkeys(MAKEFILES, _from_makefile),
     }
-    files = ((os.path.join(root, name), read) for name, read in readers.items())
-    return list(dict.fromkeys(found for file, read in files if os.path.isfile(file) for found in read(file)))
+    files = ((os.path.join(folder, name), read) for folder in folders for name, read in readers.items())
+    found: dict[str, Proposal] = {}
+    for proposal in (each for file, read in files if os.path.isfile(file) for each in read(file)):
+        found.setdefault(pattern_of(proposal), proposal)
+    return list(found.values())
 
 
-def _from_package_json(file: str) -> Iterator[str]:
-    package = _table(read_document(file, "jsonc", allow_duplicates=True).value)
-    declared = str(package.get("packageManager", "")).partition("@")[0]
-    manager = declared if declared in ("npm", *_JS_LOCKS.values()) else _locked_by(file, _JS_LOCKS) or "npm"
-    scripts = {name: str(script) for name, script in _table(package.get("scripts")).items()}
-    for name in scripts:
-        if _is_check(name, scripts):
-            yield f"{manager} run {name} **"
-            # `bun test` is bun's own runner, and npm takes no other script without `run`.
-            if manager in ("pnpm", "yarn") or name == "test":
-                yield f"{manager} {name} **"
-            if manager == "pnpm" and os.path.exists(
-                os.path.join(os.path.dirname(file), "pnpm-workspace.yaml")
-            ):
-                yield f"pnpm --filter * {name} **"
+def pattern_of(proposal: Proposal) -> str:
+    """What `Rule.pattern` would hold."""
+    return proposal if isinstance(proposal, str) else proposal.get("tool") or proposal["command"]
 
 
-def _from_pyproject(file: str) -> Iterator[str]:
+def _from_package_json(file: str) -> Iterator[Proposal]:
+    top = table(read_document(file, "jsonc", allow_duplicates=True).value)
+    declared = str(top.get("packageManager", "")).partition("@")[0]
+    locked = (tool for name, tool in _JS_LOCKS.items() if os.path.exists(f"{os.path.dirname(file)}/{name}"))
+    manager = declared if declared in _FOR_PACKAGES else next(locked, "npm")
+    try:
+        packages = [package.manifest for package in read_workspace(os.path.dirname(file))[0]]
+    except (ValueError, UserError):
+        packages = []
+    narrowed = {"inputs": "workspace"} if packages else {}
+    scripts = [
+        {name: str(text) for name, text in table(each.get("scripts")).items()} for each in (top, *packages)
+    ]
+    for name in dict.fromkeys(name for each in scripts for name in each):
+        # A pattern can't tell packages apart, so the script must be a check wherever it exists.
+        if not all(_is_check(name, each) for each in scripts if name in each):
+            continue
+        forms = [f"{manager} run {{}}"]
+        # `bun test` is bun's own runner, and npm takes no other script without `run`.
+        forms += [f"{manager} {{}}"] if manager in ("pnpm", "yarn") or name == "test" else []
+        if in_packages := any(name in each for each in scripts[1:]):
+            forms += _FOR_PACKAGES[manager]
+            forms += ["npm -w * {}"] if (manager, name) == ("npm", "test") else []
+        for pattern in (f"{form.format(name)} **" for form in forms):
+            yield {"command": pattern, **narrowed} if in_packages else pattern
+        if in_packages and manager == "pnpm":
+            yield from (f"pnpm -r {name} **", f"pnpm -r run {name} **")
+    kinds = ("dependencies", "devDependencies")
+    used = {name for each in (top, *packages) for kind in kinds for name in table(each.get(kind))}
+    yield from ({"tool": tool, **narrowed} for name, tool in _JS_TOOLS.items() if name in used)
+
+
+def _from_pyproject(file: str) -> Iterator[Proposal]:
     text = read_text(file)
-    runner = _locked_by(file, _PYTHON_LOCKS)
-    for tool, patterns in _PYTHON_CHECKS.items():
-        if re.search(rf"""tool\.{tool}\b|["']{tool}\b|^\s*{tool}\s*=""", text, re.MULTILINE):
-            starts = ["", *([f"{runner} run "] if runner else [])]
-            starts += ["python -m ", "python3 -m "] if tool in ("pytest", "mypy") else []
-            yield from (start + pattern for pattern in patterns for start in starts)
+    named = r"""(?m)tool\.{0}\b|["']{0}\b|^\s*{0}\s*="""
+    return _tools(tool for tool in _PYTHON_TOOLS if re.search(named.format(tool), text))
 
 
-def _from_makefile(file: str) -> Iterator[str]:
-    text = read_text(file).replace("\r\n", "\n")
-    recipes: dict[str, str] = {}
-    for targets, rest in re.findall(r"(?m)^([\w -]+)::?(?![:=])(.*(?:\n\t.*)*)", text):
-        for name in targets.split():
-            recipes[name] = f"{recipes.get(name, '')} {rest}"
-    return (f"make {name}" for name in recipes if _is_check(name, recipes))
+def _from_makefile(file: str) -> Iterator[Proposal]:
+    recipes = make_recipes(read_text(file))
+    for name in recipes:
+        if _is_check(name, recipes):
+            yield from (f"make {name}", f"make -j* {name}", f"make -j * {name}", f"make {name} -j*")
+
+
+def _tools(names: Iterable[str]) -> Iterator[Proposal]:
+    return ({"tool": name} for name in names)
 
 
 def _is_check(name: str, scripts: dict[str, str]) -> bool:
     """Whether a script only checks, along with those that it names and those run before and after it."""
-    if not _CHECK_NAME.fullmatch(name):
-        return False
-    waiting, seen = [name], {name}
-    while waiting:
-        each = waiting.pop()
-        script = scripts[each].replace("/dev/", "")
-        if _NOT_A_CHECK.search(f"{each} {script}"):
-            return False
-        named = {*re.findall(r"[\w:./-]+", script), f"pre{each}", f"post{each}"}
-        found = (named & scripts.keys()) - seen
-        waiting += found
-        seen |= found
-    return True
-
-
-def _locked_by(file: str, locks: dict[str, str]) -> str | None:
-    folder = os.path.dirname(file)
-    return next((tool for name, tool in locks.items() if os.path.exists(os.path.join(folder, name))), None)
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
+    texts = (f"{each} {text.replace('/dev/', '')}" for each, text in reached([name], scripts).items())
+    return bool(_CHECK_NAME.fullmatch(name)) and not any(map(_NOT_A_CHECK.search, texts))

@@ -19,6 +19,8 @@ from reran_core.units import parse_duration, parse_size
 
 T = TypeVar("T")
 
+WORKSPACE = "workspace"
+
 _MOST_ITEMS = 500
 _LONGEST_TEXT = 2000
 _MOST_ALTERNATIVES = 100
@@ -30,9 +32,12 @@ _USE_JSON = "or write the config as cached-run.config.json."
 
 
 class CommandTable(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
-    command: _Text
+    command: _Text | None = None
+    tool: _Text | None = None
     ttl: _Text | float | None = None
-    inputs: _Texts = []
+    inputs: _Texts | _Text = []
+    outputs: _Texts = []
+    git: bool | None = None
     cache_failures: bool = True
 
 
@@ -86,15 +91,45 @@ class _Validator:
         )
 
     def rule(self, entry: str | CommandTable, ttl: float, at: int) -> Rule:
+        here = ("commands", at)
         if isinstance(entry, str):
-            return Rule(self.pattern(entry, "commands", at), ttl, (), True)
-        inputs = tuple(self.input(path, "commands", at, "inputs", n) for n, path in enumerate(entry.inputs))
+            return Rule(self.pattern(entry, *here), ttl)
+        if (entry.command is None) == (entry.tool is None):
+            problem = "has neither `command` nor `tool`" if entry.tool is None else "has `command` and `tool`"
+            raise self.error(here, problem, 'Give one, as in {"command": "npm test"} or {"tool": "vitest"}.')
+        if isinstance(entry.inputs, str) and entry.inputs.strip().lower() != WORKSPACE:
+            raise self.error((*here, "inputs"), "is text", f'Write a list of paths, or "{WORKSPACE}".')
+        inputs = [] if isinstance(entry.inputs, str) else entry.inputs
         return Rule(
-            pattern=self.pattern(entry.command, "commands", at, "command"),
-            ttl=ttl if entry.ttl is None else self.quantity(parse_duration, entry.ttl, "commands", at, "ttl"),
-            inputs=inputs,
+            pattern=self.tool(entry.tool, *here, "tool")
+            if entry.tool is not None
+            else self.pattern(entry.command or "", *here, "command"),
+            ttl=ttl if entry.ttl is None else self.quantity(parse_duration, entry.ttl, *here, "ttl"),
+            inputs=tuple(self.input(path, *here, "inputs", n) for n, path in enumerate(inputs)),
             cache_failures=entry.cache_failures,
+            is_tool=entry.tool is not None,
+            by_workspace=isinstance(entry.inputs, str),
+            outputs=tuple(self.output(path, *here, "outputs", n) for n, path in enumerate(entry.outputs)),
+            git=entry.git,
         )
+
+    def tool(self, value: str, *path: str | int) -> str:
+        from reran_core.shell.spellings import identify  # Slow to import.
+
+        name = " ".join(self.text(value, *path).lower().split())
+        runs = (
+            identify([*name.split(), *more]) for more in ((), ("check",), ("test",), ("run",), ("--check",))
+        )
+        if not any(run and run.is_named(name) and (run.is_check or run.is_build) for run in runs):
+            remedy = f'Name one such as "vitest" or "go test", or write {{"command": "{name} **"}}.'
+            raise self.error(path, "is no tool for checks that cached-run knows", remedy)
+        return name
+
+    def output(self, value: str, *path: str | int) -> str:
+        pattern = self.input(value, *path)
+        if pattern.startswith(("!", "/", "~")) or not pattern.strip("./*"):
+            raise self.error(path, "names no output", "Write a relative path or glob, such as `reports`.")
+        return pattern
 
     def pattern(self, value: str, *path: str | int) -> str:
         pattern = self.text(value, *path)
@@ -113,7 +148,9 @@ class _Validator:
         path = os.path.normpath(self.input(value, "ignorePaths", at).removesuffix("/**"))
         if set("*?{") & set(path) or path.startswith("!"):
             raise self.error(("ignorePaths", at), "is a pattern", "Name one file or folder.")
-        if os.path.isabs(path) or not path.strip("./"):
+        # As in a .gitignore, `/dist` may be meant for the project's own.
+        is_rooted = os.path.isabs(path) and os.path.lexists(os.path.dirname(self.document.file) + path)
+        if not path.strip("./") or (is_rooted and not os.path.lexists(path)):
             raise self.error(("ignorePaths", at), "is no part of the project", "Write a relative path.")
         return path
 
@@ -128,9 +165,12 @@ class _Validator:
     def text(self, value: str, *path: str | int) -> str:
         if not value.strip():
             raise self.error(path, "is empty", "Fill it in, or remove it.")
-        if found := re.search("[\0-\x08\x0e-\x1f\u00a0\u200b\ufeff\u2018\u2019\u201c\u201d]", value):
+        if found := re.search(
+            "[\0-\x08\x0e-\x1f\u00a0\u200b\ufeff\u2018\u2019\u201c\u201d\ud800-\udfff]", value
+        ):
             raise self.error(path, f"holds the character U+{ord(found[0]):04X}", "Retype it as plain text.")
-        return value.strip()
+        # Paths and arguments are compared with the system's own, which are UTF-8 whatever the locale says.
+        return os.fsdecode(value.strip().encode())
 
     def quantity(self, parse: Callable[[str], T], value: Any, *path: str | int) -> T:
         try:

@@ -4,8 +4,10 @@
 salt-UID        keys the hashes of variables, and seals every record
 lock            one byte of it is locked for each run under way
 stats           hits and seconds saved
+misses          how often each cause led to a miss
 HASH.config     a checked config
-HASH.tree       the stat cache of a project
+HASH.tree       the stat cache of a project, or the files around a stored run
+HASH.memo       an answer that took a slow library
 HASH.last       a command's latest run, for `explain`
 HASH.entry      a stored run, by its key
 HASH.pulse      touched every second by the run under way for that key
@@ -17,16 +19,20 @@ import errno
 import fcntl
 import os
 import time
+from _blake2 import blake2b  # What hashlib exports; hashlib itself loads OpenSSL, a tenth of a cache hit.
 from collections.abc import Callable, Iterator
-from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeVar
 
 from cached_run import __version__
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.sealed import seal, unseal
 
-_FORMAT = 1
+T = TypeVar("T")
+
+RECORD_FORMAT = 2
+"""The layout of the records. The statistics outlast it, and stay sealed as the first release sealed them."""
+_LASTING_FORMAT = 1
 _MARK = ".cached-run"
 _SALT_SIZE = 32
 _LARGEST_RECORD = 512 * 1024 * 1024
@@ -51,7 +57,7 @@ class CacheFolder:
     def __init__(self, path: str, salt: bytes) -> None:
         self.path = path
         self.salt = salt
-        self._seal = fingerprint((_FORMAT, __version__), salt).encode()
+        self._seal = fingerprint((RECORD_FORMAT, __version__), salt).encode()
 
     @classmethod
     def create(cls, place: str) -> "CacheFolder":
@@ -83,6 +89,17 @@ class CacheFolder:
     def save(self, name: str, value: Any, *, any_version: bool = False) -> None:
         self.write(name, seal(value, self._secret(any_version)))
 
+    def remember(self, question: object, answer: Callable[[], T], *, may_save: bool = True) -> T:
+        """What `answer` gave for this question before, or gives now. It must depend on nothing else."""
+        name = f"{fingerprint(question)}.memo"
+        saved: tuple[T] | None = self.load(name)
+        if saved is None:
+            saved = (answer(),)
+            if may_save:
+                with contextlib.suppress(OSError):
+                    self.save(name, saved)
+        return saved[0]
+
     def write(self, name: str, data: bytes) -> None:
         _write(self.file(name), data, 0o600)
 
@@ -91,7 +108,7 @@ class CacheFolder:
             os.unlink(self.file(name))
 
     def _secret(self, any_version: bool) -> bytes:
-        return fingerprint(_FORMAT, self.salt).encode() if any_version else self._seal
+        return fingerprint(_LASTING_FORMAT, self.salt).encode() if any_version else self._seal
 
 
 def open_cache(place: str) -> CacheFolder | None:
@@ -99,6 +116,12 @@ def open_cache(place: str) -> CacheFolder | None:
     path = _own_folder(place)
     salt = _read_salt(path)
     return CacheFolder(path, salt) if salt else None
+
+
+def describe_fault(error: Exception, cache_path: str) -> str:
+    if isinstance(error, OSError):
+        return f"the cache in {cache_path} can't be written ({error.strerror})"
+    return str(error) if isinstance(error, UserError) else f"an internal error ({error!r})"
 
 
 def _own_folder(place: str) -> str:

@@ -12,7 +12,8 @@ from cached_run.store.folder import CacheFolder
 _MOST_FILES = 3000
 # A file that is still being written is left alone, until it has been idle for this long.
 _ABANDONED_AFTER_S = 86400
-_OURS = re.compile(r"[0-9a-f]{24}\.(entry|last|log|part|pulse|tree)")
+_IN_USE = (".part", ".git-trace")
+_OURS = re.compile(r"[0-9a-f]{24}\.(entry|git-trace|last|log|memo|part|pulse|tree)")
 
 
 class CacheFile(NamedTuple):
@@ -35,7 +36,7 @@ def keep_within(cache: CacheFolder, max_size: int, spared: Container[str]) -> No
     files = cache_files(cache)
     size, count = sum(file.size for file in files), len(files)
     for file in _removable(files):
-        if file.name.endswith(".part") or (
+        if file.name.endswith(_IN_USE) or (
             file.name not in spared and (size > max_size or count > _MOST_FILES)
         ):
             cache.remove(file.name)
@@ -52,4 +53,4 @@ def remove_older(cache: CacheFolder, seconds: float) -> list[CacheFile]:
 
 def _removable(files: Iterable[CacheFile]) -> list[CacheFile]:
     abandoned = time.time() - _ABANDONED_AFTER_S
-    return [file for file in files if not file.name.endswith(".part") or file.modified < abandoned]
+    return [file for file in files if not file.name.endswith(_IN_USE) or file.modified < abandoned]

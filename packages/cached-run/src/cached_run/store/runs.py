@@ -5,10 +5,12 @@ import os
 import struct
 import sys
 import time
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from cached_run.store.folder import CacheFolder
 from reran_core.process import write_all
+from reran_core.state.timestamps import path_signature
 
 # It counts time asleep, and nobody can set it.
 _STEADY_CLOCK = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
@@ -27,15 +29,43 @@ class StoredLog(NamedTuple):
     """The two streams alternate exactly as they were written."""
 
 
+class Caller(NamedTuple):
+    """What tells a call in a git hook from the same call in a shell."""
+
+    in_git_hook: bool
+    adds_programs: bool
+    """The hook put programs on PATH that the shell doesn't have."""
+    variables: tuple[tuple[str, str], ...]
+    """Those that a hook may set, hashed. They count only between two calls outside hooks."""
+
+
+class Conditions(NamedTuple):
+    """What must hold, besides the key, for a stored run to answer."""
+
+    surroundings: str
+    """Git-ignored files, as the run left them."""
+    git: str
+    """HEAD, refs and the index. Empty for a run that didn't look at them."""
+    reports: Mapping[str, str | None]
+    """The reports that it wrote or names, as it left them."""
+    reads_reports: bool
+    """It reads the reports of other checks, so all of them count."""
+    tool_caches: frozenset[str]
+    """The tools' own caches, which must still be there."""
+    tool_cache_files: Mapping[str, int]
+    """For a failure, also what those held."""
+    caller: tuple[Any, ...]
+
+
 class StoredRun(NamedTuple):
     key: str
-    surroundings: str
     status: int
     seconds: float
     ended: tuple[float, float]
     """By the wall clock and by the steady one."""
     error_count: int
     digest: str
+    conditions: Conditions
     log: StoredLog
 
     def age(self) -> float:
@@ -48,15 +78,20 @@ def now() -> tuple[float, float]:
     return time.time(), time.clock_gettime(_STEADY_CLOCK)
 
 
+def tool_cache_stamp(path: str) -> int:
+    """A file's stat signature, or for a folder just that it is there."""
+    return 1 if os.path.isdir(path) else path_signature(path)
+
+
 def load_run(cache: CacheFolder, key: str) -> StoredRun | None:
     fields = cache.load(f"{key}.entry")
     if not fields or fields[0] != key:
         return None
-    return StoredRun._make((*fields[:-1], StoredLog._make(fields[-1])))
+    return StoredRun._make((*fields[:-2], Conditions._make(fields[-2]), StoredLog._make(fields[-1])))
 
 
 def save_run(cache: CacheFolder, stored: StoredRun) -> None:
-    cache.save(f"{stored.key}.entry", (*stored[:-1], tuple(stored.log)))
+    cache.save(f"{stored.key}.entry", (*stored[:-2], tuple(stored.conditions), tuple(stored.log)))
 
 
 def forget_run(cache: CacheFolder, key: str) -> None:

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.checked_project import CheckedProject
 
+pytestmark = pytest.mark.usefixtures("quick")
+
 
 @pytest.mark.parametrize(
     ("change", "reason"),
@@ -23,8 +25,10 @@ from tests.support.checked_project import CheckedProject
         ("mkdir src/empty", "folder added: src/empty/"),
         ("echo 2 > out/built", "git-ignored file changed: out/built"),
         ("mkdir node_modules/left-pad", "git-ignored file added: node_modules/left-pad"),
-        ("git commit -q --allow-empty -m again", "HEAD moved"),
-        ("git rm -q --cached src/app.txt", "git's index changed"),
+        (
+            "echo '*.txt' >> .git/info/exclude",
+            "a git checkout was added or removed, or its info/exclude changed",
+        ),
         ('echo \'{"commands": ["check"]}\' > cached-run.config.json', "the config changed"),
         ("echo '# new' >> ../stubs/check", "program, packages or named file changed: {}/stubs/check"),
         ("rm .cache/cached-run/*.log", "the run's log is missing or was changed"),

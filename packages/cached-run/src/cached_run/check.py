@@ -1,0 +1,33 @@
+"""A command that the config covers, and finding the rule that covers it."""
+
+import os
+from typing import NamedTuple
+
+from cached_run.command import Command
+from cached_run.config.model import Config, Rule, cache_place
+from cached_run.store.folder import CacheFolder, fingerprint, open_cache
+
+
+class Check(NamedTuple):
+    """A matching command, in one folder."""
+
+    command: Command
+    cwd: str
+    config: Config
+    rule: Rule
+    cache: CacheFolder
+
+    @property
+    def name(self) -> str:
+        return fingerprint((self.command.argv, self.cwd))
+
+
+def find_rule(config: Config, command: Command) -> Rule | None:
+    """The first rule that matches. A `tool` takes the classifier, so its answer is kept for the next call."""
+    asks_classifier = any(rule.is_tool and rule.may_appear_in(command.text) for rule in config.rules)
+    cache = asks_classifier and open_cache(cache_place(config.file, config.cache_dir))
+    if not cache:
+        return config.rule_for(command)
+    question = ("rule", config.rules, command, os.isatty(0))
+    fields = cache.remember(question, lambda: tuple(config.rule_for(command) or ()))
+    return Rule._make(fields) if fields else None

@@ -1,0 +1,102 @@
+"""What must be the same for a stored run to answer a call.
+
+`Key` is all that is known before the command runs, and names the stored run. `Conditions`, in
+`store/runs.py`, is the rest: what `observe.py` learns from the run, and `lookup.py` checks.
+
+scope.py       which files count as source
+programs.py    the program, version managers, installed packages, and named files outside the project
+variables.py   the environment, less what a session, a sandbox or a git hook adds
+git.py         HEAD, refs and the index, for a check that looks at them
+"""
+
+import contextlib
+import os
+import resource
+from typing import NamedTuple
+
+from cached_run import __version__
+from cached_run.check import Check as Check
+from cached_run.key import programs
+from cached_run.key.scope import defining_files, require_coverage, scope_of
+from cached_run.key.scope import idle_inputs as idle_inputs
+from cached_run.key.variables import read_environment
+from cached_run.store.folder import CacheFolder, fingerprint
+from cached_run.store.runs import Caller
+from reran_core.state.records import Scope, Snapshot
+from reran_core.state.snapshots import take_snapshot
+
+_LIMITS = (resource.RLIMIT_AS, resource.RLIMIT_CPU, resource.RLIMIT_STACK)
+
+
+class Key(NamedTuple):
+    version: str
+    argv: tuple[str, ...]
+    cwd: tuple[str, str]
+    """The real path, and the one that the shell shows."""
+    user: tuple[int, ...]
+    """User id, umask and resource limits."""
+    config: str
+    programs: programs.Signatures
+    packages: programs.Signatures
+    named_files: programs.Signatures
+    variables: tuple[tuple[str, str], ...]
+    """Each name with a salted hash of its value. No value is ever stored."""
+    checkouts: tuple[tuple[str, str], ...]
+    """Where git checkouts start, and what their `info/exclude` says. Linters read that."""
+    definitions: tuple[tuple[str, str], ...]
+    """With `inputs`, the files that say what the command does."""
+    source: str
+
+
+class State(NamedTuple):
+    key: Key
+    snapshot: Snapshot
+    caller: Caller
+    packages: tuple[str, ...]
+    """The names of the workspace packages that count, if not all do."""
+
+    @property
+    def name(self) -> str:
+        return fingerprint(tuple(self.key))
+
+    @property
+    def root(self) -> str:
+        return Scope._make(self.snapshot.scope).root
+
+
+def read_state(check: Check, earlier: State | None = None, *, may_save: bool = True) -> State:
+    """The command's key as things stand. Raises UserError where no key could vouch for the command."""
+    scope, packages = scope_of(check, may_save=may_save)
+    named_files = programs.named_files(check, scope)
+    snapshot = _snapshot(check.cache, scope, earlier and earlier.snapshot, may_save)
+    require_coverage(check, snapshot)
+    env, variables, caller = read_environment(check, scope.root, may_save=may_save)
+    shown = env.get("PWD", "")
+    umask = os.umask(0o077)
+    os.umask(umask)
+    key = Key(
+        version=__version__,
+        argv=check.command.argv,
+        cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
+        user=(os.geteuid(), umask, *(resource.getrlimit(limit)[0] for limit in _LIMITS)),
+        config=fingerprint(check.config),
+        programs=(*programs.started(check.command, env), *programs.chosen_versions(scope.root, env)),
+        packages=programs.installed_packages(check.command, scope.root, env),
+        named_files=named_files,
+        variables=variables,
+        checkouts=snapshot.checkouts,
+        definitions=defining_files(check, scope, snapshot),
+        source=snapshot.source,
+    )
+    return State(key, snapshot, caller, packages)
+
+
+def _snapshot(cache: CacheFolder, scope: Scope, previous: Snapshot | None, may_save: bool) -> Snapshot:
+    record = f"{fingerprint(tuple(scope))}.tree"
+    if previous is None and (fields := cache.load(record)):
+        previous = Snapshot._make(fields)
+    snapshot = take_snapshot(scope, previous, scratch=cache.path if may_save else None, may_fork=True)
+    if may_save and snapshot is not previous:
+        with contextlib.suppress(OSError):  # It only saves time.
+            cache.save(record, tuple(snapshot))
+    return snapshot

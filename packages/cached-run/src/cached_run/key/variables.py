@@ -1,0 +1,126 @@
+"""The environment's part of the key, less what a session, a sandbox or a git hook adds."""
+
+import os
+import re
+import resource
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cached_run.check import Check
+from cached_run.command import find_program
+from cached_run.patterns import name_matches
+from cached_run.store.folder import fingerprint
+from cached_run.store.runs import Caller
+from reran_core.process import inherited_environment
+from reran_core.state.roots import git_folders, is_within
+
+# These name a shell, a terminal, a login or an agent's session, and differ between calls that are the same.
+_VOLATILE = """
+    _ OLDPWD PWD SHLVL PPID RANDOM SECONDS PS1 PS2 PROMPT RPROMPT
+    COLORFGBG COLUMNS LINES GPG_TTY STY TMUX TMUX_PANE TTY WINDOW WINDOWID
+    SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY
+    INVOCATION_ID JOURNAL_STREAM SECURITYSESSIONID SYSTEMD_EXEC_PID XDG_SESSION_ID XPC_SERVICE_NAME
+    ITERM_SESSION_ID TERM_SESSION_ID WT_SESSION ALACRITTY_WINDOW_ID GNOME_TERMINAL_SCREEN WEZTERM_PANE
+    KITTY_PID KITTY_WINDOW_ID ZELLIJ_PANE_ID STARSHIP_SESSION_KEY ATUIN_HISTORY_ID ATUIN_SESSION
+    VSCODE_GIT_IPC_HANDLE VSCODE_IPC_HOOK_CLI VSCODE_NONCE VSCODE_PID TRACEPARENT TRACESTATE
+    CACHED_RUN_FORCE CACHED_RUN_CACHE_DIR GIT_TRACE2_EVENT GIT_TRACE2_PARENT_NAME GIT_TRACE2_PARENT_SID
+"""
+_VOLATILE_NAMES = frozenset(_VOLATILE.split())
+_CLIENT_SUFFIXES = ("_ID", "_PID", "_PORT", "_SOCKET", "_SESSION", "_ENV_FILE", "_EFFORT", "_MESSAGING_TOKEN")
+# What git, husky, lefthook and pre-commit set for a hook.
+_HOOK_NAMES = ("GIT_CONFIG_PARAMETERS", "GIT_EDITOR", "GIT_EXEC_PATH", "GIT_PREFIX", "GIT_REFLOG_ACTION")
+_HOOK_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GITHEAD_", "HUSKY", "LEFTHOOK", "PRE_COMMIT")
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+_HUSKYS_FOLDER = "node_modules/.bin"
+# These put that folder on PATH themselves.
+_PACKAGE_MANAGERS = ("bun", "bunx", "npm", "npx", "pnpm", "yarn")
+
+
+class KeyedEnvironment(NamedTuple):
+    values: dict[str, str]
+    """The command's environment, with PATH as it was before a git hook added to it."""
+    hashed: tuple[tuple[str, str], ...]
+    caller: Caller
+
+
+def read_environment(check: Check, root: str, *, may_save: bool = True) -> KeyedEnvironment:
+    env = _without_sandbox_proxy(inherited_environment())
+    in_git_hook = "GIT_EXEC_PATH" in env and "GIT_PREFIX" in env
+    adds_programs = in_git_hook and _restore_path(env, check)
+    prefixes = check.cache.remember("client prefixes", _client_prefixes, may_save=may_save)
+    sessions = [value for name, value in env.items() if name.endswith("_SESSION_ID") and len(value) >= 16]
+    strict: list[tuple[str, str]] = []
+    # node, which may start a hook's runner, raises this limit for its children.
+    of_hooks = [("ulimit -n", str(resource.getrlimit(resource.RLIMIT_NOFILE)[0]))]
+    for name, value in sorted(env.items()):
+        if name in _VOLATILE_NAMES or any(name_matches(each, name) for each in check.config.ignore_env):
+            continue
+        # Clients keep adding variables that name a folder of the session.
+        if name.startswith(prefixes) and (
+            name.endswith(_CLIENT_SUFFIXES) or any(s in value for s in sessions)
+        ):
+            continue
+        hashed = (name, fingerprint((name, value), check.cache.salt))
+        (of_hooks if _is_set_for_hooks(name, value, root) else strict).append(hashed)
+    return KeyedEnvironment(env, tuple(strict), Caller(in_git_hook, adds_programs, tuple(of_hooks)))
+
+
+def points_git_elsewhere(env: Mapping[str, str], root: str) -> bool:
+    """Whether the environment sends git to another repository than the project's."""
+    return any(name in env and not _is_set_for_hooks(name, env[name], root) for name in _GIT_LOCATIONS)
+
+
+def _is_set_for_hooks(name: str, value: str, root: str) -> bool:
+    if name in _GIT_LOCATIONS:
+        path, folders = os.path.realpath(os.path.join(root, value)), git_folders(root)
+        return path == root if name == "GIT_WORK_TREE" else bool(folders and is_within(path, folders[0]))
+    if name == "LC_CTYPE":
+        # Python, which pre-commit is written in, sets this where there is no locale.
+        return value in ("C.UTF-8", "C.utf8", "UTF-8")
+    return name in _HOOK_NAMES or name.startswith(_HOOK_PREFIXES)
+
+
+def _restore_path(env: dict[str, str], check: Check) -> bool:
+    """Take off PATH what git and husky put before it, unless that hides another program.
+
+    Returns whether programs were thereby in reach that the shell doesn't have.
+    """
+    folders = env.get("PATH", "").split(os.pathsep)
+    if env["GIT_EXEC_PATH"] not in folders:
+        return False
+    folders.remove(env["GIT_EXEC_PATH"])
+    env["PATH"] = os.pathsep.join(folders)
+    if folders[:1] != [_HUSKYS_FOLDER]:
+        return False
+    try:
+        added = os.listdir(_HUSKYS_FOLDER)
+    except OSError:
+        added = []
+    program = check.command.words[0]
+    if program in _PACKAGE_MANAGERS and not check.command.is_script:
+        added = [name for name in added if name == program]
+    earlier = {name: find_program(name, folders[1:]) for name in added}
+    for name, file in earlier.items():
+        if file and os.path.realpath(file) != os.path.realpath(os.path.join(_HUSKYS_FOLDER, name)):
+            return False
+    env["PATH"] = os.pathsep.join(folders[1:])
+    return None in earlier.values()
+
+
+def _without_sandbox_proxy(env: dict[str, str]) -> dict[str, str]:
+    """Anthropic's sandbox runtime gives each call its own login, and each session its own port."""
+    if "SANDBOX_RUNTIME" not in env:
+        return env
+    for name, value in env.items():
+        if name.startswith("CLOUDSDK_PROXY_"):
+            env[name] = ""
+        elif name.upper().endswith("_PROXY") or name == "GIT_SSH_COMMAND":
+            address = r"([^\s/@]+@)?(localhost|127\.0\.0\.1):\d+|(proxyauth|proxyport|socksport)=[^\s,'\"]+"
+            env[name] = re.sub(address, "the sandbox's proxy", value)
+    return env
+
+
+def _client_prefixes() -> tuple[str, ...]:
+    from reran_core.clients.registry import CLIENTS
+
+    return ("RERAN_", *(prefix for client in CLIENTS.values() for prefix in client.variable_prefixes))

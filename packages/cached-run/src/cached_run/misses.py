@@ -1,0 +1,101 @@
+"""Why a call missed, in words, and the setting that would cure it. For `explain` and `stats`."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from cached_run.check import Check
+from cached_run.key import Key, State
+from cached_run.lookup import Miss, variable_differences
+from cached_run.store.folder import RECORD_FORMAT
+from cached_run.store.runs import load_run
+from reran_core.state.records import Snapshot, differences
+
+NOT_STORED = "the last run was not stored: "
+
+_CURES = {
+    "age": "raise `ttl`",
+    "failed": "remove `cacheFailures`",
+    "file": 'if the check doesn\'t read it, give the command `inputs` (in a workspace, "workspace")',
+    "git": 'if the result doesn\'t depend on git, give the command `"git": false`',
+    "report": "give each check a report file of its own",
+    "stdin": "if it reads no input, add </dev/null",
+    "streams": "call it the same way each time, with `2>&1` or without",
+    "surroundings": "list it under `outputs` of the command that writes it, or in `ignorePaths`",
+    "variable": "if the result doesn't depend on it, list it in `ignoreEnv`",
+    "wrote": "list it in .gitignore, or under the command's `outputs`",
+}
+_KEY_PARTS = {
+    "config": ("config", "the config changed"),
+    "cwd": ("cwd", "the folder is reached by another path"),
+    "user": ("user", "the user, the umask or a resource limit changed"),
+    "checkouts": ("checkout", "a git checkout was added or removed, or its info/exclude changed"),
+}
+
+
+def cure(kind: str) -> str | None:
+    return _CURES.get(kind)
+
+
+def note_run(check: Check, state: State, refusal: Miss | None) -> None:
+    """Keep what `why_missed` compares with: the command's latest run, and the files around a stored one."""
+    with contextlib.suppress(OSError):
+        last = (RECORD_FORMAT, tuple(state.key), tuple(state.snapshot), refusal and tuple(refusal))
+        check.cache.save(f"{check.name}.last", last, any_version=True)
+        around = _around(state.snapshot.surroundings)
+        if not refusal and not os.path.exists(check.cache.file(around)):
+            check.cache.save(around, tuple(state.snapshot))
+
+
+def why_missed(check: Check, state: State, miss: Miss) -> list[Miss]:
+    """The particulars of a miss. Why the last run was not stored comes first, under the kind of its cause."""
+    if miss.kind == "surroundings":
+        stored = load_run(check.cache, state.name)
+        left = stored and check.cache.load(_around(stored.conditions.surroundings))
+        found = _file_differences(Snapshot._make(left), state.snapshot) if left else ()
+        return [each for each in found if each.kind == "surroundings"] or [miss]
+    if miss.kind != "entry":
+        return [miss]
+    last = check.cache.load(f"{check.name}.last", any_version=True)
+    if not last or last[0] != RECORD_FORMAT:
+        return [Miss("first", "no earlier run of this command in this folder is on record")]
+    _, key, snapshot, refusal = last
+    if key[0] != state.key.version:
+        return [Miss("version", f"cached-run's version changed from {key[0]} to {state.key.version}")]
+    reasons = []
+    if refusal:
+        cause = Miss._make(refusal)
+        reasons.append(cause._replace(reason=NOT_STORED + cause.reason))
+    files = list(_file_differences(Snapshot._make(snapshot), state.snapshot))
+    reasons += (each for each in key_differences(Key._make(key), state.key, state.root) if each not in files)
+    return [*reasons, *files] or [Miss("entry", "the stored run was removed or is damaged")]
+
+
+def key_differences(old: Key, new: Key, root: str) -> Iterator[Miss]:
+    for field, (kind, words) in _KEY_PARTS.items():
+        if getattr(old, field) != getattr(new, field):
+            yield Miss(kind, words)
+    yield from variable_differences(old.variables, new.variables)
+    before, after = ({*key.programs, *key.packages, *key.named_files} for key in (old, new))
+    for path in sorted({path for path, _ in before ^ after}):
+        yield Miss("program", f"program, packages or named file changed: {path}", path)
+    for path in sorted({path for path, _ in {*old.definitions} ^ {*new.definitions}}):
+        name = os.path.relpath(path, root)
+        yield Miss("definition", f"file that defines the command changed: {name}", name)
+
+
+def _around(surroundings: str) -> str:
+    return f"{surroundings[:24]}.tree"
+
+
+def _file_differences(old: Snapshot, new: Snapshot) -> Iterator[Miss]:
+    if old.scope[0] != new.scope[0]:
+        return
+    for found in sorted(differences(old, new), key=lambda found: not found.is_source):
+        if found.how == "touched":
+            continue
+        if found.is_source:
+            yield Miss("file", f"file {found.how}: {found.path}", found.path)
+        else:
+            what = "folder" if found.path.endswith("/") else "git-ignored file"
+            yield Miss("surroundings", f"{what} {found.how}: {found.path}", found.path)

@@ -1,0 +1,199 @@
+"""Learning from a run what else it depends on: git's records, reports, and the tools' own caches."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from cached_run import scripts
+from cached_run.check import Check
+from cached_run.command import bare_words
+from cached_run.inotify import OpenWatch
+from cached_run.key import State
+from cached_run.key.git import GIT_TRACE, TRACE_SUFFIX, git_fingerprint
+from cached_run.key.scope import absolute, manifest_folders
+from cached_run.key.variables import points_git_elsewhere
+from cached_run.store.runs import Conditions, tool_cache_stamp
+from reran_core.process import inherited_environment
+from reran_core.state.conventions import is_report
+from reran_core.state.roots import ancestors, git_folders, is_within
+
+_MOST_TOOL_CACHE_FILES = 20_000
+# Linters open these to learn what git ignores, which the key covers.
+_NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
+# Nothing in these means anything without a ref or the index.
+_UNWATCHED_IN_GIT = ("objects", "lfs", "annex")
+# These keep what they read from git in a daemon, so that a run may show no sign of it.
+_REMEMBER_GIT = frozenset(["bazel", "bazelisk", "gradle", "gradlew", "nx", "pants", "sbt"])
+# These read git's files without starting git, or start it without the variable that asks for a trace.
+_READ_GIT_UNTRACED = """
+    cargo deno docker dotnet gitleaks hatch jj lefthook lerna moon mvn mvnw nix nox pre-commit prek sl tox
+    trufflehog turbo
+"""
+# inotify reports no `stat`, which is all that `test -e` or a prerequisite in a Makefile takes.
+_NAMES_GIT_FILE = r"\.git/(?!hooks\b|info\b|\*)\w"
+_TESTS_GIT_FILE = rf"(\s-(?:[defs]|[no]t|newer)|\bstat\b.*?)\s+\S*{_NAMES_GIT_FILE}"
+_READS_REPORTS = r"""(?x) \b(coverage|c8|nyc)\ (report|xml|html|json|lcov|combine|merge|check-coverage)\b
+    | \b(diff-cover|genhtml|gcovr|lcov|allure|codecov|coveralls|junit2html|show-report|llvm-cov\ report)\b
+    | \bgo\ tool\ cover\b | --merge-reports"""
+
+
+class Definition:
+    """The text behind a check: its own words, its package scripts and recipes, and its shell scripts."""
+
+    def __init__(self, check: Check, state: State) -> None:
+        command = check.command
+        self.folders = scripts.script_folders(
+            command, check.cwd, state.root, manifest_folders(state.snapshot)
+        )
+        run = scripts.run_scripts(command, self.folders)
+        self.paths = scripts.named_paths(command, check.cwd, run)
+        self.text = "\n".join([command.text, *(text for _, text in run)])
+        files = [*(path for path in self.paths if is_within(path, state.root)), *dict(state.key.programs)]
+        self.shell_text = "\n".join(scripts.shell_scripts(filter(os.path.isfile, files)))
+        self.programs = {os.path.basename(word) for word in bare_words(self.text)}
+
+
+class Observer:
+    """Made just before a run. Where opens can't be watched, git is asked to leave a trace when it starts."""
+
+    def __init__(self, check: Check, before: State, definition: Definition) -> None:
+        self.check, self.before, self.definition = check, before, definition
+        self.env = inherited_environment()
+        """What the command is to run with."""
+        self.git_before = (
+            git_fingerprint(before.snapshot, check.cache) if check.rule.git is not False else None
+        )
+        folders = (git_folders(root) or () for root, _ in before.snapshot.checkouts)
+        # With the `git` setting, there is nothing to learn about git.
+        self.git_folders = sorted({each for pair in folders for each in pair if check.rule.git is None})
+        self.opened: set[str] | None = None
+        self.trace = ""
+        self.git_ran = GIT_TRACE in self.env
+        self.watch = self.start_watch()
+        if self.watch is None and self.git_folders and GIT_TRACE not in self.env:
+            self.trace = self.env[GIT_TRACE] = check.cache.file(os.urandom(12).hex() + TRACE_SUFFIX)
+
+    def start_watch(self) -> OpenWatch | None:
+        tops = (*self.git_folders, *self.before.snapshot.reports)
+        if not tops:
+            return None
+        paths = [path for top in tops for path in _watchable(top)]
+        try:
+            watch = OpenWatch(paths)
+        except OSError:
+            return None
+        # Some file systems report nothing. Silence proves something only once our own open has come back.
+        probes = {os.path.join(folder, "HEAD") for folder in self.git_folders}
+        for probe in probes:
+            with contextlib.suppress(OSError):
+                os.close(os.open(probe, os.O_RDONLY | os.O_NONBLOCK))
+        if probes <= (watch.opened() or set()):
+            return watch
+        watch.close()
+        return None
+
+    def stop(self) -> None:
+        """Call this as soon as the command has ended, since we open git's files ourselves."""
+        if self.watch:
+            self.opened = self.watch.opened()
+            self.watch.close()
+        elif self.trace:
+            self.git_ran = os.path.exists(self.trace)
+            with contextlib.suppress(OSError):
+                os.unlink(self.trace)
+
+    def depends_on_git(self) -> bool:
+        """In doubt, it does."""
+        if self.check.rule.git is not None:
+            return self.check.rule.git
+        text, shell_text, programs = (
+            self.definition.text,
+            self.definition.shell_text,
+            self.definition.programs,
+        )
+        if points_git_elsewhere(self.env, self.before.root) or programs & _REMEMBER_GIT:
+            return True
+        if re.search(_NAMES_GIT_FILE, text) or re.search(_TESTS_GIT_FILE, shell_text):
+            return True
+        if self.watch is None and self.git_folders:
+            programs = programs | {*bare_words(shell_text)}
+            return self.git_ran or bool(
+                programs & {*_READ_GIT_UNTRACED.split()} or re.search(_NAMES_GIT_FILE, shell_text)
+            )
+        # Cargo runs a build script again when a file that it named has a new time, and HEAD is a common one.
+        if "cargo" in programs and any(p.endswith(b"/build.rs") for p in self.before.snapshot.source_paths()):
+            return True
+        looks = (path for path in self.opened or () if not path.endswith(_NO_LOOK_AT_GIT))
+        are_lost = self.watch is not None and self.opened is None
+        return are_lost or any(is_within(p, top) for p in looks for top in self.git_folders)
+
+    def conditions(self, after: State, git: str, failure_text: str | None) -> Conditions:
+        """`failure_text` is the digest of a run that failed."""
+        was, now = self.before.snapshot.reports, after.snapshot.reports
+        own = {path for path in was.keys() | now.keys() if was.get(path) != now.get(path)}
+        own.update(self.declared_outputs(now))
+        paths = set(self.definition.paths)
+        if failure_text is not None:
+            # It may have failed for want of a report, and then nothing was there to be seen opening.
+            words = bare_words(f"{failure_text} {self.definition.shell_text}")
+            paths.update(os.path.normpath(os.path.join(self.check.cwd, word.rstrip(".:,"))) for word in words)
+        named = {report for path in paths for report in self.reports_around(path, after)}
+        files = (path for path in self.opened or () if not path.endswith(("/", "/.gitignore")))
+        read = {folder for path in files for folder in ancestors(path) if folder in was} - own
+        in_inputs = any(_has_report_name(part) for each in self.check.rule.inputs for part in each.split("/"))
+        is_reader = in_inputs or bool(re.search(_READS_REPORTS, self.definition.text))
+        reads_reports = bool(read) or is_reader or (self.watch is not None and self.opened is None)
+        caches = after.snapshot.tool_caches
+        cache_files = islice(
+            _tool_cache_files(caches), _MOST_TOOL_CACHE_FILES if failure_text is not None else 0
+        )
+        return Conditions(
+            surroundings=after.snapshot.surroundings,
+            git=git,
+            reports=now if reads_reports else {path: now.get(path) for path in own | named},
+            reads_reports=reads_reports,
+            tool_caches=caches,
+            tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
+            caller=tuple(after.caller),
+        )
+
+    def declared_outputs(self, reports: Iterable[str]) -> list[str]:
+        if not self.check.rule.outputs:
+            return []
+        from reran_core.state.inputs import Inputs  # Slow to import.
+
+        outputs = Inputs([absolute(self.check.config.folder, each) for each in self.check.rule.outputs])
+        return [path for path in reports if outputs.selects(os.fsencode(path))]
+
+    def reports_around(self, path: str, state: State) -> Iterator[str]:
+        """The reports that a named path is or lies in, or would if it existed."""
+        config = self.check.config
+        declared = {absolute(config.folder, each) for rule in config.rules for each in rule.outputs}
+        for each in ancestors(path):
+            could_be = each in declared or _has_report_name(os.path.basename(each))
+            if each in state.snapshot.reports or (could_be and is_within(each, state.root)):
+                yield each
+
+
+def _has_report_name(name: str) -> bool:
+    return is_report(os.fsencode(name), (b"package.json",))
+
+
+def _watchable(top: str) -> Iterator[str]:
+    """A file, or a folder and those below it."""
+    if not os.path.isdir(top):
+        yield top
+    for folder, below, files in os.walk(top):
+        yield folder
+        if "HEAD" in files and "refs" in below:
+            below[:] = [name for name in below if name not in _UNWATCHED_IN_GIT]
+
+
+def _tool_cache_files(caches: Iterable[str]) -> Iterator[str]:
+    for cache in sorted(caches):
+        try:
+            yield from (os.path.join(cache, name) for name in os.listdir(cache))
+        except OSError:
+            yield cache

@@ -1,0 +1,144 @@
+"""What stands behind a command: package scripts, make recipes, shell scripts and the tools' settings."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from cached_run.command import Command, bare_words, possible_paths
+from reran_core.errors import UserError
+from reran_core.files import read_bytes
+from reran_core.state.roots import ancestors, is_within
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+
+_LARGEST_SCRIPT = 256 * 1024
+_RUNNERS = frozenset(["bun", "gmake", "lerna", "make", "node", "npm", "nx", "pnpm", "turbo", "yarn"])
+# With one of these, scripts run in other packages than the current one.
+_REACHES_PACKAGES = r"-[rFw]|-ws|--(recursive|filter|workspaces?)(=.*)?|-F.+|workspaces?|turbo|nx|lerna"
+_DEFINITIONS = r"""(?ix) package(-lock)?\.json | .*\.lockb? | pnpm-.*\.yaml | (turbo|nx|deno|biome)\.jsonc?
+    | (gnu)?makefile | .*\.mk | \.?justfile | taskfile.*\.ya?ml | \.?mise.*\.toml | rakefile | gemfile
+    | pyproject\.toml | setup\.(py|cfg) | \.?(tox|pytest|mypy|ruff|uv|hatch)\.(ini|toml) | noxfile\.py
+    | requirements.*\.txt | cargo\.toml | rust-toolchain.* | go\.(mod|sum|work) | \.golangci\..* | \.flake8
+    | [tj]sconfig.*\.json | .*\.(config|workspace)\.\w+ | \.\w+rc(\.\w+)? | \.[\w-]+-versions? | \.\w*ignore
+    | pom\.xml | .*\.gradle(\.kts)? | composer\.json | phpunit\.xml.* | cmakelists\.txt | conftest\.py
+    | project\.json"""
+
+
+def read_manifest(folder: str) -> dict[str, Any]:
+    """A folder's package.json. Raises ValueError if it is there and is no JSON object."""
+    file = os.path.join(folder, "package.json")
+    if not os.path.lexists(file):
+        return {}
+    try:
+        manifest = json.loads(read_bytes(file))
+    except (UserError, RecursionError) as error:
+        raise ValueError(error) from None
+    if not isinstance(manifest, dict):
+        raise ValueError(f"{file} holds no object")
+    return manifest
+
+
+def table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def make_recipes(text: str) -> dict[str, str]:
+    """Each target with its prerequisites and its recipe."""
+    recipes: dict[str, str] = {}
+    for targets, rest in re.findall(
+        r"(?m)^([\w./ -]+)::?(?![:=])(.*(?:\n\t.*)*)", text.replace("\r\n", "\n")
+    ):
+        for name in targets.split():
+            recipes[name] = f"{recipes.get(name, '')} {rest}"
+    return recipes
+
+
+def reached(names: Iterable[str], scripts: Mapping[str, str]) -> dict[str, str]:
+    """These scripts, those that they name, and those that run before and after any of them."""
+    found: dict[str, str] = {}
+    waiting = list(names)
+    while waiting:
+        if (name := waiting.pop()) in scripts and name not in found:
+            found[name] = scripts[name]
+            waiting += (*re.findall(r"[\w:./-]+", scripts[name]), f"pre{name}", f"post{name}")
+    return found
+
+
+def script_folders(command: Command, cwd: str, root: str, packages: Iterable[str]) -> list[str]:
+    """The folders whose scripts and settings the command may use, and all above them in the project."""
+    starts = [cwd, *filter(os.path.isdir, _named_paths(command.bare_words, cwd))]
+    if reaches_packages(command.bare_words):
+        starts += packages
+    return sorted({folder for start in starts for folder in ancestors(start) if is_within(folder, root)})
+
+
+def reaches_packages(words: Sequence[str]) -> bool:
+    """Whether these words start a package manager or task runner on other packages of a workspace."""
+    managers = {"bun", "lerna", "npm", "npx", "nx", "pnpm", "turbo", "yarn"}
+    return not managers.isdisjoint(words) and any(re.fullmatch(_REACHES_PACKAGES, word) for word in words)
+
+
+def run_scripts(command: Command, folders: Iterable[str]) -> list[tuple[str, str]]:
+    """The package scripts and make recipes that the command may run, each after its folder."""
+    words = command.bare_words
+    if _RUNNERS.isdisjoint(map(os.path.basename, words)):
+        return []
+    found = []
+    for folder in folders:
+        try:
+            scripts = {name: str(text) for name, text in table(read_manifest(folder).get("scripts")).items()}
+        except ValueError:
+            scripts = {}
+        makefile = "\n".join(_small_text(os.path.join(folder, name)) for name in MAKEFILES)
+        recipes = make_recipes(makefile)
+        # `npm t` runs `test`, and a bare `make` the first target.
+        implied = ["test"] if "t" in words else []
+        if recipes.keys().isdisjoint(words) and {"make", "gmake"} & {*words}:
+            implied += [name for name in recipes if not name.startswith(".")][:1]
+        for name, text in (*recipes.items(), *re.findall(r"(?m)^(\w+)\s*[:?+]*=(.*)", makefile)):
+            scripts[name] = f"{scripts.get(name, '')} {text}"
+        found += [(folder, text) for text in reached([*words, *implied], scripts).values()]
+    return found
+
+
+def shell_scripts(files: Iterable[str]) -> list[str]:
+    """The text of those among these files that a shell runs."""
+    texts = ((file, _small_text(file)) for file in files)
+    return [text for file, text in texts if file.endswith(".sh") or re.match(r"#!.*\b(ba|z|da)?sh\b", text)]
+
+
+def named_paths(command: Command, cwd: str, scripts: Iterable[tuple[str, str]]) -> set[str]:
+    """Every path that the command or one of its scripts may name, whether it exists or not."""
+    named = _named_paths(command.bare_words, cwd)
+    return named.union(*(_named_paths(bare_words(text), folder) for folder, text in scripts))
+
+
+def defining_files(command: Command, cwd: str, root: str, packages: Iterable[str]) -> set[str]:
+    """The project's manifests, lock files and tool settings that apply to a command, and files it names."""
+    folders = script_folders(command, cwd, root, packages)
+    files = named_paths(command, cwd, run_scripts(command, folders))
+    for folder in folders:
+        files.update(f"{folder}/{name}" for name in os.listdir(folder) if re.fullmatch(_DEFINITIONS, name))
+    return {file for file in files if is_within(file, root) and os.path.isfile(file)}
+
+
+def pytest_options(folders: Iterable[str]) -> list[str]:
+    """The `addopts` of pytest's settings in these folders."""
+    names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+    texts = (_small_text(os.path.join(folder, name)) for folder in folders for name in names)
+    return [
+        found for text in texts for found in re.findall(r"(?m)^\s*addopts\s*[=:](.*(?:\n[ \t\"'].*)*)", text)
+    ]
+
+
+def _named_paths(words: Sequence[str], folder: str) -> set[str]:
+    return {os.path.normpath(os.path.join(folder, part)) for part in possible_paths(words)}
+
+
+def _small_text(file: str) -> str:
+    try:
+        return os.fsdecode(read_bytes(file, _LARGEST_SCRIPT)).replace("\0", "")
+    except UserError:
+        return ""

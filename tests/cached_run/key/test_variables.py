@@ -1,0 +1,99 @@
+"""What a git hook, a terminal or a sandbox adds to the environment."""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("quick")
+
+LINE = "cached-run run -- check </dev/null"
+HUSKY = 'PATH="node_modules/.bin:$PATH"; '
+
+
+@pytest.fixture(autouse=True)
+def hooks_folder(project):
+    project.git("config", "core.hooksPath", str(project.scratch / "hooks"))
+
+
+def commits(project, *flags, hook=LINE, **options):
+    """Commit with this pre-commit hook. Returns whether the check really ran."""
+    project.write("../hooks/pre-commit", f"#!/bin/sh\n{hook}\n")
+    before = project.runs
+    project.run("git", "commit", "-qm", "next", "--allow-empty", *flags, **options)
+    return project.runs > before
+
+
+@pytest.mark.parametrize("flags", [[], ["-a"], ["src/app.txt"]])
+def test_a_pass_in_the_shell_is_a_hit_in_a_pre_commit_hook(project, flags):
+    project.write("src/app.txt", "two")
+    project.sh(LINE, check=True)
+    assert not commits(project, *flags)
+
+
+def test_it_is_a_hit_in_a_pre_push_hook_and_in_a_worktrees_hook(project):
+    project.sh("git init -q --bare ../remote; git worktree add -q ../second", check=True)
+    for name in ("pre-push", "pre-commit"):
+        project.write(f"../hooks/{name}", f"#!/bin/sh\n{LINE}\n")
+    project.sh(f"{LINE}; git push -q ../remote main", check=True)
+    project.sh(f"cd ../second; {LINE}; git commit -qm next --allow-empty", check=True)
+    assert project.runs == 2
+
+
+def test_a_check_that_looks_at_the_index_hits_only_on_the_same_index(project):
+    project.program("git diff --cached --stat")
+    project.sh(f"echo two > src/app.txt; git add -A; {LINE}", check=True)
+    assert not commits(project)
+    project.sh(f"echo three > src/app.txt; {LINE}", check=True)
+    assert commits(project, "-a")
+
+
+def test_a_pass_in_a_hook_is_a_hit_in_the_shell_and_a_failure_is_not(project):
+    assert commits(project)
+    assert project.sh(LINE).stdout.startswith("cached-run: cached")
+    project.program('test -z "$GIT_INDEX_FILE"')
+    assert commits(project)
+    assert project.sh(LINE).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["GIT_AUTHOR_NAME", "PRE_COMMIT", "HUSKY"])
+def test_outside_a_hook_its_variables_count_like_any(project, name):
+    project.check()
+    assert project.reasons(env={name: "1"})[0].endswith(name)
+    assert not project.is_hit(env={name: "1"})
+
+
+@pytest.mark.parametrize(("program", "runs"), [("vitest", False), ("cat", True), ("check", True)])
+def test_huskys_folder_counts_only_where_it_hides_a_program(project, program, runs):
+    project.write(f"node_modules/.bin/{program}", f"#!/bin/sh\nprintf x >> '{project.scratch}/runs'\n")
+    project.sh(LINE, check=True)
+    assert commits(project, hook=HUSKY + LINE) == runs
+
+
+def test_a_pass_that_needed_huskys_folder_is_none_for_the_shell(project):
+    project.program("helper || exit 1")
+    project.write("node_modules/.bin/helper", "#!/bin/sh\n")
+    assert project.sh(LINE).returncode == 1
+    assert commits(project, hook=HUSKY + LINE)
+    assert project.sh(LINE).returncode == 1
+
+
+def test_a_terminals_size_does_not_count(project):
+    project.check()
+    assert project.is_hit(env={"COLUMNS": "211", "LINES": "57"})
+
+
+def test_the_sandboxs_proxy_does_not_count_but_any_other_does(project):
+    def sandboxed(number):
+        login = f"srt.call{number}:secret{number}"
+        return {
+            "SANDBOX_RUNTIME": "1",
+            "HTTPS_PROXY": f"http://{login}@localhost:312{number}",
+            "all_proxy": f"socks5h://{login}@127.0.0.1:108{number}",
+            "RSYNC_PROXY": f"localhost:108{number}",
+            "GIT_SSH_COMMAND": f"ssh -o ProxyCommand='socat - PROXY:localhost:%h:%p,proxyport=312{number},"
+            f"proxyauth={login}'",
+            "CLOUDSDK_PROXY_USERNAME": f"srt.call{number}",
+            "CLAUDE_CODE_HOST_HTTP_PROXY_PORT": f"4000{number}",
+        }
+
+    assert [project.is_hit(env=sandboxed(number)) for number in (1, 2)] == [False, True]
+    assert not project.is_hit(env=sandboxed(3) | {"HTTPS_PROXY": "http://proxy.example:3128"})
+    assert [project.is_hit(env={"HTTP_PROXY": f"http://localhost:{port}"}) for port in (1, 2)] == [False] * 2

@@ -1,0 +1,206 @@
+"""Git's records, reports and tool caches count for the runs that are seen to depend on them."""
+
+import json
+import sys
+
+import pytest
+
+from cached_run import observe
+
+pytestmark = pytest.mark.usefixtures("quick")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports opens")
+
+GIT_WORK = [
+    "git add -A",
+    "git commit -qm next",
+    "git checkout -qb topic",
+    "git tag v1",
+    "git update-ref refs/remotes/origin/main HEAD",
+    "git rm -q --cached src/app.txt",
+]
+IGNORED = "out/\nnode_modules/\n.coverage\ncoverage/\n*.xml\ndist/\n.claude/worktrees/\n"
+
+
+@pytest.fixture(params=[pytest.param("opens", marks=on_linux), "blind"])
+def sight(request, monkeypatch):
+    def refuse(paths):
+        raise OSError
+
+    if request.param == "blind":
+        monkeypatch.setattr(observe, "OpenWatch", refuse)
+
+
+def hits_after_git_work(project):
+    project.write("src/new.txt", "")
+    project.check()
+    return [project.sh(line, check=True) and project.is_hit() for line in GIT_WORK]
+
+
+def test_a_check_of_content_hits_through_add_commit_branch_and_tag(project, sight):
+    project.program("cat src/*.txt .git/info/exclude")
+    assert hits_after_git_work(project) == [True] * len(GIT_WORK)
+    project.sh("git add -A; echo two > src/app.txt", check=True)
+    project.check()
+    project.sh("git stash -q; git stash pop -q", check=True)
+    assert project.is_hit()
+
+
+@pytest.mark.parametrize("look", ["git describe --tags --always", "cat .git/HEAD", "test -e .git/MERGE_HEAD"])
+def test_all_of_git_counts_for_a_check_that_looks(project, sight, look):
+    project.program(f"{look}; true")
+    assert hits_after_git_work(project) == [False] * len(GIT_WORK)
+    project.git("status")
+    assert project.is_hit()
+    project.git("tag", "v2")
+    assert project.reasons() == ["it looks at git, and HEAD, a ref, the index or git's config changed"]
+
+
+@on_linux
+@pytest.mark.parametrize("look", ["ls $G/refs/tags", "cat $G/refs/heads/main", "wc -c < $G/index"])
+def test_an_open_is_seen_however_the_path_is_spelled(project, look):
+    project.program(f"G=.git; {look}")
+    project.check()
+    project.git("tag", "v1")
+    assert not project.is_hit()
+
+
+@on_linux
+def test_git_in_a_repository_of_the_tests_own_is_no_look(project):
+    project.program(f"git init -q '{project.scratch}/own'; git -C '{project.scratch}/own' status -s")
+    project.check()
+    project.commit()
+    assert project.is_hit()
+
+
+@pytest.mark.parametrize("sight", ["blind"], indirect=True)
+def test_without_sight_a_tool_that_reads_git_itself_counts_even_behind_a_script(project, sight):
+    project.configure("npm test")
+    project.program("true", name="npm")
+    for script, stays in (("turbo run test", False), ("vitest run", True)):
+        project.write("package.json", json.dumps({"scripts": {"test": script}}))
+        project.cli("run", "npm", "test")
+        project.commit()
+        assert project.is_hit("npm", "test") == stays
+
+
+def test_a_look_by_an_inner_hit_counts_for_the_outer_check(project, sight):
+    project.program('if [ "$1" ]; then git rev-parse HEAD; else cached-run run --replay -- check inner; fi')
+    project.sh("cached-run run -- check inner", check=True)
+    project.check()
+    project.commit()
+    assert not project.is_hit()
+
+
+@pytest.mark.parametrize(("setting", "script"), [(True, "true"), (False, "git rev-parse HEAD")])
+def test_the_git_setting_overrides_what_is_seen(project, setting, script):
+    project.configure({"command": "check", "git": setting})
+    project.program(script)
+    project.check()
+    project.commit()
+    assert project.is_hit() != setting
+
+
+def test_a_run_that_changes_what_it_looked_at_is_not_stored(project):
+    project.program("git tag | wc -l; git tag t$$")
+    assert [project.is_hit(), project.is_hit()] == [False, False]
+    assert "whose state changed while it ran" in project.reasons()[0]
+
+
+def test_a_check_sent_to_another_repository_is_never_stored(project):
+    project.sh("git init -q ../other", check=True)
+    project.program("git tag")
+    env = {"GIT_DIR": str(project.scratch / "other/.git")}
+    assert [project.is_hit(env=env), project.is_hit(env=env)] == [False, False]
+
+
+@pytest.fixture
+def reporting(project):
+    """`check WORD` runs the line in the file WORD, outside the project."""
+    project.program(f"eval \"$(cat '{project.scratch}'/$1)\"")
+    project.commit({".gitignore": IGNORED, "package.json": "{}", "packages/ui/package.json": "{}"})
+    project.write("../lint", "true")
+    return project
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        ".coverage",
+        "coverage/lcov-report/index.html",
+        "junit.xml",
+        "packages/ui/coverage/lcov.info",
+        "made/a.txt",
+    ],
+)
+def test_a_report_evicts_no_other_check_but_its_writer_runs_again_without_it(reporting, sight, report):
+    project = reporting
+    project.configure({"command": "check cover", "outputs": ["made/*.txt"]}, "check *")
+    project.write("../cover", f"mkdir -p $(dirname {report}); date +%N > {report}")
+    assert [project.is_hit("check", word) for word in ("lint", "cover") * 2] == [False, False, True, True]
+    (project.path / report).unlink()
+    assert "report that it writes or reads" in project.reasons("check cover")[0]
+    assert [project.is_hit("check", "lint"), project.is_hit("check", "cover")] == [True, False]
+    project.write(report, "another run's")
+    assert [project.is_hit("check", "lint"), project.is_hit("check", "cover")] == [True, False]
+
+
+@pytest.mark.parametrize("file", ["packages/ui/dist/index.js", "dist/coverage/index.js", "tests/junit.json"])
+def test_a_rebuilt_package_or_a_new_fixture_is_no_report(reporting, file):
+    for content in ("1", "22"):
+        reporting.write(file, content)
+        assert [reporting.is_hit("check", "lint") for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("words", "script"),
+    [
+        pytest.param([], "cat coverage/total", marks=on_linux),
+        (["coverage/total"], "true"),
+        (["diff-cover"], "true"),
+        ([], "cat coverage/absent || { echo 'coverage/total is missing'; exit 1; }"),
+    ],
+)
+def test_a_report_counts_for_a_check_that_reads_it(reporting, words, script):
+    reporting.write("../gate", script)
+    for content in ("1", "22"):
+        reporting.write("coverage/total", content)
+        assert [reporting.is_hit("check", "gate", *words) for _ in range(2)] == [False, True]
+
+
+def test_a_failure_for_want_of_a_report_ends_when_it_appears(reporting):
+    reporting.write("../gate", "cat coverage.xml")
+    assert reporting.cli("run", "check", "gate").returncode == 1
+    reporting.write("coverage.xml", "")
+    assert reporting.cli("run", "check", "gate").returncode == 0
+
+
+def test_another_worktree_in_an_ignored_folder_does_not_count(reporting):
+    project, other = reporting, ".claude/worktrees/task"
+    project.cli("run", "check", "lint")
+    for line in (f"git worktree add -q {other}", f"echo 2 > {other}/src/app.txt; touch {other}/new"):
+        project.sh(line, check=True)
+        assert project.is_hit("check", "lint")
+    assert "names the worktree" in project.cli("run", "check", "lint", f"{other}/src").stderr
+    project.git("worktree", "remove", "--force", other)
+    assert project.is_hit("check", "lint")
+    project.sh("git clone -q . out/vendored", check=True)
+    assert not project.is_hit("check", "lint")
+
+
+@pytest.mark.parametrize("cure", ["rm -rf src/__pycache__", "find . -name '*.pyc' -delete"])
+def test_clearing_a_tools_cache_ends_a_stored_failure(project, cure):
+    project.program("test ! -e src/__pycache__/app.pyc")
+    project.write("src/__pycache__/app.pyc", "stale")
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+    project.sh(cure, check=True)
+    assert "a tool's cache was cleared" in project.reasons()[0]
+    assert project.check().returncode == 0
+
+
+def test_a_pass_outlasts_a_tools_cache_being_rewritten_but_not_removed(project):
+    project.write(".mypy_cache/data", "1")
+    project.check()
+    project.write(".mypy_cache/data", "22")
+    assert project.is_hit()
+    project.sh("rm -r .mypy_cache", check=True)
+    assert not project.is_hit()
