@@ -6,6 +6,7 @@ import sys
 SPEED = ("reran_hook", "reran_gain", "digest_speed", "cached_run", "rerunner_diff", "rerunner_overhead")
 OTHERS = (
     "replay",
+    "cached_run_day",
     "cached_run_replay",
     "classifier_survey",
     "shell_functions",

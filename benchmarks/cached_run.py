@@ -1,4 +1,4 @@
-"""A cache hit beside Turborepo's on the same tree, and the memory that a 1 GB log takes."""
+"""A cache hit beside Turborepo's on the same tree, what a miss adds, and the memory for a 1 GB log."""
 
 import contextlib
 import json
@@ -15,8 +15,9 @@ from reran_core.git import git
 from reran_core.units import format_size
 
 TURBO_VERSION = "2.11.14"
-# Files in the tree, rounds, and the largest share of Turborepo's time that a hit may take.
-TARGETS = ((trees.SMALL, 30, 1.0), (trees.LARGE, 7, 1 / 3))
+# Files in the tree, rounds, and the largest share of the time of Turborepo's own binary that a hit may take.
+TARGETS = ((trees.SMALL, 30, 1.0), (trees.LARGE, 7, 1 / 5))
+MOST_FOR_WATCHING = 0.02
 MOST_MEMORY = 100 * 10**6
 
 _PROJECT = {
@@ -47,7 +48,11 @@ def main() -> int:
             "TURBO_NO_UPDATE_NOTIFIER": "1",
             "npm_config_update_notifier": "0",
         }
-        are_met = [_time_hits(modules, Path(scratch), env), _measure_memory(Path(scratch), env)]
+        are_met = [
+            _time_hits(modules, Path(scratch), env),
+            _time_watching(Path(scratch), env),
+            _measure_memory(Path(scratch), env),
+        ]
     return 0 if all(are_met) else 1
 
 
@@ -65,20 +70,42 @@ def _time_hits(modules: Path, scratch: Path, env: dict[str, str]) -> bool:
                 command(argv, cwd=tree, env=env)()
             work = {name: command(argv, cwd=tree, env=env, expect=hit) for name, (argv, hit) in calls.items()}
             ours, turbo, bare = (timing.median for timing in interleave(work, rounds=rounds).values())
-        are_met.append(ours / turbo <= most)
-        outcome = f"{ours / turbo:.2f} (at most {most:.2f}: {verdict(are_met[-1])})"
+        are_met.append(ours / bare <= most)
+        outcome = f"{ours / bare:.2f} (at most {most:.2f}: {verdict(are_met[-1])})"
         rows.append(
             [
                 f"{files:,}",
-                *map(milliseconds, (ours, turbo)),
+                *map(milliseconds, (ours, bare)),
                 outcome,
-                milliseconds(bare),
-                f"{ours / bare:.2f}",
+                milliseconds(turbo),
+                f"{ours / turbo:.2f}",
             ]
         )
-    header = ["Files", "cached-run", "turbo", "Ratio", "turbo's binary, without node", "Ratio"]
+    header = ["Files", "cached-run", "turbo's binary", "Ratio", "turbo from npm", "Ratio"]
     print_table(f"A cache hit, median; Turborepo {TURBO_VERSION}", header, rows)
     return all(are_met)
+
+
+def _time_watching(scratch: Path, env: dict[str, str]) -> bool:
+    """A miss with and without watching for a look at git, and the bare check."""
+    check = ["sh", "-c", "cat src/*.js >/dev/null; sleep 5"]
+    with _project(trees.SMALL, scratch) as tree:
+        rules = [{"command": "sh -c * unwatched", "git": False}, "sh -c *"]
+        (tree / "cached-run.config.json").write_text(json.dumps({"commands": rules}))
+        run: list[str | Path] = [BIN / "cached-run", "run", "--force", "--", *check]
+        lines = {"bare": check, "unwatched": [*run, "unwatched"], "watched": run}
+        work = {name: command(argv, cwd=tree, env=env) for name, argv in lines.items()}
+        bare, unwatched, watched = (timing.median for timing in interleave(work, rounds=5).values())
+    share = (watched - unwatched) / bare
+    outcome = f"{share:.1%} (under {MOST_FOR_WATCHING:.0%}: {verdict(share < MOST_FOR_WATCHING)})"
+    rows = [
+        ["Watching", milliseconds(watched - unwatched), outcome],
+        ["All of cached-run", milliseconds(watched - bare), f"{watched / bare - 1:.1%}"],
+    ]
+    print_table(
+        f"What a miss adds to a five-second check, {trees.SMALL:,} files", ["Part", "Time", "Share"], rows
+    )
+    return share < MOST_FOR_WATCHING
 
 
 @contextlib.contextmanager

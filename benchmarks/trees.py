@@ -1,9 +1,10 @@
-"""Generated repositories and npm tools for benchmarks, made once and kept under `.cache/`."""
+"""Generated repositories and npm and Python tools for benchmarks, made once and kept under `.cache/`."""
 
 import fcntl
 import random
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,6 +32,17 @@ def npm_tool(package: str, version: str) -> Path:
         subprocess.run(["npm", "install", "--prefix", folder, *flags, f"{package}@{version}"], check=True)
 
     return _made_once(CACHE / f"npm-{package.replace('/', '-')}-{version}", install) / "node_modules"
+
+
+def python_tools(*requirements: str) -> Path:
+    """Install pinned Python packages in an environment of their own. Returns its `bin` folder."""
+
+    def install(folder: Path) -> None:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        flags = ["--quiet", "--disable-pip-version-check"]
+        subprocess.run([folder / "bin" / "python", "-m", "pip", "install", *flags, *requirements], check=True)
+
+    return _made_once(CACHE / f"pip-{'-'.join(requirements).replace('==', '-')}", install) / "bin"
 
 
 def commit_all(folder: Path) -> None:
