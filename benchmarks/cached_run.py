@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import trees
@@ -93,7 +93,11 @@ def _time_watching(scratch: Path, env: dict[str, str]) -> bool:
         rules = [{"command": "sh -c * unwatched", "git": False}, "sh -c *"]
         (tree / "cached-run.config.json").write_text(json.dumps({"commands": rules}))
         run: list[str | Path] = [BIN / "cached-run", "run", "--force", "--", *check]
-        lines = {"bare": check, "unwatched": [*run, "unwatched"], "watched": run}
+        lines: dict[str, Sequence[str | Path]] = {
+            "bare": check,
+            "unwatched": [*run, "unwatched"],
+            "watched": run,
+        }
         work = {name: command(argv, cwd=tree, env=env) for name, argv in lines.items()}
         bare, unwatched, watched = (timing.median for timing in interleave(work, rounds=5).values())
     share = (watched - unwatched) / bare

@@ -119,7 +119,7 @@ def _workspace() -> Project:
         pnpm = trees.npm_tool("pnpm", _PNPM_VERSION) / ".bin"
         env["PATH"] = f"{pnpm}{os.pathsep}{env['PATH']}"
         # With the user's own environment, which has the registry's settings.
-        words = [pnpm / "pnpm", "install", "--silent", "--store-dir", trees.CACHE / "pnpm-store"]
+        words = [f"{pnpm}/pnpm", "install", "--silent", "--store-dir", f"{trees.CACHE}/pnpm-store"]
         subprocess.run(words, cwd=folder, check=True, stdin=subprocess.DEVNULL)
 
     tasks = {"tsc": "typecheck", "Vitest": "test"}

@@ -106,6 +106,14 @@ def test_a_run_that_changes_what_it_looked_at_is_not_stored(project):
     assert "whose state changed while it ran" in project.reasons()[0]
 
 
+def test_a_check_that_asks_git_for_untracked_files_sees_a_tools_cache(project):
+    project.program('test -z "$(git status --porcelain)"')
+    project.commit()
+    assert project.check().returncode == 0
+    project.write("src/__pycache__/app.pyc", "")
+    assert project.check().returncode == 1
+
+
 def test_a_check_sent_to_another_repository_is_never_stored(project):
     project.sh("git init -q ../other", check=True)
     project.program("git tag")

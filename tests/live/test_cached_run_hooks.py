@@ -8,9 +8,8 @@ import os
 
 import pytest
 
-from benchmarks.trees import python_tools
+from benchmarks.trees import npm_tool, python_tools
 from tests.support.checked_project import CheckedProject
-from tests.support.clients import npm_program
 
 pytestmark = pytest.mark.live
 
@@ -37,14 +36,21 @@ repos:
 
 
 @pytest.fixture(scope="module")
-def pre_commit():
-    """Installed before a test replaces HOME, since pip needs the user's registry settings."""
-    return python_tools("pre-commit==4.7.0") / "pre-commit"
+def runners():
+    """Installed before a test replaces HOME, which has the user's registry settings.
+
+    No install script runs: lefthook's would put a hook into the repository around its folder, which is ours.
+    """
+    return {
+        "husky": npm_tool("husky", "9.1.7") / ".bin/husky",
+        "lefthook": npm_tool("lefthook", "2.3.3") / ".bin/lefthook",
+        "pre-commit": python_tools("pre-commit==4.7.0") / "pre-commit",
+    }
 
 
 @pytest.mark.parametrize("command", ["check", "npm test"])
 @pytest.mark.parametrize("runner", ["husky", "lefthook", "pre-commit"])
-def test_a_pass_in_the_shell_is_a_hit_in_both_hooks(repo, tmp_path, stub, pre_commit, runner, command):
+def test_a_pass_in_the_shell_is_a_hit_in_both_hooks(repo, tmp_path, stub, runners, runner, command):
     project = CheckedProject(repo.path, tmp_path.resolve())
     project.configure(command)
     project.program("grep -q good app.txt")
@@ -53,11 +59,11 @@ def test_a_pass_in_the_shell_is_a_hit_in_both_hooks(repo, tmp_path, stub, pre_co
     project.commit({".gitignore": "node_modules/\n", "app.txt": "good"})
     project.git("init", "-q", "--bare", "../remote")
     project.git("remote", "add", "origin", "../remote")
+    program = runners[runner]
     if runner == "pre-commit":
         project.write(".pre-commit-config.yaml", PRE_COMMIT.format(command))
-        project.run(pre_commit, "install", "-t", "pre-commit", "-t", "pre-push", check=True)
+        project.run(program, "install", "-t", "pre-commit", "-t", "pre-push", check=True)
     else:
-        program = npm_program(runner, {"husky": "9.1.7", "lefthook": "2.3.3"}[runner], runner)
         (project.path / "node_modules/.bin").mkdir(parents=True)
         (project.path / "node_modules/.bin" / runner).symlink_to(os.path.realpath(program))
         if runner == "husky":

@@ -29,7 +29,9 @@ def git_fingerprint(snapshot: Snapshot, cache: CacheFolder) -> str | None:
             if name in env and os.path.realpath(os.path.join(roots[0], env[name])) == path:
                 del env[name]
     states = [git_state(root, env, memo_dir=cache.path) for root in roots or snapshot.scope[:1]]
-    return None if any(state.startswith(UNPROVABLE) for state in states) else fingerprint(states)
+    # Git also shows untracked files that the source leaves out, such as a cache that nobody has ignored.
+    seen = (states, snapshot.listings)
+    return None if any(state.startswith(UNPROVABLE) for state in states) else fingerprint(seen)
 
 
 def tell_outer_call() -> None:
