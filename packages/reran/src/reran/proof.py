@@ -13,11 +13,13 @@ from reran_core.clients.events import Environment
 from reran_core.errors import UserError
 from reran_core.files import write_atomically
 from reran_core.shell import Verdict
-from reran_core.state import Mark, first_change, git_state, project_root, take_mark
 from reran_core.state.gitconfig import prints_relative_dates
+from reran_core.state.gitstate import git_state
+from reran_core.state.marks import Mark, first_change, take_mark
 from reran_core.state.records import Scope, Snapshot, first_touched
+from reran_core.state.roots import project_root
 from reran_core.state.snapshots import decode_snapshot, encode_snapshot, take_snapshot
-from reran_core.state.stamps import is_racy
+from reran_core.state.timestamps import is_racy
 
 ENVIRONMENT = "the environment"
 WRITING_CALL = "a call that may have written"

@@ -60,6 +60,8 @@ def _wrapped_checks(config: Config | None) -> list[str]:
     """Patterns for the wrapped form of each configured command, and no other."""
     starts = (wrapper(config, replay=False), wrapper(config, replay=True))
     patterns = [
-        rule.pattern for rule in (config.rules if config else ()) if "*" not in pattern_words(rule.pattern)[0]
+        f"{rule.pattern} **" if rule.is_tool else rule.pattern
+        for rule in (config.rules if config else ())
+        if "*" not in pattern_words(rule.pattern)[0]
     ]
     return [f"{start} {pattern.replace('**', '*')}" for pattern in patterns for start in starts]

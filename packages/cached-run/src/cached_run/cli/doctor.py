@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 
 from cached_run.agents.diagnosis import diagnose_clients
+from cached_run.check import Check
 from cached_run.cli.options import current_config, shown
 from cached_run.command import find_program, from_argv, plain_words
 from cached_run.config.model import Rule, cache_place
-from cached_run.key import Check, idle_inputs, read_state
-from cached_run.recording import describe_fault
-from cached_run.store.folder import CacheFolder
+from cached_run.key import read_state
+from cached_run.key.scope import idle_inputs
+from cached_run.store.folder import CacheFolder, describe_fault
 from reran_core.clients.registry import client_named
 from reran_core.errors import UserError
 from reran_core.install.commands import Finding, client_argument, report
@@ -71,6 +72,8 @@ def _diagnose_project() -> Iterator[Finding]:
 
 
 def _diagnose_rule(rule: Rule) -> Iterator[Finding]:
+    if rule.is_tool:
+        return  # It may well be off PATH, and be started through npx or uv.
     words = plain_words(rule.pattern, stars=True)
     if not words:
         yield Finding(

@@ -15,10 +15,9 @@ import resource
 from typing import NamedTuple
 
 from cached_run import __version__
-from cached_run.check import Check as Check
+from cached_run.check import Check
 from cached_run.key import programs
 from cached_run.key.scope import defining_files, require_coverage, scope_of
-from cached_run.key.scope import idle_inputs as idle_inputs
 from cached_run.key.variables import read_environment
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.runs import Caller

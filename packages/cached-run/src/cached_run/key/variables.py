@@ -26,19 +26,10 @@ _VOLATILE = """
     CACHED_RUN_FORCE CACHED_RUN_CACHE_DIR GIT_TRACE2_EVENT GIT_TRACE2_PARENT_NAME GIT_TRACE2_PARENT_SID
 """
 _VOLATILE_NAMES = frozenset(_VOLATILE.split())
-_CLIENT_SUFFIXES = tuple(
-    [
-        "_ID",
-        "_PID",
-        "_PORT",
-        "_SOCKET",
-        "_SESSION",
-        "_SESSION_FILE",
-        "_ENV_FILE",
-        "_EFFORT",
-        "_MESSAGING_TOKEN",
-    ]
-)
+_CLIENT_SUFFIXES = (
+    "_ID", "_PID", "_PORT", "_SOCKET", "_SESSION", "_SESSION_FILE", "_ENV_FILE", "_EFFORT",
+    "_MESSAGING_TOKEN",
+)  # fmt: skip
 # What git, husky, lefthook and pre-commit set for a hook.
 _HOOK_NAMES = ("GIT_CONFIG_PARAMETERS", "GIT_EDITOR", "GIT_EXEC_PATH", "GIT_PREFIX", "GIT_REFLOG_ACTION")
 _HOOK_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GITHEAD_", "HUSKY", "LEFTHOOK", "PRE_COMMIT")
