@@ -4,7 +4,7 @@ import pytest
 
 from reran.config import Settings, config_file, load_settings, save_setting
 from reran_core.errors import UserError
-from tests.support.reran import UNCHANGED, configure, data, history, suite
+from tests.support.reran import UNCHANGED, configure, data, history, settle, suite
 
 
 @pytest.mark.parametrize("off", [{"enabled": False}, {"refer": False}, {"exclude": ["cat *"]}])
@@ -61,7 +61,7 @@ def test_a_bad_setting_names_its_place(project, text, complaint):
 
 def test_a_file_from_windows_works(agent, project):
     project.write(".reran.toml", b'\xef\xbb\xbf# ours\r\nskip = "always"\r\n')
-    agent.bash("cat NOTES.md")
+    settle()
     agent.bash("cat NOTES.md")
     seen = agent.bash("cat NOTES.md")
     assert seen.is_skipped

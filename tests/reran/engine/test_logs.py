@@ -5,6 +5,8 @@ import re
 import pytest
 
 from demo.client import tool_use
+from reran.api import Context
+from tests.support.logs import DEBUGGING
 from tests.support.reran import ELIDED, history, recall_in
 
 SINCE = "[reran: since turn "
@@ -146,3 +148,15 @@ class TestThroughTheShellFunctions:
     )
     def test_nothing_is_added_to_a_failure_that_shows_or_to_a_pass(self, run, ending, status):
         assert run(ending, status, "cargo test | tail -2", "cargo") == ending
+
+
+@pytest.mark.parametrize("tool", ["pytest", "vitest", "jest", "cargo", "go"])
+def test_real_runners_logs_are_short_and_a_rerun_names_the_test_that_no_longer_fails(project, tool):
+    context, texts = Context(project.path), []
+    for log in (DEBUGGING[f"{tool}-first"], DEBUGGING[f"{tool}-second"]):
+        call = context.call(log.command)
+        texts.append(call.shorten(log.output, log.status))
+        call.delivered(texts[-1])
+    assert len(texts[0].encode()) < 4000
+    assert len(texts[1].encode()) < 2000
+    assert re.search(r"(?i)stock.*; 58 still fail\]", changes(texts[1]))

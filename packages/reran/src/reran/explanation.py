@@ -10,8 +10,9 @@ import msgspec
 from reran import proof
 from reran.config import load_settings
 from reran.engine import calls, policy, skipping, views, wording
-from reran.engine.choice import LARGEST_SEARCHED, Case, choose
+from reran.engine.choice import Case, choose
 from reran.engine.ledger import Ledger, latest_prompt
+from reran.engine.lines import LARGEST_SEARCHED
 from reran.engine.session import Session
 from reran.machine import Machine, open_session
 from reran.store import sessions
@@ -107,7 +108,7 @@ def _decide(
     # This shell's variables are not the ones that the client gives its hooks.
     change = proof.refute(repeat.past.proof, project, verdict, env, _LONGEST_SCAN_S, ignore=proof.ENVIRONMENT)
     if change == proof.WRITING_CALL:
-        change = _name_writing_call(session, repeat.earlier.turn)
+        change = _name_writing_call(session, repeat.turn)
     if change is not None:
         return "miss", f"changed {since}: {change}", otherwise
     output = skipping.output_of(repeat, session, origin.cwd)

@@ -14,14 +14,21 @@ from reran.engine.answers import (
     status_words,
 )
 from reran.engine.ledger import CheckRun, Delivery, Ledger
-from reran.engine.lines import SHORTEST_RUN, Numbering, count_lines, is_decoded, split_lines, window_hashes
+from reran.engine.lines import (
+    LARGEST_SEARCHED,
+    SHORTEST_RUN,
+    Numbering,
+    count_lines,
+    is_decoded,
+    split_lines,
+    window_hashes,
+)
 from reran.engine.overlap import find_runs
 from reran_core.clients.events import Call, Replace, Result
 from reran_core.digest import Digest, is_alarming, regroup, render, shorten
 from reran_core.digest.model import SIMILAR
 from reran_core.shell import Verdict
 
-LARGEST_SEARCHED = 1_000_000
 # For a failure so long that the client would show only its start.
 _USUAL_LIMIT = 9_500
 # A log is read, not edited, so shorter runs of it can go than of a file.

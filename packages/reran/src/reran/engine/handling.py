@@ -10,8 +10,9 @@ import msgspec
 from reran.engine import calls, logs, policy, skipping, wording
 from reran.engine.answers import size_of
 from reran.engine.calls import Awaited, OpenCall
-from reran.engine.choice import LARGEST_SEARCHED, Case, Choice, choose, with_hidden_status
+from reran.engine.choice import Case, Choice, choose, with_hidden_status
 from reran.engine.ledger import Delivery, Ledger
+from reran.engine.lines import LARGEST_SEARCHED
 from reran.engine.session import LEFT_ALONE, Session, Tally
 from reran.store.history import Answer, Outcome
 from reran.store.home import fingerprint

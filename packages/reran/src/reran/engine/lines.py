@@ -10,6 +10,7 @@ from msgspec import Struct
 
 SIGNATURE = "elided by reran]"
 SHORTEST_RUN = 8
+LARGEST_SEARCHED = 1_000_000
 _HASH_BYTES = 4
 _LARGEST_CACHED = 50_000
 

@@ -37,6 +37,8 @@ class Repeat(NamedTuple):
 
     past: PastRun
     earlier: Delivery
+    turn: int
+    """Of the run, which may itself have been answered "unchanged"."""
 
 
 def skip_or_prepare(
@@ -68,7 +70,7 @@ def _skip(
     repeat = look_up(session.db, ledger, opened.call.command, origin.cwd)
     if isinstance(repeat, str):
         return None
-    (past, earlier), abilities = repeat, session.adapter.abilities
+    (past, earlier, _), abilities = repeat, session.adapter.abilities
     if not policy.is_worth_skipping(session.settings, abilities, past.seconds):
         return None
     call, output = opened.call, output_of(repeat, session, origin.cwd)
@@ -111,14 +113,14 @@ def output_of(repeat: Repeat, session: Session, cwd: str) -> str:
 
 def look_up(db: sqlite3.Connection, ledger: Ledger, command: str, cwd: str) -> Repeat | str:
     """The earlier run, or the reason why there is none to use. Nothing is proved yet."""
-    row = db.execute("SELECT record FROM runs WHERE key = ?", (_key(command, cwd),)).fetchone()
+    row = db.execute("SELECT record, turn FROM runs WHERE key = ?", (_key(command, cwd),)).fetchone()
     if row is None:
         return "no finished, successful run of it in this folder is on record"
     past = msgspec.msgpack.decode(row[0], type=PastRun)
     earlier = next((each for each in ledger.holding(past.whole) if each.command == command), None)
     if earlier is None:
         return "the agent does not provably have the whole output of its last run"
-    return Repeat(past, earlier)
+    return Repeat(past, earlier, row[1])
 
 
 def remember(session: Session, opened: OpenCall, case: Case) -> None:

@@ -12,7 +12,7 @@ from array import array
 import msgspec
 
 from reran.engine import policy
-from reran.engine.lines import Numbering, count_lines, split_lines
+from reran.engine.lines import LARGEST_SEARCHED, Numbering, count_lines, split_lines
 from reran_core.clients.events import Call
 from reran_core.digest import Step, read_command
 from reran_core.shell import Kind, Verdict
@@ -100,7 +100,11 @@ def why_whole(call: Call, verdict: Verdict | None, output: str, recent: Recent) 
 
 def elided_lines(call: Call, verdict: Verdict | None, output: str, shown: str, *, is_repeat: bool) -> bytes:
     """Hashes of the lines that an answer to a view or a search leaves out. Empty for a poll or a log."""
-    if not _asks_for_text(call, verdict) or _is_poll(call, is_repeat=is_repeat):
+    if (
+        len(output) > LARGEST_SEARCHED
+        or not _asks_for_text(call, verdict)
+        or _is_poll(call, is_repeat=is_repeat)
+    ):
         return b""
     numbering = policy.numbering_of(call)
     asked, kept = ({line.body for line in split_lines(text, numbering)} for text in (output, shown))

@@ -103,6 +103,10 @@ def _is_one_run(session: Session, starter: OpenCall) -> bool:
 
 def must_stay_raw(session: Session, origin: Origin, starters: Sequence[OpenCall]) -> bool:
     """Whether a digest is ruled out. A background run's output may have been read in part already."""
+    unfinished = calls.unfinished(session.db)
+    if any(each.stage == "running" and each.call.command == policy.EXCLUDED for each in unfinished):
+        # Its line is not stored, so it may be the one that started this run.
+        return True
     for starter in starters:
         reader = session.ledger(msgspec.structs.replace(origin, agent=starter.agent)).reader
         is_paused = policy.is_paused(reader.recall_turns, starter.turn)
