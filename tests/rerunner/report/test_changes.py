@@ -84,6 +84,7 @@ def test_a_change_of_wording_is_two_lines_with_the_rest_folded(repo):
     [
         ({SETTINGS: hooks("sh a.sh"), "a.sh": "exit 2\n"}, {"a.sh": "exit 0\n"}),
         ({SKILL: skill("a")}, {SKILL: skill("a", "model: opus\n")}),
+        ({SKILL: skill("a")}, {SKILL: skill("a") + "Today: !`date`\n"}),
     ],
 )
 def test_a_script_or_frontmatter_is_more_than_wording(repo, before, after):

@@ -49,3 +49,26 @@ def test_a_larger_loss_says_how_much_was_lost_before_and_shows_no_diff_of_the_un
 def test_an_edit_to_a_file_that_does_not_load_repeats_its_warning(repo):
     review = review_of(repo, {".claude/claude.md": "Be brief.\n"}, {".claude/claude.md": "Hi.\n"})
     assert [(each.id, each.new) for each in review.findings] == [("letter-case", True)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            {"CLAUDE.md": "a\u200b @x.md"},
+            {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "a\u200b @x.md"},
+        ),
+        ({"ui/AGENTS.md": "x" * 40_000}, {"ui/AGENTS.md": None, "web/AGENTS.md": "x" * 40_000}),
+        ({".mcp.json": '{"mcpServers": {},}'}, {".mcp.json": '{"mcpServers": {}'}),
+    ],
+    ids=["text moves", "a cut file moves", "a broken file breaks otherwise"],
+)
+def test_an_older_fault_in_another_form_does_not_block(repo, before, after):
+    review = review_of(repo, before, after)
+    assert (review.blocked, review.fixed) == (False, ())
+    assert review.findings
+
+
+def test_mending_one_server_does_not_excuse_breaking_another(repo):
+    sides = ({".mcp.json": {"mcpServers": {good: {"command": "x"}, bad: {}}}} for good, bad in ("ab", "ba"))
+    assert review_of(repo, *sides).blocked

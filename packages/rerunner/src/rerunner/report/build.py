@@ -25,15 +25,13 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         Verbatim(f"{quoted([text.path])} (+{text.added} -{text.removed})", text.diff, diff=True)
         for text in review.texts
     ]
+    gaps = [Item(review.gap)] if review.gap else []
     parts = [
         Section("This change loosens its own gate", _bullets([Item(line) for line in review.loosened])),
         Section("Blocking", _bullets([*map(_finding, blocking), *map(Item, blockers)])),
         *sections,
         *change_sections(review),
-        Section(
-            "Not checked",
-            _bullets([*map(_unchecked, review.unchecked), *[Item(review.gap)] * bool(review.gap)]),
-        ),
+        Section("Not checked", _bullets([*map(_unchecked, review.unchecked), *gaps])),
         Section(
             f"Warnings ({len(warnings):,})", _bullets([*map(_finding, warnings)]), folded=len(warnings) > _FEW
         ),
@@ -50,6 +48,7 @@ def build_report(review: Review, sections: Sequence[Section] = (), blockers: Seq
         count(len(warnings), "warning") if warnings else "",
         _wording(review) if brief else _scope(review, bool(review.findings)),
         f"{count(len(review.unchecked), 'changed file')} not checked" if review.unchecked else "",
+        f"{count(len(review.fixed), 'finding')} fixed" if review.fixed else "",
         count(len(older), "older finding") if older else "",
         f"{len(waived):,} waived" if waived else "",
     ]
@@ -83,9 +82,7 @@ def _scope(review: Review, found: bool) -> str:
     if changed:
         return f"set-up changes in {count(len(changed), 'file')}"
     # A script that loses or regains its executable bit has the same text, and another effect.
-    if review.fixed:
-        return f"{count(len(review.fixed), 'finding')} fixed"
-    if review.unchecked:
+    if review.fixed or review.unchecked:
         return ""
     if any(tokens.base != tokens.head for tokens in review.tokens):
         return "only line ends change"
@@ -97,9 +94,8 @@ def _wording(review: Review) -> str:
     where = quoted(text.path for text in texts) if len(texts) <= 2 else count(len(texts), "file")
     lines = f"+{sum(text.added for text in texts):,} -{sum(text.removed for text in texts):,}"
     most = max((tokens.head - tokens.base for tokens in review.tokens), key=abs, default=0)
-    return f"only wording changes, in {where} ({lines} lines" + (
-        f", {most:+,} tokens at start)" if most else ")"
-    )
+    tokens = f", {most:+,} tokens at start" if most else ""
+    return f"only wording changes, in {where} ({lines} lines{tokens})"
 
 
 def _unchecked(file: Unchecked) -> Item:

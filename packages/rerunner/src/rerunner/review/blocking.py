@@ -1,13 +1,16 @@
 """Which of the head's findings a change brings, and which of those it makes worse than a warning."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from posixpath import dirname
 
 from rerunner.review.changes.records import Change, Side
 from rerunner.review.findings import Finding, Severity
-from rerunner.setup.records import ProblemKind
+from rerunner.setup.records import Context, Hook, McpServer, Model, Permission, ProblemKind
 from rerunner.wording import count, quoted
+
+_IN_TEXT = ("hidden-unicode", "secret", ProblemKind.BROKEN_IMPORT)
+_REFUSALS = (ProblemKind.INVALID_SETTINGS, ProblemKind.INVALID_MCP)
 
 
 def compare_findings(
@@ -15,35 +18,64 @@ def compare_findings(
 ) -> tuple[list[Finding], list[Finding]]:
     """Return the head's findings with `new` and their weight set, and the base's findings that are gone.
 
-    Findings are paired by id, file and subject, since lines move. A file that only one side has may have been
-    renamed, so it pairs with any other such file.
+    An older fault never blocks, even where the change rewords it, moves it or adds to it.
     """
-
-    def key(finding: Finding) -> tuple[str, str, str]:
-        on_one_side = (base.tree.entry(finding.file) is None) != (head.tree.entry(finding.file) is None)
-        return finding.id, "" if on_one_side else finding.file, finding.subject
-
-    unmatched: defaultdict[tuple[str, str, str], list[Finding]] = defaultdict(list)
-    for finding in reversed(old):
-        unmatched[key(finding)].append(finding)
+    pairs, fixed = _paired(old, new, base, head)
     loaded = {path for context in head.contexts for path in context.texts}
     left_out = {each.path for context in head.contexts for each in context.not_loaded} - loaded
     judged = []
-    for finding in new:
-        earlier = unmatched[key(finding)].pop() if unmatched[key(finding)] else None
+    for finding, earlier in zip(new, pairs, strict=True):
         if finding.id == ProblemKind.DROPPED_DEFINITION and (losers := _no_longer_offer(finding, base, head)):
             effect = f"{finding.effect} Before this change, {' and '.join(losers)} did."
             finding = finding._replace(weight=Severity.ERROR, effect=effect)
         elif earlier and finding.id == ProblemKind.OVER_LIMIT and earlier.lost_bytes < finding.lost_bytes:
             message = f"{finding.message} Before this change, {count(earlier.lost_bytes, 'byte')} were lost."
             finding = finding._replace(weight=Severity.WARNING, message=message)
+        elif earlier and finding.id in _REFUSALS and earlier.subject != finding.subject:
+            effect = f"{finding.effect} Nothing in this file worked before this change either."
+            finding = finding._replace(weight=Severity.WARNING, effect=effect)
         elif earlier:
             # Whoever edits a file that no client loads should hear that again.
             in_vain = finding.file in left_out and finding.severity is Severity.WARNING
             edited = in_vain and base.tree.read(earlier.file) != head.tree.read(finding.file)
             finding = finding._replace(new=edited)
         judged.append(finding)
-    return judged, [finding for left in unmatched.values() for finding in left]
+    return judged, fixed
+
+
+def _paired(
+    old: Sequence[Finding], new: Sequence[Finding], base: Side, head: Side
+) -> tuple[list[Finding | None], list[Finding]]:
+    """For each new finding the old one that it continues, and the old ones left over. Lines play no part."""
+    working = {part.path for context in base.contexts for part in _parts(context)}
+
+    def same(finding: Finding) -> Hashable:
+        return finding.id, finding.file, finding.subject
+
+    def moved(finding: Finding) -> Hashable:
+        """With its file, which only one side then has, or with its text into another file."""
+        renamed = (base.tree.entry(finding.file) is None) != (head.tree.entry(finding.file) is None)
+        subject = "" if finding.id == ProblemKind.OVER_LIMIT else finding.subject
+        return (finding.id, subject) if renamed or finding.id in _IN_TEXT else None
+
+    def still_refused(finding: Finding) -> Hashable:
+        return (finding.id, finding.file) if finding.id in _REFUSALS and finding.file not in working else None
+
+    pairs: list[Finding | None] = [None] * len(new)
+    left = list(old)
+    for key in (same, moved, still_refused):
+        waiting: defaultdict[Hashable, list[Finding]] = defaultdict(list)
+        for finding in reversed(left):
+            waiting[key(finding)].append(finding)
+        for at, finding in enumerate(new):
+            if not pairs[at] and (found := key(finding)) and waiting[found]:
+                pairs[at] = waiting[found].pop()
+        left = [finding for those in waiting.values() for finding in reversed(those)]
+    return pairs, left
+
+
+def _parts(context: Context) -> tuple[Hook | Permission | McpServer | Model, ...]:
+    return (*context.hooks, *context.permissions, *context.mcp_servers, *filter(None, [context.model]))
 
 
 def _no_longer_offer(finding: Finding, base: Side, head: Side) -> list[str]:

@@ -35,7 +35,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 def _finding(problem: Problem) -> Finding:
     message, first_word = problem.message, problem.message.partition(" ")[0]
     # A message may start with a path, whose letter case must stay.
-    if first_word in ("the", "this", "it", "its", "a", "an", "unknown", "expected", "byte", "importing"):
+    if first_word.isalpha() and first_word != problem.subject.rpartition("/")[2]:
         message = message[0].upper() + message[1:]
     return Finding(
         id=problem.kind.value,

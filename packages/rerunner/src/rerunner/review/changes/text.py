@@ -1,6 +1,7 @@
 """A file's changed lines, as the agent gets them."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from rerunner.secrets import KnownSecrets
 from rerunner.setup.imports import is_prose
 from rerunner.setup.records import Agent, Context
 
+_INLINE_COMMAND = re.compile(r"(?<!\S)!`|^```!")
 _CONTEXT = 2
 _MAX_COMPARED_LINES = 4000  # difflib can take quadratic time; a longer stretch shows as replaced whole
 _MAX_SHOWN_LINES = 2000
@@ -89,8 +91,10 @@ def _text_change(
 
 
 def _settings(lines: list[str]) -> list[str]:
-    """The lines of the frontmatter."""
-    return lines[: lines.index("---", 1)] if lines[:1] == ["---"] and "---" in lines[1:] else []
+    """The lines that a client acts on: the frontmatter, and commands that it runs to fill in a skill."""
+    bare = [line.strip("\ufeff \t") for line in lines]
+    frontmatter = lines[: bare.index("---", 1)] if bare[:1] == ["---"] and "---" in bare[1:] else []
+    return [*frontmatter, *(line for line in lines if _INLINE_COMMAND.search(line))]
 
 
 def _lines(text: str, crlf_as: str) -> list[str]:
