@@ -36,13 +36,10 @@ def digest(
     output: str,
     *,
     command: str = "",
-    programs: Sequence[str] = (),
-    filters: Sequence[str] = (),
     exit_status: int | None = None,
     line_filter: LineFilter | None = None,
 ) -> Digest | None:
     """Digest the log that this command line printed. The result is None if no grammar knows it."""
-    command = command or " | ".join(["; ".join(Counter(programs) - Counter(filters)), *filters])
     text, unread = ends_of(strip_ansi(output))
     printing = read_command(command)
     candidates = grammars.hinted(text)
