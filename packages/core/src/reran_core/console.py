@@ -2,17 +2,25 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from reran_core.errors import UserError
+from reran_core.help_text import PlainCommand, PlainGroup
 
 COULD_NOT_RUN = 2
 
 
+class _App(typer.Typer):
+    def command(self, name: str | None = None, **options: Any) -> Any:
+        return super().command(name, cls=PlainCommand, **options)
+
+
 def new_app(name: str, version: str, summary: str) -> typer.Typer:
-    app = typer.Typer(
+    app = _App(
+        cls=PlainGroup,
+        rich_markup_mode=None,
         name=name,
         help=summary,
         no_args_is_help=True,
