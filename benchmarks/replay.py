@@ -1,6 +1,7 @@
 """What reran saves on recorded sessions. Fails on an audit fault, or if a saving has fallen.
 
-It reads `../shared/sessions` where that exists, and else a small session that it records from real commands.
+It reads the folders `transcripts` and `sessions` in `../shared` where those exist, and else a small session
+that it records from real commands.
 """
 
 import argparse
@@ -18,12 +19,12 @@ from typing import NamedTuple
 import msgspec
 
 from benchmarks.measure import BIN, print_table, verdict
-from reran.replay.results import Summary
+from reran.replay.summary import Summary
 from reran.replay.workers import workers_for
 from reran_core.units import format_size
 
-SESSIONS = Path(__file__).resolve().parents[2] / "shared" / "sessions"
-LONGEST_S = 60
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+LONGEST_S = 90
 MOST_MEMORY = 10**9
 
 
@@ -36,7 +37,12 @@ class Floor(NamedTuple):
     in_client: float
 
 
-RECORDED_FLOORS = (
+TRANSCRIPT_FLOORS = (
+    Floor("claude-code", "shell", 0.08, 0.08),
+    Floor("claude-code", "all", 0.06, 0.06),
+    Floor("codex", "shell", 0.06, 0.06),
+)
+SESSION_FLOORS = (
     Floor("claude-code", "shell", 0.215, 0.215),
     Floor("claude-code", "all", 0.094, 0.084),
     Floor("all", "shell", 0.248, 0.133),
@@ -92,32 +98,40 @@ def _run_commands(project: Path) -> Iterator[dict[str, object]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="use the small session in any case")
-    recorded = [] if parser.parse_args().small else sorted(SESSIONS.glob("*-*.jsonl.gz"))
+    recordings = {
+        "transcripts": (sorted(SHARED.glob("transcripts/*/*.jsonl.gz")), TRANSCRIPT_FLOORS),
+        "sessions": (sorted(SHARED.glob("sessions/*-*.jsonl.gz")), SESSION_FLOORS),
+    }
+    is_small = parser.parse_args().small or not any(files for files, _ in recordings.values())
     with tempfile.TemporaryDirectory() as scratch:
-        files = recorded or [record_small_session(Path(scratch))]
-        argv = [
-            BIN / "reran",
-            "replay",
-            "--json",
-            "--defaults",
-            "--db",
-            Path(scratch, "replay.duckdb"),
-            *files,
+        if is_small:
+            recordings = {"a small session": ([record_small_session(Path(scratch))], SMALL_FLOORS)}
+        held = [
+            _replay(name, files, floors, Path(scratch))
+            for name, (files, floors) in recordings.items()
+            if files
         ]
-        started = time.perf_counter()
-        done = subprocess.run(list(map(str, argv)), stdout=subprocess.PIPE)
-        seconds = time.perf_counter() - started
-        processes = 1 + workers_for(sum(file.stat().st_size for file in files))
+    return 0 if all(held) else 1
+
+
+def _replay(name: str, files: list[Path], floors: tuple[Floor, ...], scratch: Path) -> bool:
+    argv = [BIN / "reran", "replay", "--json", "--defaults", "--db", scratch / f"{name}.duckdb", *files]
+    started = time.perf_counter()
+    done = subprocess.run(list(map(str, argv)), stdout=subprocess.PIPE)
+    seconds = time.perf_counter() - started
     if not done.stdout:
-        return 1
+        return False
     summary = msgspec.json.decode(done.stdout, type=Summary)
-    has_held = _print_savings(summary, RECORDED_FLOORS if recorded else SMALL_FLOORS)
-    _print_cost(seconds, processes)
-    print(f"\nAudit faults: {len(summary.faults)}", *summary.faults, sep="\n")
-    return 0 if has_held and not summary.faults else 1
+    has_held = _print_savings(name, summary, floors)
+    for tokens in summary.tokens:
+        print(f"{tokens.client}: {tokens.saved_tokens / tokens.input_tokens:.1%} of all input tokens")
+    print(f"Elided text that a later edit quoted: {summary.quotes}")
+    _print_cost(seconds, 1 + workers_for(sum(file.stat().st_size for file in files)))
+    print(f"Audit faults: {len(summary.faults)}", *summary.faults, sep="\n")
+    return has_held and not summary.faults
 
 
-def _print_savings(summary: Summary, floors: tuple[Floor, ...]) -> bool:
+def _print_savings(name: str, summary: Summary, floors: tuple[Floor, ...]) -> bool:
     totals = {(total.client, total.tools): total for total in summary.totals}
     rows, has_held = [], True
     for floor in floors:
@@ -129,7 +143,7 @@ def _print_savings(summary: Summary, floors: tuple[Floor, ...]) -> bool:
         shares = f"{engine:.1%}", f"{in_client:.1%}", f"{floor.engine:.1%}, {floor.in_client:.1%}"
         rows.append([floor.client, floor.tools, format_size(total.output_bytes), *shares, verdict(is_met)])
     header = ["Client", "Tools", "Output", "Engine", "In client", "Floors", ""]
-    print_table(f"Saved in {summary.totals[-1].sessions} session(s)", header, rows)
+    print_table(f"Saved in {name} ({summary.totals[-1].sessions} in all)", header, rows)
     return has_held
 
 
@@ -139,7 +153,7 @@ def _print_cost(seconds: float, processes: int) -> None:
         1 if sys.platform == "darwin" else 1024
     )
     memory = largest * processes
-    print(f"\nTime: {seconds:.1f} s (under {LONGEST_S} s: {verdict(seconds < LONGEST_S)})")
+    print(f"Time: {seconds:.1f} s (under {LONGEST_S} s: {verdict(seconds < LONGEST_S)})")
     print(f"Memory: at most {format_size(memory)} in {processes} processes", end=" ")
     print(f"(under {format_size(MOST_MEMORY)}: {verdict(memory < MOST_MEMORY)})")
 

@@ -18,19 +18,19 @@ HANDLE = "original: reran show abc"
 LOG = "\n".join(["Compiling thiserror v1.0.0"] * 9 + ["warning: unused import", "done"])
 
 
-def faults(output, reply, *, earlier=NOTES, agent="", exit_status=0, finished=True):
-    def used(text, agent="", exit_status=0, finished=True):
-        result = Result(output=text, exit_status=exit_status, finished=finished)
+def faults(output, reply, *, earlier=NOTES, agent="", exit_status=0, **facts):
+    def used(text, agent="", exit_status=0, **facts):
+        result = Result(output=text, exit_status=exit_status, **facts)
         return Used(Reader("c", "s", agent), "/p", Call(id="", tool="shell", command="x"), result)
 
     audit = Audit()
     audit.check(used(earlier), None, {})
     audit.deliver()
     reply = Replace(reply) if isinstance(reply, str) else reply
-    return "; ".join(audit.check(used(output, agent, exit_status, finished), reply, {"abc": output}))
+    return "; ".join(audit.check(used(output, agent, exit_status, **facts), reply, {"abc": output}))
 
 
-def cut(count=58, note="same as in turn 1", lines=LINES, handle=HANDLE):
+def cut(count=58, note="same as in turn 1 · x", lines=LINES, handle=HANDLE):
     return "\n".join([lines[0], f"[+{count} lines elided by reran] {note}", lines[-1], handle])
 
 
@@ -47,7 +47,7 @@ REPEAT = "reran: unchanged since turn 1 · x · exit 0"
 
 def test_true_answers_pass():
     assert faults(NOTES, REPEAT) == faults(NOTES, cut()) == faults(LOG, digest()) == ""
-    moved = trim("lines 1-50 same as lines 11-60 of turn 1")
+    moved = trim("lines 1-50 same as lines 11-60 of turn 1 · x")
     assert faults(numbered(NOTES), moved, earlier=numbered(NOTES, 11)) == ""
 
 
@@ -61,13 +61,13 @@ def test_true_answers_pass():
         (NOTES, REPEAT, {"finished": False}, "did not finish"),
         ("ok", REPEAT, {"earlier": "ok"}, "longer"),
         (NOTES, cut(), {"earlier": NOTES.replace("line 30", "row 30")}, "did not give"),
-        (NOTES, cut(note="same as in turn 7"), {}, "does not have turn 7"),
+        (NOTES, cut(note="same as in turn 7 · x"), {}, "does not have turn 7"),
         (NOTES, cut(57), {}, "without a marker"),
         (NOTES, cut(handle="original: reran show def"), {}, "no handle"),
         (NOTES, cut(), {"exit_status": 1}, "cut from a failure"),
-        (numbered(NOTES), cut(note="lines 2-59 same as in turn 1", lines=VIEW), {}, "did not give"),
-        (numbered(NOTES), trim("lines 1-50 same as lines 12-61 of turn 1"), {"earlier": numbered(NOTES, 11)},
-         "did not give"),
+        (numbered(NOTES), cut(note="lines 2-59 same as in turn 1 · x", lines=VIEW), {}, "did not give"),
+        (numbered(NOTES), trim("lines 1-50 same as lines 12-61 of turn 1 · x"),
+         {"earlier": numbered(NOTES, 11)}, "did not give"),
         (LOG, digest(gone=10), {}, "gone: warning: unused import"),
         (LOG, digest(), {"exit_status": 2}, "exit status 2"),
         (LOG, digest("FAILED (exit 1): cargo"), {"exit_status": 2}, "exit status 2"),
@@ -79,6 +79,72 @@ def test_true_answers_pass():
 )  # fmt: skip
 def test_false_answers_are_caught(output, reply, options, said):
     assert said in faults(output, reply, **options)
+
+
+FAILURE = ["___ test_a ___", "    assert f() == 2", "E   KeyError: 'price'", "a.py:3: KeyError"]
+FAILED = "FAILED (exit 1): pytest: 2 failed"
+ROWS = [f"copied {number} of 60 files to the folder of the last release" for number in range(60)]
+HITS = [f"a.py:{number}:{LINES[number - 1]}" for number in (3, 20, 41)]
+DIFF = ["diff --git a/uv.lock b/uv.lock", *LINES]
+AS_BEFORE = "[+4 lines elided by reran] test_a fails word for word as in turn 1 · x"
+
+
+def gone(count, note):
+    return f"[+{count} lines elided by reran] {note}"
+
+
+def forms():
+    """For each marker: an output, a true answer, options, and a change that makes it false."""
+    failed = {"exit_status": 1}
+    similar = [ROWS[0], gone(59, "like the lines above but for numbers")]
+    yield ROWS, similar, {}, ("copied 30 of", "skipped 30 of", "this line is gone")
+    twice = [*FAILURE, *ROWS, "___ test_b ___", "E   KeyError: 'price' ", *FAILURE[3:]]
+    grouped = [FAILED, *FAILURE, gone(63, "repeats and library frames"), "[reran: 1 more fails: test_b]"]
+    yield twice, grouped, failed, ("'price' ", "'tax'", "this line is gone")
+    counted = [FAILED, ROWS[0], gone(59, "diagnostics, counted below"), "[reran: 60 errors E1 in 2 files]"]
+    yield ROWS, counted, failed, ("[reran: 60 errors E1 in", "[reran: some", "not counted")
+    yield (
+        DIFF,
+        [DIFF[0], gone(60, "of a lock file")],
+        {},
+        (LINES[9], "diff --git a/b b/b", "one file in a diff"),
+    )
+    cut_line = ["start[+9000 characters elided by reran]end"]
+    yield ["start" + "x" * 9000 + "end"], cut_line, {}, ("xend", "end", "without a marker")
+    view = numbered(NOTES).split("\n")
+    unnumbered = gone(
+        59, "lines 2-60 same but for the numbers as in turn 1 · x · reran show abc --lines 2-60"
+    )
+    yield view, [view[0], unnumbered], {}, ("9\tline 9 ", "9\trow 9 ", "did not give")
+    yield view, [view[0], unnumbered], {}, ("--lines 2-60", "--lines 3-61", "other lines")
+    yield view, [view[0], unnumbered], {}, ("1 · x", "1 · y", "not the command")
+    hits = [gone(3, "a.py lines 3, 20, 41 same as in turn 1 · x")]
+    yield HITS, hits, {"earlier": numbered(NOTES)}, ("20:line 20", "20:line 21", "did not give")
+    again = {"earlier": "\n".join(FAILURE).replace("f()", "f( )"), **failed}
+    log = [*again["earlier"].split("\n"), *ROWS]
+    yield log, [FAILED, AS_BEFORE, gone(60, "")[:-1]], again, ("f( )", "g()", "did not give")
+    since = [
+        FAILED,
+        "[reran: since turn 1 · x: fixed: a.py::b; 1 still fails]",
+        gone(60, "")[:-1],
+        "FAILED a.py::c",
+    ]
+    yield [*ROWS, since[-1]], since, failed, ("FAILED a.py::c", "FAILED a.py::b", "called fixed")
+    yield [*ROWS, since[-1]], since, failed, ("turn 1", "turn 5", "does not have turn 5")
+
+
+@pytest.mark.parametrize(("output", "answer", "options", "change"), list(forms()))
+def test_each_kind_of_marker_passes_only_when_it_is_true(output, answer, options, change):
+    output, answer, (old, new, said) = "\n".join(output), "\n".join([*answer, HANDLE]), change
+    assert faults(output, answer, **options) == ""
+    assert said in faults(output.replace(old, new), answer.replace(old, new), **options)
+
+
+def test_lines_go_for_want_of_room_only_where_there_is_none():
+    answer = "\n".join([FAILED, gone(60, "did not fit"), HANDLE])
+    assert faults(NOTES, answer, exit_status=1, longest_reply=2000) == ""
+    assert "there was room" in faults(NOTES, answer, exit_status=1, longest_reply=9500)
+    assert "would cut" in faults(NOTES, answer, exit_status=1, longest_reply=50)
 
 
 def test_an_engine_that_misses_a_compaction_fails_the_replay(tmp_path, monkeypatch):

@@ -57,7 +57,7 @@ def test_another_reader_gets_it_all(later):
 
 
 def test_a_client_without_hooks_gains_nothing():
-    cat = CAT | {"session": "pi-demo-1"}
+    cat = CAT | {"session": "aider-demo-1"}
     assert answers(cat, cat)[-1] == ("repeat", "none")
 
 
@@ -70,7 +70,7 @@ def test_claude_code_can_only_cut_the_ends_of_a_read():
 @pytest.mark.parametrize(
     ("command", "in_client"),
     [("cargo test", "digest"), ("cd a && cargo test 2>&1", "digest"), ("./check.sh", "none"),
-     ("timeout 9 cargo test", "none")],
+     ("timeout 9 cargo test", "digest"), ("cargo test; ./deploy.sh", "none")],
 )  # fmt: skip
 def test_claude_code_shortens_a_failure_only_behind_a_shell_function(command, in_client):
     assert answers(event(command, FAILING, exit=101)) == [("digest", in_client)]

@@ -5,37 +5,28 @@ import json
 import pytest
 
 from reran.config import Settings
-from reran.replay.replaying import replay_steps
+from reran.replay.replaying import Played, replay_steps
 from reran.replay.sources import find_sources, read_steps
-from tests.support.recordings import NOTES, numbered, write_lines
+from tests.support.recordings import (
+    NOTES,
+    claude_call,
+    claude_line,
+    codex_call,
+    codex_line,
+    numbered,
+    write_lines,
+)
+from tests.support.reran import source
 
 
-def play(*paths):
-    notes = []
-    steps = (step for source in find_sources(paths) for step in read_steps(source, notes, int))
-    calls = list(replay_steps(steps, Settings()))
-    assert notes == [fault for call in calls for fault in call.engine.faults + call.client.faults] == []
+def play(*paths, notes=()):
+    noted = []
+    calls = list(replay_steps(read_steps(find_sources(paths), noted, int), Settings()))
+    calls = [call for call in calls if isinstance(call, Played)]
+    assert [fault for call in calls for fault in call.engine.faults + call.client.faults] == []
+    assert len(noted) == len(notes)
+    assert all(note.startswith(start) for note, start in zip(noted, notes, strict=True))
     return calls
-
-
-def claude_line(role, content, *, message_id="", **fields):
-    return {
-        "type": role,
-        "sessionId": "s",
-        "cwd": "/p",
-        "message": {"id": message_id, "content": content},
-        **fields,
-    }
-
-
-def claude_call(name, output=NOTES, *, tool="Bash", batch=None, error=False, details=None, **fields):
-    arguments = {"command": "cat notes.txt"} if tool == "Bash" else {"file_path": "/p/notes.txt"}
-    use = {"type": "tool_use", "id": name, "name": tool, "input": arguments}
-    result = {"type": "tool_result", "tool_use_id": name, "content": output, "is_error": error}
-    return [
-        claude_line("assistant", [use], message_id=batch or name, **fields),
-        claude_line("user", [result], toolUseResult=details, **fields),
-    ]
 
 
 def prompt(parent):
@@ -100,19 +91,6 @@ def test_the_clients_reminders_are_not_counted(tmp_path):
     assert (call.call.command, call.output_bytes) == ("Read notes.txt", len(view))
 
 
-def codex_line(payload, kind="response_item"):
-    return {"type": kind, "payload": payload}
-
-
-def codex_call(name, tool, arguments, output):
-    return [
-        codex_line(
-            {"type": "function_call", "name": tool, "call_id": name, "arguments": json.dumps(arguments)}
-        ),
-        codex_line({"type": "function_call_output", "call_id": name, "output": output}),
-    ]
-
-
 def codex_script(name, source, printed):
     item = {
         "type": "CommandExecution",
@@ -136,11 +114,13 @@ def codex_script(name, source, printed):
     ("tool", "arguments", "output"),
     [
         ("exec_command", {"cmd": "cat notes.txt"}, f"Process exited with code 0\nOutput:\n{NOTES}"),
+        ("exec_command", {"cmd": "cat notes.txt"},
+         f"Command: zsh -lc 'cat\nnotes.txt'\nChunk ID: 1\nProcess exited with code 0\nOutput:\n{NOTES}"),
         ("shell_command", {"command": "cat notes.txt"}, f"Exit code: 0\nWall time: 1s\nOutput:\n{NOTES}"),
         ("shell", {"command": ["bash", "-lc", "cat notes.txt"]},
          json.dumps({"output": NOTES, "metadata": {"exit_code": 0}})),
     ],
-    ids=["exec_command", "shell_command", "shell"],
+    ids=["exec_command", "with the command above", "shell_command", "shell"],
 )  # fmt: skip
 def test_codex_calls_lose_their_frames(tmp_path, tool, arguments, output):
     first, second, third = (codex_call(name, tool, arguments, output) for name in "123")
@@ -161,7 +141,7 @@ PRINTS = 'const r = await tools.exec_command({cmd: "cat notes.txt"});\ntext(r.ou
 def test_in_code_mode_only_printed_output_counts(tmp_path):
     hidden = codex_script("1", 'await tools.exec_command({cmd: "cat notes.txt"}); text("done")', "done")
     lines = [*hidden, *codex_script("2", PRINTS, NOTES), *codex_script("3", PRINTS, NOTES)]
-    calls = play(write_lines(tmp_path / "s.jsonl", lines))
+    calls = play(write_lines(tmp_path / "s.jsonl", lines), notes=["1 Codex script"])
     assert [(call.output_bytes, call.engine.answer) for call in calls] == [
         (len("done"), "none"),
         (len(NOTES), "none"),
@@ -175,3 +155,49 @@ def test_in_code_mode_only_printed_output_counts(tmp_path):
 def test_a_script_that_may_look_into_an_output_gets_it_whole(tmp_path, source, answer):
     lines = [*codex_script("1", source, NOTES), *codex_script("2", source, NOTES)]
     assert play(write_lines(tmp_path / "s.jsonl", lines))[-1].client.answer == answer
+
+
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        (PRINTS, NOTES),
+        (PRINTS.replace("r.output", "r"), json.dumps({"chunk_id": "1", "exit_code": 0, "output": NOTES})),
+    ],
+    ids=["output", "whole result"],
+)
+def test_a_script_of_one_command_is_read_without_a_record_of_the_command(tmp_path, source, printed):
+    lines = [line for name in "12" for line in codex_script(name, source, printed)[::2]]
+    last = play(write_lines(tmp_path / "s.jsonl", lines))[-1]
+    assert (last.call.command, last.output_bytes, last.client.answer) == (
+        "cat notes.txt",
+        len(NOTES),
+        "repeat",
+    )
+
+
+def test_a_script_that_cannot_be_read_is_counted_in_a_note(tmp_path):
+    web = codex_script("1", "text(await tools.web__run({}))", NOTES)[::2]
+    lines = [*web, *codex_script("2", PRINTS.replace("r.output", "r.output.trim()"), NOTES)[::2]]
+    (call,) = play(write_lines(tmp_path / "s.jsonl", lines), notes=["1 Codex script result(s) that can't"])
+    assert (call.call.command, call.client.answer) == ("(unrecorded command)", "none")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"), [({}, "refer"), ({"tty": True}, "none"), ({"max_output_tokens": 2000}, "none")]
+)
+def test_a_long_answer_to_a_direct_call_needs_the_relay(tmp_path, arguments, answer):
+    outputs = {name: f"Process exited with code 0\nOutput:\n{NOTES}\n{source(300, name)}" for name in "ab"}
+    calls = [
+        codex_call(n, "exec_command", {"cmd": f"cat {n}", **arguments}, text) for n, text in outputs.items()
+    ]
+    assert play(write_lines(tmp_path / "s.jsonl", calls[0] + calls[1]))[-1].client.answer == answer
+
+
+def test_a_session_that_ran_with_reran_shows_no_loss(tmp_path):
+    short = (
+        "reran: unchanged since turn 1 · cat notes.txt · exit 0\n[+60 lines elided by reran] reran show abc"
+    )
+    recall = claude_call("3", arguments={"command": "reran show abc"})
+    file = write_lines(tmp_path / "s.jsonl", [*claude_call("1"), *claude_call("2", short), *recall])
+    calls = play(file, notes=["2 result(s) that reran itself had given"])
+    assert [(call.engine.saved_bytes, call.client.saved_bytes) for call in calls] == [(0, 0)] * 3

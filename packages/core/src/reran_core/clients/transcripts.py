@@ -4,6 +4,7 @@ import contextlib
 import mmap
 import os
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from reran_core.clients.events import Call, Result
@@ -32,6 +33,8 @@ class Used(NamedTuple):
     result: Result
     batch: str = ""
     """Shared by calls whose results reached the model together."""
+    quotes: str = ""
+    """The text that an edit expects to find in its file."""
 
 
 class Happened(NamedTuple):
@@ -39,14 +42,41 @@ class Happened(NamedTuple):
     what: Literal["prompt", "context lost"]
 
 
-Step = Used | Happened
+class Requested(NamedTuple):
+    """A request to the model, which stands before what the model answered.
+
+    The same `id` may come again with higher counts, since a client learns them as the answer arrives.
+    """
+
+    reader: Reader
+    id: str
+    input_tokens: int = 0
+    """All that the model read, cached or not."""
+    output_tokens: int = 0
+
+
+class Added(NamedTuple):
+    """Text that entered the context, other than the result of a shell, read or search call."""
+
+    reader: Reader
+    source: Literal["prompts", "replies", "tool_inputs", "other_results"]
+    text: str
+
+
+class Unread(NamedTuple):
+    """Something in a transcript that can't be replayed. `what` is plural, and follows a count in a note."""
+
+    what: str
+
+
+Step = Used | Happened | Requested | Added
 
 
 class TranscriptFormat(NamedTuple):
     """How `reran replay` reads one kind of JSON Lines file."""
 
     recognises: Callable[[Record], bool]
-    read: Callable[[Iterator[Record], str], Iterator[Step]]
+    read: Callable[[Iterator[Record], str], Iterator[Step | Unread]]
     """Takes the records and the file's name. A misshapen record raises msgspec's ValidationError."""
     limit: Callable[[Call, Record, Result], Result] = lambda call, arguments, result: result
     """Says in a result what the client lets a hook do to it, given the call and its arguments."""
@@ -65,6 +95,14 @@ def saved_output(path: str) -> str | None:
         return read_bytes(path, _LARGEST_SAVED_OUTPUT).decode(errors="replace")
     except UserError:
         return None
+
+
+def seconds_between(start: str, end: str) -> float:
+    """From two ISO timestamps, or 0 if one is missing."""
+    try:
+        return max(0, (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
+    except (ValueError, TypeError):
+        return 0
 
 
 @contextlib.contextmanager

@@ -29,9 +29,9 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
+    from reran.replay.database import store_results
     from reran.replay.replaying import replay_steps
     from reran.replay.report import print_summary
-    from reran.replay.results import store_results
     from reran.replay.sources import find_sources, read_steps, usual_folders
     from reran.replay.workers import workers_for
 
@@ -41,11 +41,7 @@ def replay(
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         size = sum(source.path.stat().st_size for source in sources)
         task = progress.add_task("Replaying", total=size)
-        steps = (
-            step
-            for source in sources
-            for step in read_steps(source, notes, lambda n: progress.advance(task, n))
-        )
+        steps = read_steps(sources, notes, lambda size: progress.advance(task, size))
         summary = store_results(replay_steps(steps, settings, workers_for(size)), _database_file(database))
     summary.notes = notes
     for note in notes:

@@ -29,6 +29,8 @@ class Outcome(NamedTuple):
     answer: Answer = "none"
     saved_bytes: int = 0
     faults: tuple[str, ...] = ()
+    shown: str | None = None
+    """What the model would get in place of the output."""
 
 
 class _NoMachine:
@@ -114,7 +116,7 @@ class Player:
         if reply is None:
             return Outcome()
         record = self._world.records[-1]
-        return Outcome(record.answer, record.saved_bytes, tuple(faults))
+        return Outcome(record.answer, record.saved_bytes, tuple(faults), shown)
 
     def _deliver(self) -> None:
         for event in self._undelivered:

@@ -1,13 +1,26 @@
 """A replay's summary, for people."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 from rich.table import Table
 
-from reran.replay.results import Summary
-from reran_core.units import estimate_tokens, format_size
+from reran.replay.summary import SOON, Summary
+from reran_core.units import estimate_tokens, format_duration, format_size
 
 _FAULTS_SHOWN = 10
 _TOOLS = {"shell": "shell", "all": "+ read, search"}
+_SOURCES = {
+    "prefix": "System prompt, tools, instructions",
+    "prompts": "Prompts",
+    "replies": "Replies",
+    "tool_inputs": "Tool inputs",
+    "shell": "Shell output",
+    "read": "Reads",
+    "search": "Searches",
+    "other_results": "Other tool results",
+    "rest": "Thinking and the rest (inferred)",
+}
 
 
 def print_summary(summary: Summary) -> None:
@@ -15,6 +28,9 @@ def print_summary(summary: Summary) -> None:
     console.print(_totals(summary), "")
     if summary.answers:
         console.print(_answers(summary), "")
+    if summary.tokens:
+        console.print(_tokens(summary), "")
+    console.print(_unshortened(summary), "")
     overall = summary.totals[-1]
     possible = overall.client_saved_bytes
     sessions = "1 session" if overall.sessions == 1 else f"{overall.sessions:,} sessions"
@@ -23,14 +39,33 @@ def print_summary(summary: Summary) -> None:
         f"Wired in, reran would have withheld {format_size(possible)}"
         f" (about {estimate_tokens(possible):,} tokens) in {sessions},"
         " net of its own text, if the agent had acted the same.",
+        *_findings(summary),
         f"Audit faults: {len(summary.faults) or 'none'}",
         *(
             f"  {fault.session} turn {fault.turn}: {fault.command[:60]!r}: {fault.problem!r}"
             for fault in summary.faults[:_FAULTS_SHOWN]
         ),
-        f"Each call is a row of the table `calls` in {summary.database}",
+        f"The tables `calls` and `requests` are in {summary.database}",
     ]
     console.print("\n".join(lines), soft_wrap=True)
+
+
+def _findings(summary: Summary) -> Iterator[str]:
+    for row in summary.tokens:
+        yield f"In {row.client} that is {row.saved_tokens / row.input_tokens:.1%} of all input tokens."
+    quotes, checks = summary.quotes, summary.checks
+    if quotes.answers:
+        yield (
+            f"Of {quotes.answers:,} shortened result(s), {quotes.quoted:,} left out text"
+            f" that a later edit quoted ({quotes.quoted_soon:,} within {SOON} calls)."
+        )
+    if checks.repeats:
+        yield (
+            f"Of {checks.runs:,} check run(s) taking {format_duration(checks.seconds)}, "
+            f"{checks.repeats:,} repeated one with no write in between,"
+            f" taking {format_duration(checks.repeat_seconds)}."
+            " cached-run can answer such repeats without running them."
+        )
 
 
 def _table(names: tuple[str, ...], figures: tuple[str, ...]) -> Table:
@@ -61,4 +96,19 @@ def _answers(summary: Summary) -> Table:
         table.add_row(
             row.client, row.answer, *engine, f"{row.client_calls:,}", format_size(row.client_saved_bytes)
         )
+    return table
+
+
+def _tokens(summary: Summary) -> Table:
+    table = _table(("Share of input tokens",), tuple(row.client for row in summary.tokens))
+    for source, title in _SOURCES.items():
+        table.add_row(title, *(f"{row.by_source[source] / row.input_tokens:.1%}" for row in summary.tokens))
+    return table
+
+
+def _unshortened(summary: Summary) -> Table:
+    table = _table(("Client", "Most output left after reran"), ("Calls", "Size"))
+    for row in summary.unshortened:
+        program = row.program if row.program.isprintable() else repr(row.program)
+        table.add_row(row.client, program[:60], f"{row.calls:,}", format_size(row.bytes))
     return table

@@ -3,8 +3,10 @@
 import codecs
 import gzip
 import os
+import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
@@ -12,14 +14,19 @@ from typing import NamedTuple
 
 import msgspec
 
+from reran.engine import policy
 from reran.replay import events
 from reran_core.clients.events import Environment
 from reran_core.clients.registry import CLIENTS, transcript_formats
-from reran_core.clients.transcripts import Record, Step
+from reran_core.clients.transcripts import Record, Step, Unread, Used
 from reran_core.errors import UserError
 
 _SUFFIXES = (".jsonl", ".jsonl.gz")
 _OPENING_LINES = 20
+_OWN_ANSWER = re.compile(
+    r"\A(?:.*: )?reran: unchanged since turn |\AFAILED \(exit \d+\): |\[\+\d+ \w+ elided by reran\]"
+)
+_WIRED = "result(s) that reran itself had given are left as they are, and their saving is not counted"
 _LONGEST_LINE = 64 * 1024 * 1024
 _GZIP = b"\x1f\x8b"
 _WHAT_TO_GIVE = "Give your client's transcripts, a folder of them, or a file of events (.jsonl)."
@@ -64,17 +71,37 @@ def _files_under(folder: Path) -> list[Source]:
     ]
 
 
-def read_steps(source: Source, notes: list[str], advance: Callable[[int], object]) -> Iterator[Step]:
-    """`advance` is told of the file's bytes as they are read. What was passed over is added to `notes`."""
-    try:
-        yield from _read(source.path, notes, advance)
-    except UserError as error:
-        if source.is_named:
-            raise
-        notes.append(str(UserError(error.problem, file=error.file, line=error.line)))
+def read_steps(
+    sources: Iterable[Source], notes: list[str], advance: Callable[[int], object]
+) -> Iterator[Step]:
+    """`advance` is told of the files' bytes as they are read. What was passed over is added to `notes`."""
+    unread: Counter[str] = Counter()
+    for source in sources:
+        try:
+            for step in _read(source.path, notes, advance):
+                if isinstance(step, Unread):
+                    unread[step.what] += 1
+                elif isinstance(step, Used) and _is_own_answer(step):
+                    unread[_WIRED] += 1
+                    # The engine neither answers nor remembers a run that is not finished.
+                    yield step._replace(result=msgspec.structs.replace(step.result, finished=False))
+                else:
+                    yield step
+        except UserError as error:
+            if source.is_named:
+                raise
+            notes.append(str(UserError(error.problem, file=error.file, line=error.line)))
+    notes += [f"{count:,} {what}" for what, count in unread.items()]
 
 
-def _read(path: Path, notes: list[str], advance: Callable[[int], object]) -> Iterator[Step]:
+def _is_own_answer(step: Used) -> bool:
+    """Whether reran was wired when this call was recorded."""
+    output = step.result.output
+    may_be = "reran" in output or output.startswith("FAILED")
+    return policy.is_recall(step.call) or (may_be and _OWN_ANSWER.search(output) is not None)
+
+
+def _read(path: Path, notes: list[str], advance: Callable[[int], object]) -> Iterator[Step | Unread]:
     try:
         file = path.open("rb")
     except OSError as error:

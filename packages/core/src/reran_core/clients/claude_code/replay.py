@@ -11,11 +11,29 @@ from reran_core.clients.claude_code import CLIENT
 from reran_core.clients.claude_code.events import describe_call, failure_result
 from reran_core.clients.claude_code.transcript import Block, Line
 from reran_core.clients.events import Call, Result
-from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used, result_text
+from reran_core.clients.transcripts import (
+    Added,
+    Happened,
+    Reader,
+    Record,
+    Requested,
+    Step,
+    TranscriptFormat,
+    Used,
+    result_text,
+    seconds_between,
+)
 
 _REMINDER = "<system-reminder>"
 _NUMBERED = re.compile(r" *\d+[\t→]")
 _UNFINISHED = ("backgroundTaskId", "interrupted", "timedOutAfterMs")
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: int = 0
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int = 0
 
 
 class _Asked(NamedTuple):
@@ -45,13 +63,34 @@ def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
             is_rewind = (reader, line.parent_uuid) in prompted_after
             prompted_after.add((reader, line.parent_uuid))
             yield Happened(reader, "context lost" if is_rewind else "prompt")
+        yield from _request_and_text(reader, line, record.get("message") or {})
         for block in line.blocks:
             if block.type == "tool_use":
                 asked[block.id] = _asked(block, line)
+                yield Added(reader, "tool_inputs", msgspec.json.encode(block.input).decode())
             elif question := asked.pop(block.tool_use_id, None):
+                if question.call.tool in ("edit", "other"):
+                    yield Added(reader, "other_results", result_text(block.content))
                 result = _result(question, block, record.get("toolUseResult"))
+                result = replace(result, seconds=seconds_between(question.line.timestamp, line.timestamp))
                 batch = question.line.message.id if question.line.message else ""
-                yield Used(reader, question.line.cwd, question.call, result, batch)
+                yield Used(
+                    reader, question.line.cwd, question.call, result, batch, _quotes(question.arguments)
+                )
+
+
+def _request_and_text(reader: Reader, line: Line, message: Record) -> Iterator[Step]:
+    if line.type == "assistant" and line.message and message.get("usage"):
+        usage = msgspec.convert(message["usage"], _Usage)
+        cached = (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+        yield Requested(reader, line.message.id, usage.input_tokens + cached, usage.output_tokens)
+    if text := result_text(message.get("content")).strip():
+        yield Added(reader, "replies" if line.type == "assistant" else "prompts", text)
+
+
+def _quotes(arguments: Record) -> str:
+    edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
+    return "\n".join(str(edit.get("old_string", "")) for edit in edits if isinstance(edit, dict)).strip()
 
 
 def _asked(block: Block, line: Line) -> _Asked:
@@ -64,7 +103,7 @@ def _asked(block: Block, line: Line) -> _Asked:
 def _result(question: _Asked, block: Block, details: object) -> Result:
     tool = question.call.tool
     if tool in ("edit", "other"):
-        return Result(output="", exit_status=0, change="none")
+        return Result(output="", exit_status=int(tool == "edit" and bool(block.is_error)), change="none")
     output = _without_reminders(result_text(block.content))
     if block.is_error:
         failure = failure_result(output, 0)

@@ -4,32 +4,60 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from reran_core.clients.codex import CLIENT
-from reran_core.clients.codex.events import LONGEST_REPLY, LONGEST_RESULT
+from reran_core.clients.codex.events import LONGEST_REPLY
+from reran_core.clients.codex.rewriting import terms_for
 from reran_core.clients.codex.scripts import printed_calls
 from reran_core.clients.codex.transcript import Execution, Item
 from reran_core.clients.events import Call, Result
 from reran_core.clients.transcripts import (
     UNKNOWN_COMMAND,
+    Added,
     Happened,
     Reader,
     Record,
+    Requested,
     Step,
     TranscriptFormat,
+    Unread,
     Used,
     result_text,
 )
 from reran_core.shell import Kind, classify
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "container.exec")
+_CALLS = ("function_call", "custom_tool_call")
+# Some versions put the command, which may have several lines, above the header.
 _HEADER = re.compile(
-    r"(?:(?:Chunk ID|Wall time|Process|Original token|Exit code|Total output|Script).*\n)+Output:\n"
+    r"(?:Command: (?s:.*?)\n(?=Chunk ID: ))?"
+    r"(?P<facts>(?:(?:Chunk ID|Wall time|Process|Original token|Exit code|Total output|Script).*\n)+)"
+    r"Output:\n"
 )
 _EXIT = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,9})")
+_WALL_TIME = re.compile(r"Wall time:? (\d+(?:\.\d+)?)")
 _TRUNCATED = re.compile(r"Warning: truncated output|Total output lines: ")
+_UNMATCHED = "Codex script result(s) that can't be matched to their commands count as unshortened"
+
+
+class _Output(NamedTuple):
+    text: str
+    exit_status: int | None = None
+    seconds: float = 0
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class _TokenCount(msgspec.Struct):
+    total_token_usage: _Usage
+    last_token_usage: _Usage
 
 
 @dataclass
@@ -39,110 +67,174 @@ class _Thread:
     asked: dict[str, Item] = field(default_factory=dict)
     executions: list[Execution] = field(default_factory=list)
     batch: str = ""
+    request: str = ""
+    """The request whose token counts are still to come."""
+    total: _Usage | None = None
 
 
 def _recognises(record: Record) -> bool:
     return isinstance(record.get("payload"), dict) and "type" in record
 
 
-def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
+def _read(records: Iterator[Record], name: str) -> Iterator[Step | Unread]:
     thread = _Thread(Reader(CLIENT.name, name))
     for record in records:
         kind = record.get("type")
         if kind == "compacted":
             yield Happened(thread.reader, "context lost")
         elif kind in ("session_meta", "turn_context", "response_item", "event_msg"):
-            payload = msgspec.convert(record.get("payload"), Item)
-            thread.cwd = payload.cwd or thread.cwd
+            item = msgspec.convert(record.get("payload"), Item)
+            thread.cwd = item.cwd or thread.cwd
             if kind == "session_meta":
-                thread.reader = Reader(
-                    CLIENT.name, str(payload.session_id or payload.id or name), payload.id or ""
-                )
-            yield from _steps(payload, thread)
+                thread.reader = Reader(CLIENT.name, str(item.session_id or item.id or name), item.id or "")
+            yield from _requests(item, record, thread)
+            yield from _steps(item, record["payload"], thread)
 
 
-def _steps(payload: Item, thread: _Thread) -> Iterator[Step]:
-    call_id = payload.call_id or ""
-    match payload.type:
+def _requests(item: Item, record: Record, thread: _Thread) -> Iterator[Requested]:
+    """A request's counts are written after its answer, and may be written twice."""
+    if not thread.request and (item.type in ("reasoning", *_CALLS) or item.role == "assistant"):
+        thread.request = (
+            item.id or item.call_id or f"{thread.reader} {record.get('timestamp')} {thread.total}"
+        )
+        yield Requested(thread.reader, thread.request)
+    elif thread.request and item.type == "token_count" and record["payload"].get("info"):
+        count = msgspec.convert(record["payload"]["info"], _TokenCount)
+        if count.total_token_usage != thread.total:
+            last = count.last_token_usage
+            yield Requested(thread.reader, thread.request, last.input_tokens, last.output_tokens)
+            thread.request, thread.total = "", count.total_token_usage
+
+
+def _steps(item: Item, payload: Record, thread: _Thread) -> Iterator[Step | Unread]:
+    call_id = item.call_id or ""
+    match item.type:
         case "thread_rolled_back":
             yield Happened(thread.reader, "context lost")
-        case "message" if payload.role == "user":
+        case "message" if item.role == "user":
             yield Happened(thread.reader, "prompt")
+            yield Added(thread.reader, "prompts", result_text(payload.get("content")))
+        case "message" if item.role == "assistant":
+            yield Added(thread.reader, "replies", result_text(payload.get("content")))
         case "function_call" | "custom_tool_call":
             if not thread.asked:
                 thread.batch, thread.executions = call_id, []
-            thread.asked[call_id] = payload
-        case "item_completed" if payload.item and payload.item.type == "CommandExecution":
-            thread.executions.append(payload.item)
+            thread.asked[call_id] = item
+            yield Added(thread.reader, "tool_inputs", str(item.arguments or item.input))
+        case "item_completed" if item.item and item.item.type == "CommandExecution":
+            thread.executions.append(item.item)
         case "function_call_output" | "custom_tool_call_output" if call_id in thread.asked:
-            for call, result in _calls(thread.asked.pop(call_id), payload.output, thread):
-                yield Used(thread.reader, thread.cwd, call, result, thread.batch)
+            yield from _results(thread.asked.pop(call_id), item, thread)
 
 
-def _calls(question: Item, output: object, thread: _Thread) -> Iterator[tuple[Call, Result]]:
-    call_id, text = question.call_id or "", result_text(output)
-    if question.name == "exec":
-        yield from _script_calls(question, _unframed(text)[0], thread.executions)
+def _results(question: Item, answer: Item, thread: _Thread) -> Iterator[Step | Unread]:
+    call_id, source, text = question.call_id or "", str(question.input), result_text(answer.output)
+    runs_commands = bool(thread.executions) or "exec_command" in source or "write_stdin" in source
+    if question.name == "exec" and runs_commands:
+        for call, result in _script_calls(question, text, thread.executions):
+            yield Used(thread.reader, thread.cwd, call, result, thread.batch)
+            if call.command == UNKNOWN_COMMAND:
+                yield Unread(_UNMATCHED)
+        thread.executions.clear()
     elif question.name in (*_SHELL_TOOLS, "write_stdin"):
-        arguments = _object_in(question.arguments)
-        text, status = _unframed(text)
-        is_poll = question.name == "write_stdin"
-        command = (
-            UNKNOWN_COMMAND if is_poll else _command_line(arguments.get("cmd", arguments.get("command")))
-        )
-        result = Result(
-            output=text,
-            exit_status=status,
-            finished=status is not None and 0 <= status <= 128,
-            partial=is_poll or _TRUNCATED.match(text) is not None,
-            change="none" if is_poll else "replace",
-            longest_reply=LONGEST_REPLY,
-        )
-        yield Call(id=call_id, tool="shell", command=command), result
+        yield Used(thread.reader, thread.cwd, *_direct_call(question, _unframed(text)), thread.batch)
     else:
-        call = Call(
-            id=call_id, tool="edit" if question.name == "apply_patch" else "other", command=question.name
+        yield Added(thread.reader, "other_results", text)
+        is_edit = question.name == "apply_patch" or "tools.apply_patch" in source
+        has_failed = is_edit and (bool(_unframed(text).exit_status) or "verification failed" in text)
+        call = Call(id=call_id, tool="edit" if is_edit else "other", command=question.name)
+        result = Result(output=text if has_failed else "", exit_status=int(has_failed), change="none")
+        yield Used(
+            thread.reader, thread.cwd, call, result, thread.batch, _quotes(question) if is_edit else ""
         )
-        yield call, Result(output="", exit_status=0, change="none")
 
 
-def _script_calls(question: Item, printed: str, executions: list[Execution]) -> Iterator[tuple[Call, Result]]:
+def _quotes(question: Item) -> str:
+    """The lines that a patch keeps or removes. In a script, the patch is a string with escapes."""
+    patch = str(question.input)
+    if question.name == "exec":
+        patch = patch.replace("\\n", "\n").replace('\\"', '"')
+    return "\n".join(line[1:] for line in patch.split("\n") if line.startswith((" ", "-")))
+
+
+def _direct_call(question: Item, output: _Output) -> tuple[Call, Result]:
+    call_id, arguments = question.call_id or "", _object_in(question.arguments)
+    result = _result(output, is_finished=output.exit_status is not None)
+    if question.name == "write_stdin":
+        return Call(id=call_id, tool="shell", command=UNKNOWN_COMMAND), replace(
+            result, partial=True, change="none"
+        )
+    call = Call(
+        id=call_id, tool="shell", command=_command_line(arguments.get("cmd", arguments.get("command")))
+    )
+    return call, replace(result, longest_reply=max(_relay_budget(arguments, output.seconds), LONGEST_REPLY))
+
+
+def _script_calls(question: Item, text: str, executions: list[Execution]) -> Iterator[tuple[Call, Result]]:
     """The model gets only what its script prints. An output that the script may look into stays whole."""
-    only_printed = [call["cmd"] for call in printed_calls(str(question.input)) if _is_relayed(call["cmd"])]
+    script, call_id = _unframed(text), question.call_id or ""
+    printed, only_printed = script.text, printed_calls(str(question.input))
+    found = []
     for execution in executions:
-        output, status = execution.aggregated_output or "", execution.exit_code
+        output = execution.aggregated_output or ""
         forms = (output, msgspec.json.encode(output).decode())
         if form := next((form for form in forms if form in printed), None):
             printed = printed.replace(form, "", 1)
-            finished = status is not None and 0 <= status <= 128
-            call = Call(id=execution.id, tool="shell", command=_command_line(execution.command))
-            result = Result(
-                output=output,
-                exit_status=status,
-                finished=finished,
-                change="replace" if call.command in only_printed else "none",
-                longest_reply=LONGEST_RESULT,
+            seconds = script.seconds if len(executions) == 1 else 0
+            result = _result(_Output(output, execution.exit_code, seconds), execution.exit_code is not None)
+            found.append((execution.id, _command_line(execution.command), result))
+    # Some versions record no command apart. What a script of one command printed is then that one's output.
+    if not executions and len(only_printed) == 1 and text.startswith("Script completed"):
+        terms, printed = terms_for(only_printed[0]), printed.removeprefix("\n")
+        envelope = _object_in(printed)
+        if isinstance(envelope.get("output"), str) and "chunk_id" in envelope:
+            status = msgspec.convert(envelope.get("exit_code"), int | None)
+            result = _result(_Output(envelope["output"], status, script.seconds), status is not None)
+        else:
+            result = _result(
+                script._replace(text=printed), terms is not None and script.seconds < terms.wait_s
             )
-            yield call, result
-    executions.clear()
+        found, printed = [(call_id, only_printed[0]["cmd"], result)], ""
+    budgets = {each["cmd"]: _relay_budget(each, script.seconds) for each in only_printed}
+    for own_id, command, result in found:
+        budget = budgets.get(command, 0)
+        limited = replace(result, longest_reply=budget) if budget else replace(result, change="none")
+        yield Call(id=own_id, tool="shell", command=command), limited
     if printed.strip():
         rest = Result(output=printed.lstrip("\n"), exit_status=None, partial=True, change="none")
-        yield Call(id=question.call_id or "", tool="shell", command=UNKNOWN_COMMAND), rest
+        yield Call(id=call_id, tool="shell", command=UNKNOWN_COMMAND), rest
 
 
-def _is_relayed(command: str) -> bool:
-    return classify(command, cwd="/", root="/").kind in (Kind.READ_ONLY, Kind.CHECK, Kind.BUILD)
+def _result(output: _Output, is_finished: bool) -> Result:
+    return Result(
+        output=output.text,
+        exit_status=output.exit_status,
+        finished=is_finished and 0 <= (output.exit_status or 0) <= 128,
+        seconds=output.seconds,
+        partial=_TRUNCATED.match(output.text) is not None,
+    )
 
 
-def _unframed(text: str) -> tuple[str, int | None]:
-    """A command's output and exit status, from under a header or out of a JSON envelope."""
+def _relay_budget(arguments: Record, seconds: float) -> int:
+    """How long an answer the relay could give to this call, or 0."""
+    terms = terms_for(arguments)
+    if not terms or seconds >= terms.wait_s:
+        return 0
+    verdict = classify(arguments["cmd"], cwd="/", root="/")
+    return 0 if verdict.kind is Kind.WRITE or verdict.backgrounds else terms.budget
+
+
+def _unframed(text: str) -> _Output:
+    """A command's output, from under a header or out of a JSON envelope."""
     if header := _HEADER.match(text):
-        status = _EXIT.search(header[0])
-        return text[header.end() :], int(status[1]) if status else None
+        status, seconds = _EXIT.search(header["facts"]), _WALL_TIME.search(header["facts"])
+        return _Output(
+            text[header.end() :], int(status[1]) if status else None, float(seconds[1] if seconds else 0)
+        )
     match _object_in(text):
         case {"output": str(output), "metadata": {"exit_code": int(code)}}:
-            return output, code
-    return text, None
+            return _Output(output, code)
+    return _Output(text)
 
 
 def _object_in(text: object) -> Record:
@@ -162,7 +254,7 @@ def _command_line(command: object) -> str:
 
 
 def _limit(call: Call, arguments: Record, result: Result) -> Result:
-    return msgspec.structs.replace(result, longest_reply=LONGEST_REPLY) if call.tool == "shell" else result
+    return replace(result, longest_reply=LONGEST_REPLY) if call.tool == "shell" else result
 
 
 FORMAT = TranscriptFormat(_recognises, _read, _limit)
