@@ -162,6 +162,19 @@ def test_the_pipe_answers_from_a_copy_of_the_ledger(codex, shell):
     assert codex.project.run(shell, "-c", codex.scripted("cat app.py")).stdout.startswith(f"{UNCHANGED}1")
 
 
+def test_the_pipe_gives_a_direct_call_an_answer_that_is_too_long_for_a_hook(codex, shell):
+    def run(command):
+        reply = codex.hook("PreToolUse", codex.ask(command), command)
+        return codex.project.run(shell, "-c", reply["hookSpecificOutput"]["updatedInput"]["command"]).stdout
+
+    codex.shell("cat app.py", APP)
+    codex.project.write("new.py", new := source(300, "new"))
+    assert run("cat app.py") == APP
+    known, _, rest = run("cat app.py new.py").partition("new_1 =")
+    assert "elided by reran]" in known
+    assert new in f"new_1 ={rest}"
+
+
 def test_the_hook_follows_no_link_in_the_mailbox(codex, tmp_path):
     line = codex.scripted("cat app.py")
     (mailbox,) = (tmp_path / "tmp").iterdir()

@@ -32,6 +32,8 @@ class RelayTerms(NamedTuple):
     """After this long the client hands out whatever has been printed."""
     budget: int
     """How many bytes of the output the client passes on."""
+    shortest: int = 0
+    """An output of fewer bytes goes through as it is, since a hook can answer it after the run."""
     has_other_hooks: bool = False
     """Another hook may rewrite the line too, and only one is obeyed."""
     has_cached_run: bool = False

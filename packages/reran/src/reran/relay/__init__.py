@@ -1,4 +1,4 @@
-"""Short answers in Codex's code mode, where no hook can replace a command's output.
+"""Short answers that no hook can give: in Codex's code mode, and where Codex would cut a long reply.
 
 Before the run, the hook pipes the command into `pipe.py` and leaves an order for it in the temporary folder,
 the one place outside the project that the sandbox can write. The order holds a copy of the session's state.

@@ -38,10 +38,11 @@ _JOURNAL_BYTES, _PLAIN_JOURNAL = slice(18, 20), b"\x01\x01"
 def handle_with_relay(payload: Payload, env: Environment, session: Session, event: Event) -> Reply | None:
     """The engine's `handle`, for a client whose commands may need the pipe."""
     if isinstance(event, Finished) and event.call.command.startswith(_PIPED):
-        handle(session, _collected(session, event, env))
-        return None
+        event, is_answered = _collected(session, event, env)
+        reply = handle(session, event)
+        return None if is_answered else reply
     reply = handle(session, event)
-    if isinstance(event, Starting) and not event.may_skip:
+    if isinstance(event, Starting) and reply is None:
         return _offer(session, event.origin, event.call, payload, env)
     return reply
 
@@ -49,7 +50,7 @@ def handle_with_relay(payload: Payload, env: Environment, session: Session, even
 def _offer(
     session: Session, origin: Origin, call: Call, payload: Payload, env: Environment
 ) -> Rewrite | None:
-    """Send a scripted call through the pipe, if that is safe and may pay."""
+    """Send a call through the pipe, if that is safe and may pay."""
     verdict, settings = session.verdict(call, origin.cwd), session.settings
     if not (verdict and is_relayed_kind(verdict) and (settings.refer or settings.digest)):
         return None
@@ -73,7 +74,7 @@ def _offer(
     mailbox.put(folder, mailbox.ORDER, msgspec.msgpack.encode(order))
     if os.urandom(1)[0] % _SWEEP_ONE_IN == 0:
         mailbox.remove_abandoned(env)
-    return Rewrite(piped(call.command, folder, time.time() + terms.wait_s - _MARGIN_S))
+    return Rewrite(piped(call.command, folder, time.time() + terms.wait_s - _MARGIN_S, terms.shortest))
 
 
 def is_relayed_kind(verdict: Verdict) -> bool:
@@ -81,7 +82,7 @@ def is_relayed_kind(verdict: Verdict) -> bool:
     return verdict.kind is not Kind.WRITE and not verdict.backgrounds
 
 
-def piped(command: str, folder: str, due: float) -> str:
+def piped(command: str, folder: str, due: float, shortest: int = 0) -> str:
     """The command still runs in the agent's own shell, with its aliases, functions and variables."""
     python, pipe, box = map(shlex.quote, (sys.executable, _PIPE, folder))
     mark = f"end-{os.urandom(6).hex()}"
@@ -89,21 +90,21 @@ def piped(command: str, folder: str, due: float) -> str:
         f"{_PIPED} {{ eval {shlex.quote(command)}; }}\n"
         f"if [ -x {python} ] && [ -r {pipe} ] && [ -w {box} ]; then"
         f" {{ (__asked); printf '\\000{mark}%03d' $?; }} 2>&1"
-        f" | {python} -EP {pipe} {box} {mark} {due:.2f}; else __asked; fi"
+        f" | {python} -EP {pipe} {box} {mark} {due:.2f} {shortest}; else __asked; fi"
     )
 
 
-def _collected(session: Session, event: Finished, env: Environment) -> Finished:
-    """The event with the command as it was asked for, and its own output if the pipe has answered for it."""
+def _collected(session: Session, event: Finished, env: Environment) -> tuple[Finished, bool]:
+    """The event with the command as it was asked for and its own output, and whether the pipe answered."""
     if asked := calls.find(session.db, event.origin.agent, event.call):
         event = msgspec.structs.replace(event, call=asked.call)
     folder = mailbox.folder_of(event.origin, event.call, env)
     left = mailbox.get(folder, mailbox.ORIGINAL)
     mailbox.remove(folder)
     if left is None:
-        return event
+        return event, False
     original, answer, budget = msgspec.msgpack.decode(left, type=tuple[str, str, int])
     session.world.keep(event.origin.cwd, original)
     if answer not in event.result.output:
-        return event
-    return msgspec.structs.replace(event, result=result_of(original, event.result.exit_status, budget))
+        return event, True
+    return msgspec.structs.replace(event, result=result_of(original, event.result.exit_status, budget)), True

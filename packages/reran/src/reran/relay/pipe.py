@@ -1,4 +1,4 @@
-"""`python pipe.py FOLDER END_MARK DUE`: reads a command's output, then a mark and its exit status.
+"""`python pipe.py FOLDER END_MARK DUE SHORTEST`: reads a command's output, a mark and its status.
 
 It runs in the agent's sandbox. Whatever fails, the output goes on as it came, with the same status.
 """
@@ -37,7 +37,7 @@ def _answer(folder: str, output: bytes, status: int, due: float) -> bytes:
     return texts[-1]
 
 
-def main(folder: str, end_mark: str, due: float) -> int:
+def main(folder: str, end_mark: str, due: float, shortest: int) -> int:
     """Output is held only until just before `due`: after that Codex hands it out in chunks, to any script."""
     deadline = due - _TIME_TO_ANSWER_S
     mark, held, is_holding = b"\0" + end_mark.encode(), bytearray(), True
@@ -59,11 +59,10 @@ def main(folder: str, end_mark: str, due: float) -> int:
             _write(held[:ready])
             del held[:ready]
     output, status = bytes(held[:end]), int(held[end + len(mark) : end + longest_ending])
-    _write(
-        _answer(folder, output, status, due) if is_holding and len(output) > _SHORTEST_ANSWERED else output
-    )
+    is_answered = is_holding and len(output) > max(shortest, _SHORTEST_ANSWERED)
+    _write(_answer(folder, output, status, due) if is_answered else output)
     return status
 
 
 if __name__ == "__main__":
-    os._exit(main(sys.argv[1], sys.argv[2], float(sys.argv[3])))
+    os._exit(main(sys.argv[1], sys.argv[2], float(sys.argv[3]), int(sys.argv[4])))

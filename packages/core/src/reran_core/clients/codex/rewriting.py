@@ -3,13 +3,14 @@
 import ast
 import glob
 import itertools
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from reran_core.clients.codex import SHELL_TOOL, transcript
-from reran_core.clients.codex.events import LONGEST_RESULT, HookInput, hook_input, write_reply
+from reran_core.clients.codex.events import LONGEST_REPLY, LONGEST_RESULT, HookInput, hook_input, write_reply
 from reran_core.clients.codex.settings import all_settings, config_folders, reviews_needed
 from reran_core.clients.events import Environment, Payload, Rewrite
 from reran_core.clients.other_hooks import foreign_hooks
@@ -115,7 +116,7 @@ def terms_for(arguments: object) -> RelayTerms | None:
 
 def _relay_terms(payload: Payload, env: Environment) -> RelayTerms | None:
     event = hook_input(payload)
-    terms = terms_for(_printed_call(event)) if event and event.is_scripted else None
+    terms = event and (terms_for(_printed_call(event)) if event.is_scripted else _direct_terms(event))
     if not (event and terms and _can_write_temporary(event, env)):
         return None
     if _is_ruled(payload, ShellCall(command=event.tool_input["command"], cwd=event.cwd), env):
@@ -125,6 +126,13 @@ def _relay_terms(payload: Payload, env: Environment) -> RelayTerms | None:
         has_other_hooks=bool(foreign_hooks(settings, "PreToolUse", SHELL_TOOL)),
         has_cached_run=any(reviews_needed(each, "cached-run") for each in settings),
     )
+
+
+def _direct_terms(event: HookInput) -> RelayTerms | None:
+    """A direct call needs the pipe only for an answer so long that Codex would cut it in a hook's reply."""
+    call = transcript.recent(event.transcript_path or "").calls.get(event.tool_use_id)
+    terms = terms_for(json.loads(call.arguments)) if call else None
+    return terms._replace(shortest=LONGEST_REPLY) if terms and terms.budget > LONGEST_REPLY else None
 
 
 def _can_write_temporary(event: HookInput, env: Environment) -> bool:
