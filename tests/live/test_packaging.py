@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -158,3 +159,31 @@ def test_tool_installers(installer, product, source, tools, repo, tmp_path):
     )
     use(product, tmp_path / "bin", repo)
     shutil.rmtree(tmp_path / "tools")
+
+
+def dependencies(project):
+    return tomllib.loads((project / "pyproject.toml").read_text())["project"]["dependencies"]
+
+
+@pytest.mark.parametrize("platform", ["x86_64-manylinux_2_28", "x86_64-apple-darwin", "aarch64-apple-darwin"])
+@pytest.mark.parametrize("product", PRODUCTS)
+def test_a_product_resolves_to_wheels_alone(product, platform, tools, tmp_path):
+    """An installer takes the newest version even if it has no wheel, so that must be one that has."""
+    (wanted := tmp_path / "requirements.in").write_text(
+        "\n".join(dependencies(CHECKOUT / "packages" / product))
+    )
+    resolve = [tools / "uv", "pip", "compile", "--no-header", "--python-platform", platform, wanted]
+    assert install(*resolve) == install(*resolve, "--only-binary", ":all:")
+
+
+def test_the_command_lines_work_at_the_lowest_declared_versions(source, tools, environment):
+    declared = {each for product in PRODUCTS for each in dependencies(source / "packages" / product)}
+    assert declared == set(dependencies(source))
+    python = environment / "python"
+    uv = [tools / "uv", "pip", "install", "--compile-bytecode", "--python", python]
+    install(*uv, "--resolution", "lowest-direct", "--only-binary", ":all:", *declared)
+    install(*uv, source, "hypothesis", "markdown-it-py", "pytest", "pytest-timeout")
+    assert "typer==0.29.0" in install(tools / "uv", "pip", "freeze", "--python", python)
+    folders = [f"tests/{product.replace('-', '_')}/cli" for product in PRODUCTS]
+    others = ["tests/core/test_help_text.py", "tests/reran/replay/test_summary.py"]
+    install(python, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *folders, *others, cwd=CHECKOUT)

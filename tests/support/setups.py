@@ -13,7 +13,7 @@ from unittest import mock
 
 import pytest
 
-from rerunner.__main__ import run
+from rerunner.cli.app import run
 from rerunner.clients import load_context
 from rerunner.git import open_tree
 from rerunner.review.review import review_change, review_tree

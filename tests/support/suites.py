@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from rerunner.__main__ import run
+from rerunner.cli.app import run
 from tests.support.repo import Repo
 
 CONVENTION = "Sign every file."

@@ -4,8 +4,11 @@ import gc
 import io
 import sys
 
+from reran_core.errors import exit_on_windows
+
 
 def main() -> None:
+    exit_on_windows("cached-run")
     words = sys.argv[1:]
     if words[:1] == ["hook"] and not {"-h", "--help"} & {*words}:
         from cached_run.agents.hook import main as hook

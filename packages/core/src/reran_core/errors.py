@@ -1,6 +1,7 @@
-"""The one error that people see without a traceback."""
+"""The errors that people see without a traceback."""
 
 import os
+import sys
 
 
 class UserError(Exception):
@@ -23,3 +24,11 @@ class UserError(Exception):
         place = ":".join(str(part) for part in (self.file, line, column) if part is not None)
         message = f"{place}: {problem}" if place else problem
         super().__init__(f"{message.rstrip('.')}. {remedy}" if remedy else message)
+
+
+def exit_on_windows(program: str) -> None:
+    """Call this before importing anything that needs Linux or macOS."""
+    if sys.platform == "win32":
+        print(f"{program}: native Windows is not supported. Install and run it inside WSL.", file=sys.stderr)
+        # A client may block the agent's call after a hook that fails.
+        sys.exit(0 if sys.argv[1:2] == ["hook"] else 2)

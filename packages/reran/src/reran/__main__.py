@@ -2,8 +2,11 @@
 
 import sys
 
+from reran_core.errors import exit_on_windows
+
 
 def main() -> None:
+    exit_on_windows("reran")
     command, words = "".join(sys.argv[1:2]), sys.argv[2:]
     if command == "hook" and words and not words[0].startswith("-"):
         from reran.helper import client
