@@ -169,10 +169,10 @@ def test_the_pipe_gives_a_direct_call_an_answer_that_is_too_long_for_a_hook(code
 
     codex.shell("cat app.py", APP)
     codex.project.write("new.py", new := source(300, "new"))
-    assert run("cat app.py") == APP
     known, _, rest = run("cat app.py new.py").partition("new_1 =")
     assert "elided by reran]" in known
     assert new in f"new_1 ={rest}"
+    assert run("cat app.py") == APP
 
 
 def test_the_hook_follows_no_link_in_the_mailbox(codex, tmp_path):
