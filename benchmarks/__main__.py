@@ -3,7 +3,15 @@
 import subprocess
 import sys
 
-SPEED = ("reran_hook", "reran_gain", "digest_speed", "cached_run", "rerunner_diff", "rerunner_overhead")
+SPEED = (
+    "against_release",
+    "reran_hook",
+    "reran_gain",
+    "digest_speed",
+    "cached_run",
+    "rerunner_diff",
+    "rerunner_overhead",
+)
 OTHERS = (
     "replay",
     "cached_run_day",
