@@ -50,11 +50,13 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
     init(client, installation / "bin" / "python", "-m", "reran")
     forbid(client, "cat secret.txt")
     repo.write("secret.txt", source(30, "secret"))
+    repo.write("notes.py", notes := source(40, "note").replace("compute_something", "look_it_up"))
     edited = APP.replace("value_30 = compute_something(30, 'a fairly long argument')", "value_30 = None")
 
     run = client.run(
+        Shell("cat notes.py"),
+        repeat := Shell("cat notes.py"),
         first := Shell("cat app.py"),
-        repeat := Shell("cat app.py"),
         SubAgent(delegated := Shell("cat app.py")),
         Edit("app.py", APP.split("\n")[29], "value_30 = None"),
         after_edit := Shell("cat app.py"),
@@ -77,11 +79,13 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
     assert UNCHANGED not in run[after_edit].text
     assert is_whole(run[compacted], edited)
     if isinstance(client, Gemini):
-        assert all((is_whole(run[repeat]), is_whole(run[after_edit], edited), is_whole(run[settled], edited)))
+        assert all(
+            (is_whole(run[repeat], notes), is_whole(run[after_edit], edited), is_whole(run[settled], edited))
+        )
     else:
         for step in (repeat, settled):
-            assert re.search(rf"{UNCHANGED}\d+ · cat app.py · exit 0", run[step].text)
-            assert "compute_something" not in run[step].text
+            assert re.search(rf"{UNCHANGED}\d+ · {step.command} · exit 0", run[step].text)
+            assert "long argument" not in run[step].text
         assert ELIDED in run[after_edit].text
 
     for step in (failure, failure_again):
@@ -119,18 +123,19 @@ def test_a_skipped_call_does_not_end_the_turn(request, name, repo):
 
 
 def test_opencode_refers_on_read_and_grep_and_can_still_edit(opencode, repo):
+    repo.write("app.py", source(200))
     init(opencode, "reran")
     run = opencode.run(
-        Read("app.py", 1, 30),
-        Read("app.py", 11, 40),
-        Grep("compute"),
-        Grep("compute"),
+        Read("app.py", 1, 90),
+        Read("app.py", 11, 100),
+        Grep(r"value_1[5-9]\d"),
+        Grep(r"value_1[5-9]\d"),
         Edit("app.py", "value_20 =", "renamed ="),
     )
     _, overlapping, _, repeated, _ = run.texts
-    assert f"[+18 {ELIDED} lines 12-29 same as in turn 1" in overlapping
-    assert "\n31: value_31 =" in overlapping
-    assert repeated.startswith(f"{UNCHANGED}3 · grep compute")
+    assert f"[+78 {ELIDED} lines 12-89 same as in turn 1" in overlapping
+    assert "\n91: value_91 =" in overlapping
+    assert repeated.startswith(f"{UNCHANGED}3 · grep value_1")
     assert "renamed =" in (repo.path / "app.py").read_text()
 
 

@@ -34,22 +34,23 @@ def cat():
 @pytest.mark.parametrize("name", ["copilot", "pi"])
 def test_reads_searches_and_a_log_longer_than_the_client_shows(request, name, repo):
     client = request.getfixturevalue(name)
-    repo.write("test_app.py", suite(passing=1200, failing=True))
+    repo.write("app.py", source(200))
+    repo.write("test_app.py", suite(passing=700, failing=True))
     init(client, "reran")
     run = client.run(
-        Read("app.py", 1, 30),
-        overlapping := Read("app.py", 11, 40),
-        Grep("compute", "app.py"),
-        repeated := Grep("compute", "app.py"),
+        Read("app.py", 1, 90),
+        overlapping := Read("app.py", 11, 100),
+        Grep(r"value_1[5-9]\d", "app.py"),
+        repeated := Grep(r"value_1[5-9]\d", "app.py"),
         Edit("app.py", "value_20 =", "renamed ="),
         failure := Shell("pytest -v"),
     )
     assert ELIDED in run[overlapping].text
     assert "value_20 =" not in run[overlapping].text
-    assert "value_31 =" in run[overlapping].text
+    assert "value_91 =" in run[overlapping].text
     assert UNCHANGED in run[repeated].text
     assert "renamed =" in (repo.path / "app.py").read_text()
-    assert "1200 passed, 1 failed" in run[failure].text
+    assert "700 passed, 1 failed" in run[failure].text
     assert "assert (6 * 9) == 42" in run[failure].text
     assert re.search(r"(exited with|exit) code 1>?$", run[failure].text)
 

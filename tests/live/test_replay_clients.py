@@ -51,5 +51,5 @@ def test_codex(request, mode, repo):
 def test_copilot_and_pi(request, name, sub_agents, repo):
     (repo.path / "notes.txt").write_text(NOTES + "\n")
     client = request.getfixturevalue(name)
-    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Read("notes.txt", 10, 30))
+    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Shell("cat ./notes.txt"))
     assert replayed(name) == [*sub_agents, ["none", "repeat", "none", "refer"]]

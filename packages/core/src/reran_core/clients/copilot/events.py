@@ -44,8 +44,10 @@ TOOLS: dict[str, Tool] = {
 _LONGEST_RESULT = 20_480
 _PREVIEW_BYTES = 900
 _STATUS = re.compile(r"\n<shellId: [^\n]* completed with exit code (\d{1,3})>\Z")
+# Copilot itself cuts a long output and compacts some logs. It then names the file that has the original.
 _SAVED = re.compile(
-    r"Output too large to read at once \([^)]*\)\. Saved to: (/.*/\d+-copilot-tool-output-[\w-]+\.txt)\n"
+    r"(?:Output too large to read at once \([^)]*\)\. Saved to:|Shell output was automatically compacted\..*? at)"
+    r" (/.*?/(?:\d+-copilot-tool-output|original-output)-[\w-]+\.txt)[;\n]"
 )
 
 
@@ -130,7 +132,7 @@ def describe_call(call_id: str, name: str, arguments: dict[str, Any], cwd: str) 
 
 
 def result_of(call: Call, text: str, *, may_read: bool) -> Result:
-    """What a tool's text says. `may_read` allows opening the file in which a long output was saved."""
+    """What a tool's text says. `may_read` allows opening the file in which the original was saved."""
     status = _STATUS.search(text) if call.tool == "shell" else None
     if call.tool == "shell" and status is None:
         return Result(output=text, exit_status=None, finished=False, still_running=True, change="none")
