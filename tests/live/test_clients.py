@@ -9,6 +9,7 @@ import pytest
 from tests.support.clients import (
     Codex,
     Compact,
+    Copilot,
     Edit,
     Gemini,
     Grep,
@@ -98,7 +99,10 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
     assert "secret_1" not in run[denied].text
     assert re.search("rejected|denied|prevents", run[denied].text)
     assert is_whole(run[removed], edited)
-    assert "test_ok[59] PASSED" in run[removed_failure].text
+    # Copilot compacts a log of pytest itself.
+    untouched = "omitted 60 PASSED" if isinstance(client, Copilot) else "test_ok[59] PASSED"
+    assert untouched in run[removed_failure].text
+    assert "FAILED (exit 1)" not in run[removed_failure].text
     assert sum(entry["saved_bytes"] for entry in history()) > 0
     assert "adjustment" not in {entry["outcome"] for entry in history()}
 
@@ -201,6 +205,20 @@ def test_codex_refers_across_prompts_but_not_to_what_it_cut(request, name):
     )
     assert is_whole(run[whole])
     assert UNCHANGED in run[again].text
+
+
+def test_a_direct_call_in_codex_gets_an_answer_that_a_hook_could_not_carry(codex, repo):
+    repo.write("new.py", new := source(200, "fresh").replace("compute_something", "work_it_out"))
+    init(codex, "reran")
+    both = codex.run(Shell("cat app.py"), Shell("cat app.py new.py")).texts[1]
+    assert len(new) > 9_800
+    assert (new.strip() in both, ELIDED in both, "value_30 =" in both) == (True, True, False)
+
+
+def test_after_a_patch_that_failed_codex_gets_the_file_whole(codex):
+    init(codex, "reran")
+    run = codex.run(Shell("cat app.py"), Edit("app.py", "no such line", "other"), Shell("cat app.py"))
+    assert is_whole(run.results[2])
 
 
 def test_codex_leaves_a_polled_command_alone(codex, repo):

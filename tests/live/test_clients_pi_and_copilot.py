@@ -134,3 +134,13 @@ def test_a_committed_line_blocks_nothing_under_powershell(repo, home, name):
     expected = {"claude-code": (0, "{}"), "copilot": (0, "")}.get(name, (1, ""))
     assert (done.returncode, done.stdout.strip()) == expected, done.stderr
     assert "ParserError" not in done.stderr
+
+
+def test_the_committed_lines_work_in_claude_code_itself(claude, repo):
+    configure(skip="always")
+    run_here(repo, "reran", "init", "claude", "--project", check=True)
+    claude.allow("Bash(cat *)")
+    run = claude.run(cat(), cat(), Shell("touch unasked"))
+    assert (APP.strip() in run.texts[0], UNCHANGED in run.texts[1]) == (True, True)
+    assert history()[1]["answer"] == "skip"
+    assert not (repo.path / "unasked").exists()

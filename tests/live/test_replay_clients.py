@@ -51,5 +51,7 @@ def test_codex(request, mode, repo):
 def test_copilot_and_pi(request, name, sub_agents, repo):
     (repo.path / "notes.txt").write_text(NOTES + "\n")
     client = request.getfixturevalue(name)
-    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Shell("cat ./notes.txt"))
+    # A view that soon follows one with elided lines comes whole, so other calls stand between them.
+    between = [Shell(f"echo {number}") for number in range(5)]
+    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), *between, Shell("cat ./notes.txt"))
     assert replayed(name) == [*sub_agents, ["none", "repeat", "none", "refer"]]

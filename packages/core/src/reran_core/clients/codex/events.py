@@ -129,6 +129,11 @@ def _deliveries(origin: Origin, recent: Recent) -> Iterator[Delivered]:
         else:
             continue
         yield Delivered(origin, Call(id=call_id, tool="other", command=""), text)
+    # No hook reports a patch that failed.
+    for call_id, call in recent.calls.items():
+        if call.name == "apply_patch" and call_id in recent.outputs:
+            edit = Call(id=call_id, tool="edit", command=call.name)
+            yield Delivered(origin, edit, "".join(recent.outputs[call_id]))
 
 
 def _shows(printed: list[str], output: str) -> bool:

@@ -46,7 +46,8 @@ _PREVIEW_BYTES = 900
 _STATUS = re.compile(r"\n<shellId: [^\n]* completed with exit code (\d{1,3})>\Z")
 # Copilot itself cuts a long output and compacts some logs. It then names the file that has the original.
 _SAVED = re.compile(
-    r"(?:Output too large to read at once \([^)]*\)\. Saved to:|Shell output was automatically compacted\..*? at)"
+    r"(?:Output too large to read at once \([^)]*\)\. Saved to:"
+    r"|Shell output was automatically compacted\..*? at)"
     r" (/.*?/(?:\d+-copilot-tool-output|original-output)-[\w-]+\.txt)[;\n]"
 )
 

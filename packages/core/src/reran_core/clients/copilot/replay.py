@@ -9,7 +9,17 @@ from reran_core.clients.copilot import CLIENT
 from reran_core.clients.copilot.events import describe_call, result_of
 from reran_core.clients.copilot.transcript import LOSSES
 from reran_core.clients.events import Call, Result
-from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used
+from reran_core.clients.settings_files import member
+from reran_core.clients.transcripts import (
+    Added,
+    Happened,
+    Reader,
+    Record,
+    Requested,
+    Step,
+    TranscriptFormat,
+    Used,
+)
 
 
 class _Place(msgspec.Struct):
@@ -29,7 +39,13 @@ class _Request(msgspec.Struct, rename="camel"):
 
 class _Message(msgspec.Struct, rename="camel"):
     message_id: str = ""
+    content: str = ""
     tool_requests: list[_Request] = []
+
+
+class _Usage(msgspec.Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 class _Text(msgspec.Struct):
@@ -45,7 +61,7 @@ class _Completion(msgspec.Struct, rename="camel"):
 
 def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
     session, cwd = name, "/"
-    asked: dict[tuple[Reader, str], tuple[Call, str]] = {}
+    asked: dict[tuple[Reader, str], tuple[_Request, str]] = {}
     for record in records:
         kind, data = record.get("type"), record.get("data")
         reader = Reader(CLIENT.name, session, str(record.get("agentId") or ""))
@@ -58,15 +74,25 @@ def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
             yield Happened(reader, "context lost")
         elif kind == "user.message":
             yield Happened(reader, "prompt")
+            yield Added(reader, "prompts", msgspec.convert(data, _Text).content)
+        elif kind == "session.usage_record":
+            usage = msgspec.convert(member(data, "usage") or {}, _Usage)
+            yield Requested(reader, str(record.get("id")), usage.input_tokens, usage.output_tokens)
         elif kind == "assistant.message":
             message = msgspec.convert(data, _Message)
+            yield Added(reader, "replies", message.content)
             for request in message.tool_requests:
-                asked[reader, request.tool_call_id] = (_call(request, cwd), message.message_id)
+                asked[reader, request.tool_call_id] = (request, message.message_id)
+                yield Added(reader, "tool_inputs", msgspec.json.encode(request.arguments).decode())
         elif kind == "tool.execution_complete":
             done = msgspec.convert(data, _Completion)
             if question := asked.pop((reader, done.tool_call_id), None):
-                call, batch = question
-                yield Used(reader, cwd, call, _result(call, done), batch)
+                request, batch = question
+                call = _call(request, cwd)
+                if call.tool in ("edit", "other") and done.result:
+                    yield Added(reader, "other_results", done.result.content)
+                quotes = str(member(request.arguments, "old_str") or "").strip()
+                yield Used(reader, cwd, call, _result(call, done), batch, quotes)
 
 
 def _call(request: _Request, cwd: str) -> Call:

@@ -12,8 +12,17 @@ import msgspec
 from reran_core.clients.events import Call, Result, Tool
 from reran_core.clients.pi import CLIENT
 from reran_core.clients.plugins import describe_call
-from reran_core.clients.settings_files import member
-from reran_core.clients.transcripts import Happened, Reader, Record, Step, TranscriptFormat, Used
+from reran_core.clients.settings_files import as_list, member
+from reran_core.clients.transcripts import (
+    Added,
+    Happened,
+    Reader,
+    Record,
+    Requested,
+    Step,
+    TranscriptFormat,
+    Used,
+)
 
 _TOOLS: dict[str, Tool] = {"bash": "shell", "read": "read", "grep": "search", "edit": "edit", "write": "edit"}
 _LOSSES = ("compaction", "context_edit", "branch_summary")
@@ -28,16 +37,28 @@ class _Part(msgspec.Struct):
     arguments: Any = None
 
 
+class _Usage(msgspec.Struct, rename="camel"):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
 class _Message(msgspec.Struct, rename="camel"):
     role: str = ""
     content: list[_Part] | str = ""
     tool_call_id: str = ""
     is_error: bool = False
     details: Any = None
+    usage: _Usage | None = None
 
     @property
     def parts(self) -> list[_Part]:
         return self.content if isinstance(self.content, list) else [_Part("text", self.content)]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if part.type == "text")
 
 
 class _Entry(msgspec.Struct, rename="camel"):
@@ -54,7 +75,7 @@ def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
     entries = (msgspec.convert(record, _Entry) for record in records)
     header = next(entries)
     reader, previous = Reader(CLIENT.name, header.id or name), None
-    asked: dict[str, tuple[Call, str]] = {}
+    asked: dict[str, tuple[_Part, str]] = {}
     for entry in entries:
         if entry.type in _LOSSES or entry.parent_id not in (previous, None):
             yield Happened(reader, "context lost")
@@ -62,12 +83,23 @@ def _read(records: Iterator[Record], name: str) -> Iterator[Step]:
         # A fork starts with a copy of entries that its parent's file has too.
         if message is None or (header.parent_session and entry.timestamp < header.timestamp):
             continue
+        if message.role == "assistant" and (usage := message.usage):
+            yield Requested(
+                reader, entry.id, usage.input + usage.cache_read + usage.cache_write, usage.output
+            )
+        if message.role in ("user", "assistant"):
+            yield Added(reader, "prompts" if message.role == "user" else "replies", message.text)
         for part in message.parts:
             if part.type == "toolCall":
-                asked[part.id] = (_call(part, header.cwd), entry.id)
+                asked[part.id] = (part, entry.id)
+                yield Added(reader, "tool_inputs", msgspec.json.encode(part.arguments).decode())
         if question := asked.pop(message.tool_call_id, None):
-            call, batch = question
-            yield Used(reader, header.cwd, call, _result(call, message), batch)
+            part, batch = question
+            call = _call(part, header.cwd)
+            if call.tool in ("edit", "other"):
+                yield Added(reader, "other_results", message.text)
+            quotes = (str(member(edit, "oldText") or "") for edit in as_list(member(part.arguments, "edits")))
+            yield Used(reader, header.cwd, call, _result(call, message), batch, "\n".join(quotes).strip())
 
 
 def _call(part: _Part, cwd: str) -> Call:
@@ -82,7 +114,7 @@ def _call(part: _Part, cwd: str) -> Call:
 def _result(call: Call, message: _Message) -> Result:
     if call.tool in ("edit", "other"):
         return Result(output="", exit_status=int(message.is_error), change="none")
-    text = "\n".join(part.text for part in message.parts)
+    text = message.text
     if call.tool != "shell":
         is_text = not message.is_error and all(part.type == "text" for part in message.parts)
         return Result(output=text, exit_status=int(message.is_error), change="replace" if is_text else "none")
