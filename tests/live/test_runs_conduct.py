@@ -181,3 +181,19 @@ def test_a_change_that_wires_reran_shows_tokens_and_cost_for_each_side(claude, r
     assert 0 < cost["head"] < cost["base"]
     report = claude.launch(BIN / "rerunner", "report").stdout
     assert f"Tokens: base {tokens['base']['input']:,} in" in report
+
+
+def test_a_plugin_that_the_project_enables_is_there_in_the_first_session(claude, repo):
+    shop = {"name": "shop", "owner": {"name": "o"}, "plugins": [{"name": "kit", "source": "./kit"}]}
+    settings = {
+        "extraKnownMarketplaces": {"shop": {"source": {"source": "directory", "path": "./"}}},
+        "enabledPlugins": {"kit@shop": True},
+    }
+    files = {
+        ".claude-plugin/marketplace.json": json.dumps(shop),
+        ".claude/settings.json": json.dumps(settings),
+    }
+    start_change(claude, repo, files | skill("kit", "release", "Use to ship."), {"check": "true"})
+    repo.commit({".claude/settings.json": "{}"})
+    rerunner_run(claude, "--jobs", "2")
+    assert ["kit:release" in record["skills"] for record in stored_records(repo)] == [True, False]

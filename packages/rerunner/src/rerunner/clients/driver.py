@@ -73,6 +73,7 @@ class Request(NamedTuple):
     mcp_servers: Sequence[str]
     until_choice: bool = False  # the run ends once the agent has picked a skill, or started without one
     skill_files: Sequence[str] = ()  # of the skills that the task names, which a client may have to be shown
+    plugins: Sequence[str] = ()  # the folders of those that the project enables
 
 
 class Launch(NamedTuple):

@@ -74,7 +74,9 @@ class Planner(NamedTuple):
             self.variables,
             suite.sandbox.container,
         )
-        identity = (FORMAT_VERSION, doing, how, limits, where, variant.side, self.from_fork)
+        # Older records were made without the project's plugins, and must not stand for runs with them.
+        plugins = start.context.enabled_plugins
+        identity = (FORMAT_VERSION, doing, how, limits, where, variant.side, self.from_fork, *plugins)
         return [
             Run(digest_of((identity, number)), task, variant.side, number, variant.model, start)
             for number in numbers

@@ -55,6 +55,7 @@ class Loading:
         self.consulted: set[str] = set()
         self.deeper: list[ContextFile] = []
         self.companions: set[str] = set()
+        self.enabled_plugins: set[str] = set()
         self.earlier: Context | None = None  # what the client took before the change
         self._missing: set[str] = set()
         self._counts: Counter[tuple[ProblemKind, str]] = Counter()
@@ -85,6 +86,7 @@ class Loading:
             consulted=tuple(sorted(self.consulted)),
             deeper=tuple(self.deeper),
             companions=tuple(sorted(self.companions - used)),
+            enabled_plugins=tuple(sorted(self.enabled_plugins)),
         )
 
     def add(self, file: ContextFile) -> None:

@@ -61,7 +61,9 @@ class ClaudeCode(Driver):
             argv += ["--max-turns", str(turns)]
         if request.max_budget_usd:
             argv += ["--max-budget-usd", str(request.max_budget_usd)]
-        for plugin in dict.fromkeys(filter(None, map(self._plugin_of, request.skill_files))):
+        # The first session in a HOME only installs the project's plugins, and a run has no second.
+        enabled = [request.project / folder for folder in request.plugins]
+        for plugin in dict.fromkeys([*enabled, *filter(None, map(self._plugin_of, request.skill_files))]):
             argv += ["--plugin-dir", str(plugin)]
         if request.allow_all:
             servers = ["mcp__" + re.sub(r"[^\w-]", "_", name, flags=re.ASCII) for name in request.mcp_servers]
@@ -70,7 +72,7 @@ class ClaudeCode(Driver):
         return Launch(argv, {**quiet, "CLAUDE_CODE_TMPDIR": request.env["TMPDIR"]})
 
     def _plugin_of(self, skill_file: str) -> Path | None:
-        """The plugin that a skill belongs to. A run's empty HOME has none installed."""
+        """The folder of the plugin that a skill belongs to, if any."""
         folders = Path(skill_file).parents
         if any(folder.name == ".claude" for folder in folders):
             return None

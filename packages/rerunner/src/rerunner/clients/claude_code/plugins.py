@@ -35,6 +35,7 @@ def load_plugin(loading: Loading, root: str, entry: Entry | None, *, is_enabled:
     for fault in faults:
         loading.report_error(ProblemKind.INVALID_PLUGIN, fault, REFUSED, f"{root} ")
     if not faults:
+        loading.enabled_plugins.update([root] if is_enabled else [])
         _Plugin(loading, root, Entry(config) if config else None, entry, is_enabled).load()
 
 
