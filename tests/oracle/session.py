@@ -33,6 +33,7 @@ class Session:
         settings += f'[[filter]]\ncommand = "serve"\ndrop = "{FILTERED}"\n'
         files = {name: "\n".join(lines) + "\n" for name, (lines,) in self.versions.items()}
         files |= {"min.js": MINIFIED, "uv.lock": self.edited("b.py"), "old.txt": self.in_cp1251()}
+        files["docs/reference/values.md"] = self.edited("b.py")
         self.repo.commit(files | {".reran.toml": settings, ".gitignore": "*.log\n", **PROGRAMS})
         os.symlink("a.py", self.repo.path / "link.py")
         self.env = {**env, "PATH": f"{self.repo.path}/bin:{env['PATH']}"}
@@ -93,7 +94,7 @@ class Session:
             f"sed -n {first},{last}p {name}", f"nl -ba {name} | sed -n {first},{last}p", f"cat -n {name}",
             f"grep -n value {name}", "grep -rn 'value_[1-5]' src a.py", "cat build.log b.py", "ls -l . src",
             "git status", "git diff", "git diff --cached", "git log --stat -3", f"git show HEAD:{name}",
-            "pytest", "serve", "grep -n item77= min.js a.py", "cat old.txt",
+            "pytest", "serve", "grep -n item77= min.js a.py", "cat old.txt", "grep -rn value_ docs",
         ])  # fmt: skip
 
     def writing_command(self, name):

@@ -1,12 +1,21 @@
 """reran's settings and history in the test's HOME, and sample texts."""
 
+import contextlib
+import io
 import json
 import os
 import re
+import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
+from unittest import mock
+
+import pytest
 
 from demo.client import hook_process
+from reran.cli.app import main
 from reran.config import config_file
 from reran.helper import control
 from reran.hook import respond
@@ -23,6 +32,24 @@ def in_process(payload, env):
 
 
 installed_hook = hook_process(hook_line("claude-code"))
+
+
+def run_reran(repo, *argv, cwd=".", check=False):
+    """Like `repo.run`, for a command of reran's, but in this process."""
+    streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+    on_closed_pipe = signal.getsignal(signal.SIGPIPE)
+    with (
+        contextlib.chdir(repo.path / cwd),
+        mock.patch.multiple(sys, argv=list(argv), stdout=streams[0], stderr=streams[1]),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    signal.signal(signal.SIGPIPE, on_closed_pipe)
+    done = subprocess.CompletedProcess(
+        argv, ending.value.code, *(each.buffer.getvalue().decode() for each in streams)
+    )
+    assert not (check and done.returncode), done.stderr
+    return done
 
 
 def helper():

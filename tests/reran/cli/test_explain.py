@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from tests.support.reran import run_reran
+
 
 def explain(project, *words):
-    found = json.loads(project.run("reran", "explain", "--json", *words, check=True).stdout)
+    found = json.loads(run_reran(project, "reran", "explain", "--json", *words, check=True).stdout)
     return f"{found['outcome']}: {found['reason']}"
 
 
@@ -32,7 +34,7 @@ def test_it_takes_the_latest_session_or_the_named_one(project, agent, new_sessio
     new_session()
     assert explain(project, "--", "git status").startswith("miss")
     assert explain(project, "--session", agent.session, "--", "git status").startswith("hit")
-    assert project.run("reran", "explain", "--session", "nope", "--", "ls").returncode == 2
+    assert run_reran(project, "reran", "explain", "--session", "nope", "--", "ls").returncode == 2
 
 
 def test_a_read_is_understood(project, agent):
@@ -41,7 +43,7 @@ def test_a_read_is_understood(project, agent):
     assert explain(project, "--", "Read", "app.py") == "hit: the agent has 100 of its 301 lines"
     agent.read("app.py")
     assert explain(project, "--", "Read app.py") == "miss: it asks again for text that was just elided"
-    assert "missing.py" in project.run("reran", "explain", "--", "Read", "missing.py").stderr
+    assert "missing.py" in run_reran(project, "reran", "explain", "--", "Read", "missing.py").stderr
 
 
 def test_a_miss_after_a_write_names_the_call(project, agent, new_session):

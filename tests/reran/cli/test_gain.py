@@ -7,11 +7,11 @@ import time
 import pytest
 
 from reran.store import history as stored
-from tests.support.reran import data, history, recall_in
+from tests.support.reran import data, history, recall_in, run_reran
 
 
 def gain(project, *options):
-    return project.run("reran", "gain", *options, check=True).stdout
+    return run_reran(project, "reran", "gain", *options, check=True).stdout
 
 
 def test_the_sums_are_what_the_model_was_spared(project, agent):
@@ -63,5 +63,5 @@ def test_any_folder_name_will_do(project, new_session, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("options", [("--sql", "SELECT nope"), ("--since", "soon"), ("--json", "--csv")])
 def test_bad_options_get_one_message(project, options):
-    done = project.run("reran", "gain", *options)
+    done = run_reran(project, "reran", "gain", *options)
     assert (done.returncode, done.stderr[: 7 + len(options[0])]) == (2, f"reran: {options[0]}")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from demo.client import tool_use
-from tests.support.reran import ELIDED, UNCHANGED, configure, history, recall_in, settle, source
+from tests.support.reran import ELIDED, UNCHANGED, configure, history, recall_in, run_reran, settle, source
 
 
 def test_an_overlap_names_the_earlier_command_and_can_be_undone(agent):
@@ -72,7 +72,7 @@ def test_beside_a_hook_that_may_mask_nothing_is_replaced_or_stored(agent, projec
     assert not [file for file in home.rglob("*") if file.is_file() and b"note_7" in file.read_bytes()]
     agent.read("app.py")
     assert ELIDED in agent.read("app.py").note
-    assert "2 calls were left alone" in project.run("reran", "gain").stdout
+    assert "2 calls were left alone" in run_reran(project, "reran", "gain").stdout
     configure(**accepted)
     agent.bash("cat NOTES.md")
     assert ELIDED in agent.bash("cat NOTES.md").text

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from demo.client import Seen, tool_use
-from tests.support.reran import UNCHANGED, configure, history, recall_in, settle, source, suite
+from tests.support.reran import UNCHANGED, configure, history, recall_in, run_reran, settle, source, suite
 
 
 @pytest.fixture(params=["auto", "always", "never"])
@@ -251,15 +251,15 @@ class TestTests:
 
     def test_they_run_unless_allowed(self, agent, project):
         assert not self.twice(agent).is_skipped
-        project.run("reran", "allow-tests", "on", check=True)
+        run_reran(project, "reran", "allow-tests", "on", check=True)
         again = self.twice(agent)
         assert again.is_skipped
         assert "· pytest: 60 passed in " in again.text
-        project.run("reran", "allow-tests", "off", check=True)
+        run_reran(project, "reran", "allow-tests", "off", check=True)
         assert not agent.bash("pytest -v").is_skipped
 
     def test_an_edit_runs_them_again(self, agent, project):
-        project.run("reran", "allow-tests", "on", check=True)
+        run_reran(project, "reran", "allow-tests", "on", check=True)
         agent.bash("pytest -v")
         project.write("test_a.py", suite(failing=True))
         assert "FAILED (exit 1)" in agent.bash("pytest -v").text
@@ -267,13 +267,13 @@ class TestTests:
     @pytest.mark.parametrize("command", ["pytest -v", "pytest -v | tail -30", "pytest -v; true"])
     def test_a_failure_is_never_skipped(self, agent, project, command):
         project.commit({"test_a.py": suite(failing=True)})
-        project.run("reran", "allow-tests", "on", check=True)
+        run_reran(project, "reran", "allow-tests", "on", check=True)
         again = self.twice(agent, command)
         assert not again.is_skipped
         assert "assert (6 * 9) == 42" in again.text
 
     def test_a_status_behind_a_pipe_must_be_proven(self, new_session, project):
-        project.run("reran", "allow-tests", "on", check=True)
+        run_reran(project, "reran", "allow-tests", "on", check=True)
         assert self.twice(new_session(), "pytest -v | tail -30").is_skipped
         configure(skip="always", shell_functions=False)
         assert not self.twice(new_session(), "pytest -v | tail -30").is_skipped

@@ -118,7 +118,7 @@ def random_session(chance):
         )
 
     is_plain = chance.random() < 0.6
-    first = file = [line() for _ in range(120)]
+    first = file = [line() for _ in range(150)]
     for _ in range(40):
         if chance.random() < 0.3:
             at = chance.randrange(len(file))
@@ -128,7 +128,7 @@ def random_session(chance):
                 *file[at + chance.randrange(2) :],
             ]
         start = chance.choice([0, 0, chance.randrange(60)])
-        part = file[start : chance.choice([None, start + chance.randrange(1, 90)])]
+        part = file[start : chance.choice([None, start + chance.randrange(1, 130)])]
         hits = [
             f"src/f1.py{(mark := chance.choice(':-'))}{n}{mark}{text}"
             for n, text in enumerate(part, start + 1)
@@ -156,7 +156,7 @@ def test_every_answer_in_random_sessions_is_true():
             assert min(call.engine.saved_bytes, call.client.saved_bytes) >= 0
             given[call.client.answer, call.call.tool] += 1
     kinds = [("refer", "shell"), ("refer", "read"), ("repeat", "shell"), ("regroup", "shell")]
-    assert min(given[kind] for kind in kinds) > 10
+    assert min(given[kind] for kind in kinds) > 10, given
 
 
 def test_hunks_end_where_their_counts_say():

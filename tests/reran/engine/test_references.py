@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.reran import ELIDED, UNCHANGED, recall_in, source
+from tests.support.reran import ELIDED, UNCHANGED, recall_in, run_reran, source
 
 CHATTER = [f"[{part}] Error: the {part} refused on purpose, so the fallback is used" for part in
            ("parser", "cache", "queue", "mailer", "index", "router", "store")]  # fmt: skip
@@ -15,7 +15,7 @@ def markers(text):
 
 
 def shown_by(project, marker):
-    return project.run(*marker.rpartition(" · ")[2].split(), check=True).stdout.splitlines()
+    return run_reran(project, *marker.rpartition(" · ")[2].split(), check=True).stdout.splitlines()
 
 
 def test_every_reference_names_its_command(agent, project):

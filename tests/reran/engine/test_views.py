@@ -3,6 +3,7 @@
 import pytest
 
 from demo.client import Seen, tool_use
+from tests.support.logs import LOGS
 from tests.support.reran import ELIDED, UNCHANGED, configure, history, settle, source
 
 NOTES = source(20, "note").strip()
@@ -118,3 +119,11 @@ def test_a_view_after_a_wait_is_a_poll(agent):
 def test_a_files_content_is_neither_regrouped_nor_folded(agent, project, command):
     project.commit({"hosts.txt": "".join(f"db.example:{5400 + n}:shop:reader\n" for n in range(70))})
     assert agent.bash(command).text == agent.execute(command)[1]
+
+
+def test_nor_is_it_beside_a_log(agent):
+    hosts = "".join(f"db.example:{5400 + n}:shop:reader\n" for n in range(30))
+    use = tool_use("Bash", command="cat hosts.txt && pytest -v")
+    text = agent.finish(use, 0, hosts + LOGS["pytest-verbose"].output).text
+    assert ELIDED in text
+    assert hosts in text

@@ -8,7 +8,7 @@ import pytest
 
 from demo.client import tool_use
 from reran.store.pruning import prune
-from tests.support.reran import configure, data, history, recall_in
+from tests.support.reran import configure, data, history, recall_in, run_reran
 
 
 def test_all_data_is_for_its_owner_alone(recall):
@@ -18,12 +18,12 @@ def test_all_data_is_for_its_owner_alone(recall):
 
 
 def test_clean_removes_outputs_and_keeps_the_history(project, recall):
-    project.run("reran", "clean", "--older-than", "1d", check=True)
-    assert project.run(*recall).returncode == 0
-    project.run("reran", "clean", check=True)
-    assert project.run(*recall).returncode == 2
+    run_reran(project, "reran", "clean", "--older-than", "1d", check=True)
+    assert run_reran(project, *recall).returncode == 0
+    run_reran(project, "reran", "clean", check=True)
+    assert run_reran(project, *recall).returncode == 2
     assert len(history()) == 2
-    project.run("reran", "clean", "--history", check=True)
+    run_reran(project, "reran", "clean", "--history", check=True)
     assert not history()
 
 

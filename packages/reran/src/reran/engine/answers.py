@@ -86,7 +86,7 @@ def as_digest(
     if limit is not None:
         limit = max(limit, _SMALLEST_LIMIT) - size_of(wording.with_handle("", recall))
     held = render(log, status, limit=limit, notes=[since.note] * bool(since.note), earlier=since.earlier)
-    text = final_text(held, recall, has_headline=bool(log.summary), is_file=is_file and not log.summary)
+    text = final_text(held, recall, has_headline=bool(log.summary), is_file=is_file)
     if not log.summary:
         return Shortened("fold", Replace(text), text, held, is_whole=True)
     first_line = headline(log, status)

@@ -52,6 +52,8 @@ class Case(NamedTuple):
     recall: str
     is_shortened: bool
     """The shell functions have shortened this output already."""
+    may_be_skipped: bool = False
+    """The project's state was noted before this run, so that the next one might be skipped."""
 
     @property
     def has_failed(self) -> bool:
@@ -97,11 +99,7 @@ def choose(case: Case, ledger: Ledger, settings: Settings) -> Choice:
     if best and result.longest_reply is not None and best.size > result.longest_reply:
         best = None
 
-    elided = (
-        b""
-        if best is None
-        else views.elided_lines(call, verdict, result.output, best.held, is_repeat=is_repeat)
-    )
+    elided = views.elided_lines(call, verdict, result.output, best.held, is_repeat=is_repeat) if best else b""
     if recent.is_asked_again(elided):
         return Choice(elided=elided)
     check = best.check if best else None
@@ -181,7 +179,8 @@ def _shortest(
             said = wording.same_output(count_lines(result.output), twin.turn, twin.command)
             text = wording.with_handle(said, case.recall)
             candidates.append(Shortened("refer", Replace(text), text, held=""))
-        else:
+        elif not (case.may_be_skipped and abridged and abridged.summary):
+            # Only a digest without references can stand for a run that is skipped.
             candidates.append(_with_references(case, ledger, None))
             # A fold's marker speaks of the lines above it, so those must stay.
             if abridged and SIMILAR not in abridged.held:
@@ -244,9 +243,7 @@ def _with_references(case: Case, ledger: Ledger, abridged: Shortened | None) -> 
     if held is None:
         return None
     held = f"{top}\n{held}" if top else held
-    shown = final_text(
-        held, case.recall, has_headline=bool(top), is_file=not top and views.may_print_file(call)
-    )
+    shown = final_text(held, case.recall, has_headline=bool(top), is_file=views.may_print_file(call))
     if abridged and top:
         return abridged._replace(reply=Replace(shown), shown=shown, held=held, is_whole=False)
     return Shortened("refer", Replace(shown), shown, held)

@@ -177,6 +177,7 @@ def _case(session: Session, opened: OpenCall, ran: Call, verdict: Verdict | None
         whole=whole,
         recall=session.world.recall(whole[:HANDLE_LENGTH]),
         is_shortened=opened.withheld_bytes is not None or wording.SIGNATURE in result.output,
+        may_be_skipped=bool(opened.proof),
     )
 
 

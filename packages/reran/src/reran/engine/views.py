@@ -20,6 +20,7 @@ from reran_core.shell import Kind, Verdict
 FEW_CALLS = 4
 # "About 60": `sed -n 100,160p` prints 61 lines, and an `echo` may add a heading.
 _LONGEST_EXCERPT = 64
+_MOST_EXCERPTS = 2
 _MOST_FAILED_EDITS = 50
 _ANY_FILE = ""
 _NOT_YET_VIEWED = -1
@@ -113,7 +114,7 @@ def elided_lines(call: Call, verdict: Verdict | None, output: str, shown: str, *
 
 
 def is_short_excerpt(call: Call, verdict: Verdict | None, output: str, *, is_repeat: bool) -> bool:
-    """Whether this is a ranged view, or a search with context, of a few lines for each range or search."""
+    """Whether this is a ranged view or a search with context of a few lines, or two such in one line."""
     if verdict is None:
         return call.is_excerpt and count_lines(output) <= _LONGEST_EXCERPT
     if verdict.has_check or verdict.has_build or _is_poll(call, is_repeat=is_repeat):
@@ -121,7 +122,7 @@ def is_short_excerpt(call: Call, verdict: Verdict | None, output: str, *, is_rep
     steps = _steps(call)
     searches = sum(step.is_search and any(map(_CONTEXT_OPTION.fullmatch, step.argv)) for step in steps)
     ranges = min(sum(map(_views_file, steps)), sum(step.argv[0] in _RANGE_PICKERS for step in steps))
-    return count_lines(output) <= (searches + ranges) * _LONGEST_EXCERPT
+    return count_lines(output) <= min(searches + ranges, _MOST_EXCERPTS) * _LONGEST_EXCERPT
 
 
 def shows_file(call: Call) -> bool:
