@@ -97,10 +97,14 @@ class Tree(ABC):
     def _resolve(self, path: str) -> Resolved:
         if path.startswith("/"):
             return Resolved(path, None, Fault.OUTSIDE)
+        # Most paths lie in a folder that has been looked up, and the walk can start there.
+        folder, _, unwalked = path.rpartition("/")
+        start = self._resolved.get(folder)
+        if start is None or start.entry is not Entry.FOLDER:
+            start, unwalked = Resolved("", Entry.FOLDER), path
         # Each name still to walk, and whether a link asked for it.
-        pending = [(name, False) for name in reversed(path.split("/"))]
-        links: list[str] = []
-        here, entry = "", Entry.FOLDER
+        pending = [(name, False) for name in reversed(unwalked.split("/"))]
+        here, entry, links = start.path, Entry.FOLDER, list(start.links)
 
         def failed(place: str, fault: Fault) -> Resolved:
             rest = "/".join(name for name, _ in reversed(pending))
@@ -186,7 +190,8 @@ class Tree(ABC):
                 entered.add(found.path)
                 for child in self.children(found.path):
                     below = self.resolve(join(found.path, child))
-                    below = below._replace(links=found.links + below.links)
+                    if found.links:
+                        below = below._replace(links=found.links + below.links)
                     yield from visit(join(name, child), below, depth + 1)
 
         return visit(folder, self.resolve(folder), 0)
