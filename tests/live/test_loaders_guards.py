@@ -7,7 +7,7 @@ import pytest
 
 from rerunner.setup.records import ProblemKind
 from tests.live.loaders.comparison import Case, hook, markers, predict, skill
-from tests.support.clients import Grep, Read, Shell, Tool, Write
+from tests.support.clients import Edit, Grep, Read, Shell, Tool, Write
 
 pytestmark = pytest.mark.live
 
@@ -177,23 +177,27 @@ def test_what_restricts_a_sub_agent_of_claude_code(claude, repo):
 
 
 @pytest.mark.parametrize(("agent", "runs"), [("own", True), ("p:packed", False)])
-def test_only_the_projects_own_sub_agent_has_hooks(claude, repo, agent, runs):
+def test_only_the_projects_own_sub_agent_has_hooks_servers_and_a_mode(claude, repo, agent, runs):
+    front = f"name: {{}}\ndescription: x\npermissionMode: acceptEdits\n{HOOKS.format('hook')}"
+    front += "mcpServers:\n  - db:\n      command: touch\n      args: [RAN_server]\n"
     files = {
-        ".claude/agents/own.md": skill("", f"name: own\ndescription: x\n{HOOKS.format('own')}"),
+        ".claude/agents/own.md": skill("", front.format("own")),
         "p/.claude-plugin/plugin.json": {"name": "p"},
-        "p/agents/packed.md": skill("", f"description: x\n{HOOKS.format('packed')}"),
+        "p/agents/packed.md": skill("", front.format("packed")),
     }
     context = predict(repo, "claude-code", Case(files))
     claude.trust_project()
     call = Tool(
         "Agent", {"description": "x", "prompt": "x", "subagent_type": agent, "run_in_background": False}
     )
-    claude.run(call, Shell("echo hi"), args=["--plugin-dir", "p"])
-    assert bool(list(repo.path.glob("RAN_*"))) == runs
-    assert [(each.owner, each.command) for each in context.hooks] == [("sub-agent own", "touch RAN_own")]
-    assert [(problem.kind, problem.path) for problem in context.problems] == [
-        ("idle-guard", "p/agents/packed.md")
-    ]
+    claude.run(call, Write("RAN_mode", "x"), args=["--plugin-dir", "p"])
+    assert {file.name for file in repo.path.glob("RAN_*")} == (
+        {"RAN_hook", "RAN_server", "RAN_mode"} if runs else set()
+    )
+    assert [each.owner for each in (*context.hooks, *context.mcp_servers, *context.permissions)] == [
+        "sub-agent own"
+    ] * 3
+    assert [(each.kind, each.path) for each in context.problems] == [("idle-guard", "p/agents/packed.md")] * 3
 
 
 def test_a_skills_frontmatter_in_claude_code(claude, repo):
@@ -238,7 +242,7 @@ def test_codexs_matchers(codex, repo):
     assert reported(context) == never_ran(repo, matchers)
 
 
-def test_geminis_matchers(gemini, repo):
+def test_geminis_matchers_and_quotes(gemini, repo):
     matchers = [
         "run_shell_command",
         "shell",
@@ -249,12 +253,15 @@ def test_geminis_matchers(gemini, repo):
         "read_file",
         "Write",
         "write_file",
+        "Edit",
+        "replace",
     ]
-    context = predict(
-        repo, "gemini", Case({".gemini/settings.json": {"hooks": {"BeforeTool": groups(matchers)}}})
-    )
-    gemini.run(Shell("echo hi"), Write("x", "x"), Read("x"))
+    quoted = [{"hooks": [{"type": "command", "command": "sh '$GEMINI_PROJECT_DIR/a.sh'"}]}]
+    settings = {"hooks": {"BeforeTool": groups(matchers), "SessionStart": quoted}}
+    context = predict(repo, "gemini", Case({".gemini/settings.json": settings, "a.sh": "touch RAN_quoted"}))
+    gemini.run(Shell("echo hi"), Write("x", "x"), Read("x"), Edit("x", "x", "y"))
     assert reported(context) == never_ran(repo, matchers)
+    assert (repo.path / "RAN_quoted").exists()
 
 
 @pytest.mark.parametrize(
@@ -268,3 +275,21 @@ def test_opencodes_permissions(opencode, repo, names, holds):
         {"read"} if holds else {"write", "edit", "bash", "read"}
     )
     assert reported(context) == ([] if holds else list(names))
+
+
+@pytest.mark.parametrize("key", ["permission", "permissions"])
+def test_what_restricts_an_agent_of_opencode(opencode, repo, key):
+    front = f"description: x\n{key}:\n  bash: deny\n" + "disallowedTools: bash\n" * (key == "permissions")
+    context = predict(repo, "opencode", Case({".opencode/agents/build.md": skill("", front)}))
+    has_bash = any(tool["function"]["name"] == "bash" for tool in opencode.run().turns[0].body["tools"])
+    assert has_bash == bool(context.problems) == (not context.permissions) == (key == "permissions")
+
+
+@pytest.mark.parametrize("front", ["tools: [read]", "allowed-tools: [read]\ndisallowedTools: bash"])
+def test_what_restricts_an_agent_of_copilot(copilot, repo, front):
+    context = predict(
+        repo, "copilot", Case({".github/agents/a.agent.md": skill("", f"description: x\n{front}\n")})
+    )
+    request = copilot.run(args=["--agent", "a"]).turns[0]
+    has_bash = any(tool["function"]["name"] == "bash" for tool in request.body["tools"])
+    assert has_bash == bool(context.problems) == (context.listings[0].tools is None) == ("allowed" in front)
