@@ -8,6 +8,14 @@ import typer
 from rerunner.setup.records import Agent
 
 
+def _agent_named(name: str) -> Agent:
+    """typer's own parser for an enum knows no aliases."""
+    try:
+        return Agent(name)
+    except ValueError:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(Agent)}.") from None
+
+
 class Format(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
@@ -20,6 +28,7 @@ Agents = Annotated[
     typer.Option(
         "--agent",
         metavar="NAME",
+        parser=_agent_named,
         help=f"{', '.join(Agent)}. May be repeated. Default: those that have files here.",
     ),
 ]

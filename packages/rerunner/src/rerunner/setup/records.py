@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from reran_core.clients.facts import Client
-from reran_core.clients.registry import client_named
+from reran_core.clients.registry import client_named, find_client
 from reran_core.units import estimate_tokens
 
 
@@ -17,6 +17,12 @@ class Agent(StrEnum):
     CURSOR = "cursor"
     GEMINI = "gemini"
     OPENCODE = "opencode"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Agent | None":
+        """Aliases and any letter case are accepted, as by every command of the other products."""
+        client = find_client(value) if isinstance(value, str) else None
+        return next((agent for agent in cls if client and agent == client.name), None)
 
     @property
     def facts(self) -> Client:
