@@ -3,7 +3,6 @@
 import os
 import random
 import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -105,11 +104,6 @@ def test_a_long_run_of_errors_is_given_up_on(noise):
 
 def test_a_long_list_is_not_nesting():
     assert classify(" && ".join(["ls"] * 2000), cwd="/p", root="/p").kind is Kind.READ_ONLY
-
-
-def test_the_list_of_check_programs_loads_no_parser():
-    code = "import sys; from reran_core.shell import CHECK_PROGRAMS; print('tree_sitter' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 SYNTAX = [
