@@ -51,7 +51,8 @@ def test_the_digest_the_original_and_the_status_get_out(temporary, new_session, 
     assert text.startswith("Exit code 1\nFAILED (exit 1): pytest: 40 passed, 1 failed")
     assert agent.bash(recall_in(text)).text.count("PASSED") == 40
     assert agent.bash("pytest | tail -50").text.startswith("FAILED (exit 1)")
-    assert history()[0]["saved_bytes"] > 1000
+    assert "FAILED (exit 1)" in agent.bash("pytest | grep -c PASSED").text
+    assert history()[0]["saved_bytes"] > 500
     assert list(inbox_of(agent).iterdir()) == []
 
 

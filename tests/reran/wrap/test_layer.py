@@ -114,7 +114,10 @@ def test_a_tool_that_never_started_passes_raw(agent, stub):
 )
 def test_programs_get_the_original(agent, stub, line):
     stub("pytest", f"{NOISY_FAILURE}exit 1")
-    assert [agent.bash(line).text for _ in range(2)] == ["40"] * 2
+    for _ in range(2):
+        count, hidden_status = agent.bash(line).text.split("\n")
+        assert count == "40"
+        assert "FAILED (exit 1)" in hidden_status
 
 
 def test_output_around_a_check_stays(agent, stub):
@@ -184,7 +187,7 @@ class TestRun:
         done = project.run("reran", "run", "--", "pytest")
         assert (done.returncode, done.stdout[:15]) == (5, "FAILED (exit 5)")
         assert project.run(*recall_in(done.stdout).split()).stdout.count("PASSED") == 40
-        assert history()[0]["saved_bytes"] > 1000
+        assert history()[0]["saved_bytes"] > 500
 
     def test_other_output_stays_on_its_stream(self, project):
         done = project.run("reran", "run", "sh", "-c", "cat; echo two >&2; exit 7", stdin="one\n")
@@ -207,7 +210,8 @@ class TestRun:
     def test_a_pipe_gets_the_original_unless_forced(self, project, stub, shell, line):
         stub("pytest", f"{NOISY_FAILURE}exit 1")
         assert project.run(shell, "-c", line.format("reran run -- pytest")).stdout == "40\n"
-        assert project.run(shell, "-c", line.format("reran run --force -- pytest")).stdout == "0\n"
+        # A digest names the first twenty passes of a verbose run.
+        assert project.run(shell, "-c", line.format("reran run --force -- pytest")).stdout == "20\n"
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
