@@ -60,6 +60,8 @@ def test_a_mention_is_no_command(line):
         ("ruff", "python3.12 -m ruff format", "command -v ruff"),
         ("eslint", "pnpm exec eslint .", "pnpm add eslint"),
         ("npm run test:*", "npm run test:unit", "npm run build"),
+        ("make  # it's the build", "make all", "cmake"),
+        ("curl:*", "curl -s x", "wget x"),
         ("git push:*", "git push origin", "git pull"),
         ("git push *", "git push", "git pull x"),
         ("git push * main", "git push -u origin main", "git push origin dev"),

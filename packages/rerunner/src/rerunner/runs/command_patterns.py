@@ -1,11 +1,11 @@
 """Whether a shell line runs a command that fits a pattern of `expect_run` or `must_not_run`."""
 
+import functools
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from reran_core.shell import parse
 from reran_core.shell.wrappers import LAUNCHERS, WRAPPERS, unwrap
@@ -25,11 +25,17 @@ _STARTERS = {
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!")
 _MOST_NESTING = 8
 
+_MOST_COMMANDS = 10_000  # of one line; a chain of wrappers with unknown options has many readings
+
 Argv = tuple[str, ...]
 
 
-def commands_in(line: str, depth: int = 0) -> Iterator[Argv]:
+def commands_in(line: str) -> Iterator[Argv]:
     """Each command of a line, and those that it starts: `sudo sh -c 'git push'` gives three."""
+    return islice(_commands(line, 0), _MOST_COMMANDS)
+
+
+def _commands(line: str, depth: int) -> Iterator[Argv]:
     if script := parse(line):
         for command in script.commands():
             fed = [each.target.text for each in command.redirects if each.operator in ("<<", "<<<")]
@@ -53,7 +59,7 @@ def _with_inner_commands(argv: Argv, fed: Sequence[str], depth: int) -> Iterator
         flag = next((at for at, word in enumerate(argv) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
         scripts = list(fed if flag is None else argv[flag + 1 : flag + 2])
     for script in scripts:
-        yield from commands_in(script, depth + 1)
+        yield from _commands(script, depth + 1)
     for inner in () if scripts else _started_by(program, argv):
         yield from _with_inner_commands(inner, fed, depth + 1)
 
@@ -78,14 +84,18 @@ def _started_by(program: str, argv: Argv) -> Iterator[Argv]:
 
 def fits(pattern: str, argv: Argv) -> bool:
     """The pattern's plain words must open the command, and its options may stand anywhere in it."""
-    program, *words = shlex.split(pattern.removesuffix(":*") if " " in pattern else pattern)
+    program, *words = _words_of(pattern)
     if not fnmatchcase(_program(argv[0]), _program(program)):
         return False
-    if pattern.endswith(":*") and words:  # as in a permission rule
-        words[-1] += "*"
     options = [word for word in words if word.startswith("-")]
     operands = [word for word in words if not word.startswith("-")]
     return all(_has_option(argv[1:], option) for option in options) and _opens_with(argv, operands)
+
+
+@functools.cache
+def _words_of(pattern: str) -> Argv:
+    """The suite has checked that it is one command. A closing `:*` is read as in a permission rule."""
+    return next(commands_in(re.sub(r":\*$", "*", pattern)))
 
 
 def _has_option(arguments: Argv, option: str) -> bool:
