@@ -38,6 +38,9 @@ def test_only_delivered_text_is_referred_to_and_only_while_it_is_retained(send):
     send("delivered", id="3", text=repeat)
     assert after(send, "4", agent="other") is None
     send("retain", ids=["2"])
+    # A view that soon follows one with elided lines comes whole.
+    for number in range(5):
+        send("delivered", id=f"between {number}", text=str(number))
     assert after(send, "5")["action"] == "replace"
     send("retain", ids=["5"])
     assert after(send, "6") is None
@@ -102,6 +105,6 @@ def test_a_recall_without_a_place_for_the_handle_is_refused():
 
 
 def test_the_manuals_example_runs(project):
-    code = re.search(r"```python\n(.*?)```", (CHECKOUT / "docs/own-agent.md").read_text(), re.DOTALL)[1]
+    code = re.search(r"```python\n(.*?)```", (CHECKOUT / "docs/reran/own-agent.md").read_text(), re.DOTALL)[1]
     done = project.run("python", "-c", code + '\nprint(shell("cat app.py"), shell("cat app.py"))')
     assert done.stdout.startswith(f"{APP} {UNCHANGED}1")

@@ -85,7 +85,9 @@ def _rehearse(client: Client, hook: Hook) -> str | None:
             send(hook.command, {"hook_event_name": hook.event}, project, env)
             if not os.path.exists(env_file):
                 return "defined no shell functions"
-            line = shlex.join([find_program("bash") or "zsh", "-c", f". {shlex.quote(env_file)}; {_CHECK}"])
+            # As the client writes it: only what follows `eval` counts as the agent's own line.
+            as_client = f". {shlex.quote(env_file)} && eval {_CHECK}"
+            line = shlex.join([find_program("bash") or "zsh", "-c", as_client])
             for _ in range(2):
                 send(f"{line} </dev/null", {}, project, env)
             return None if os.path.getsize(runs) == 1 else "let a repeated check run again"

@@ -9,6 +9,7 @@ from cached_run.agents import hook as hooks
 from cached_run.cli.options import Shell
 from cached_run.command import from_argv, from_shell
 from cached_run.run import Request, run_and_exit
+from reran_core.clients.registry import NAMES_IN_WORDS
 from reran_core.errors import UserError
 
 
@@ -35,7 +36,7 @@ def run(
 
 
 def hook(
-    client: Annotated[str, typer.Argument(help="claude, codex, gemini, opencode, zcode or cursor.")],
+    client: Annotated[str, typer.Argument(help=f"{NAMES_IN_WORDS}.")],
 ) -> None:
     """Answer a client's hook event, read as JSON from stdin. `init CLIENT` installs this."""
     sys.exit(hooks.main([client]))
