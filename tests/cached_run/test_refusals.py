@@ -73,6 +73,12 @@ def test_a_recipe_that_was_killed_deep_in_the_log_is_seen(project, flag, status)
     assert "killed" in project.reasons(f"make {flag} test")[0]
 
 
+@pytest.mark.parametrize("shell_name", ["sh", "bash"])
+def test_a_script_that_passes_over_a_killed_step_is_not_stored(project, shell_name):
+    project.program(f"{shell_name} -c \"sh -c 'kill -9 \\$\\$'; true\"")
+    assert [project.is_hit(), project.is_hit()] == [False, False]
+
+
 def test_a_pass_may_speak_of_killing_and_a_collection_error_is_no_interruption(project):
     for script in (
         "echo 'ok: Killed on SIGTERM'",

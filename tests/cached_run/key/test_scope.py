@@ -28,6 +28,7 @@ def test_the_last_matching_input_decides(project):
         ("npm test -w api", "api/package.json", False),
         ("npm --prefix api test", "api/package.json", False),
         ("check test", "Makefile", False),
+        ("check test", "make/rules", False),
         ("check tools/other.js", "tools/other.js", False),
     ],
 )
@@ -37,6 +38,7 @@ def test_what_defines_the_command_is_an_input(project, line, file, stays):
     project.write(
         "package.json", json.dumps({"scripts": {"test": "npm run unit", "unit": "node tools/run.js"}})
     )
+    project.write("Makefile", "include make/*\n")
     project.commit(dict.fromkeys(("tools/run.js", "tools/other.js", "api/package.json"), "{}"))
     project.cli("run", *line.split())
     project.write(file, '{"scripts": {"test": "false"}}')
@@ -70,6 +72,7 @@ def test_a_worktree_of_a_repository_under_a_folder_called_modules_stands_alone(p
 def test_a_path_outside_ascii_is_ignored_under_an_ascii_locale(project):
     project.forks = False
     project.configure("check", ignorePaths=["données"])
+    project.program("echo 'échec'; exit 1")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     for locale in (env, {"LC_ALL": "C.UTF-8"}):
         assert project.check(env=locale).stderr == ""

@@ -53,7 +53,7 @@ def test_a_pass_in_a_hook_is_a_hit_in_the_shell_and_a_failure_is_not(project):
     assert project.sh(LINE).returncode == 0
 
 
-@pytest.mark.parametrize("name", ["GIT_AUTHOR_NAME", "PRE_COMMIT", "HUSKY"])
+@pytest.mark.parametrize("name", ["GIT_AUTHOR_NAME", "GIT_EDITOR", "HUSKY"])
 def test_outside_a_hook_its_variables_count_like_any(project, name):
     project.check()
     assert project.reasons(env={name: "1"})[0].endswith(name)
@@ -73,6 +73,13 @@ def test_a_pass_that_needed_huskys_folder_is_none_for_the_shell(project):
     assert project.sh(LINE).returncode == 1
     assert commits(project, hook=HUSKY + LINE)
     assert project.sh(LINE).returncode == 1
+
+
+def test_a_package_script_that_calls_cached_run_hits_under_husky(project):
+    project.write("node_modules/.bin/cat", '#!/bin/sh\nexec /bin/cat "$@"\n')
+    script = f'PATH="$PWD/node_modules/.bin:$PATH" {LINE}'
+    project.sh(script, check=True)
+    assert not commits(project, hook=HUSKY + script)
 
 
 def test_a_terminals_size_does_not_count(project):

@@ -178,7 +178,7 @@ class Observer:
 
 
 def _has_report_name(name: str) -> bool:
-    return is_report(os.fsencode(name), (b"package.json",))
+    return is_report(name.encode(errors="replace"), (b"package.json",))
 
 
 def _watchable(top: str) -> Iterator[str]:

@@ -22,11 +22,12 @@ _STOPPED_IN_A_FAILURE = re.compile(
     rb"""(?mx) Killed\b | Terminated\b | Hangup\b | KeyboardInterrupt | SIG(?:KILL|TERM|INT|HUP)\b
     | signal:\ (?:killed|terminated|interrupt|hangup) | \]\ Interrupt\b | ^Interrupted\r?$ | ^Aborted!
     | (?:Error|exit\ code|exit\ status|exited\ with(?:\ code)?):?\ (?:124|129|130|137|143)\b
-    | Not\ properly\ terminated | [Bb]uild\ cancelled | context\ canceled"""
+    | Not\ properly\ terminated | Interrupted\ while | [Bb]uild\ cancelled | context\ canceled"""
 )
 # A run that passes may have tests with such words in their names.
 _STOPPED_IN_A_PASS = re.compile(
-    rb"\] (?:Killed|Terminated|Interrupt|Hangup|Error 1(?:24|29|30|37|43)) \(ignored\)|! KeyboardInterrupt !"
+    rb"""(?x) \]\ (?:Killed|Terminated|Interrupt|Hangup|Error\ 1(?:24|29|30|37|43))(?::\ \d+)?\ \(ignored\)
+    | !\ KeyboardInterrupt\ ! | \nKilled\r?\n | :\ +\d+\ Killed\b"""
 )
 
 
@@ -81,7 +82,7 @@ def _simple_commands(check: Check) -> Iterator[tuple[str, ...]]:
 
 def _log_holds(file: str, pattern: re.Pattern[bytes]) -> bool:
     with open(file, "rb") as log:
-        tail = b""
+        tail = b"\n"
         while chunk := log.read(_CHUNK):
             if pattern.search(tail + chunk):
                 return True

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from glob import glob
 from typing import Any
 
 from cached_run.command import Command, bare_words, possible_paths
@@ -91,7 +92,7 @@ def run_scripts(command: Command, folders: Iterable[str]) -> list[tuple[str, str
             scripts = {name: str(text) for name, text in table(read_manifest(folder).get("scripts")).items()}
         except ValueError:
             scripts = {}
-        makefile = "\n".join(_small_text(os.path.join(folder, name)) for name in MAKEFILES)
+        makefile = "\n".join(map(_small_text, _makefiles(folder)))
         recipes = make_recipes(makefile)
         # `npm t` runs `test`, and a bare `make` the first target.
         implied = ["test"] if "t" in words else []
@@ -121,6 +122,7 @@ def defining_files(command: Command, cwd: str, root: str, packages: Iterable[str
     files = named_paths(command, cwd, run_scripts(command, folders))
     for folder in folders:
         files.update(f"{folder}/{name}" for name in os.listdir(folder) if re.fullmatch(_DEFINITIONS, name))
+        files.update(_makefiles(folder))
     return {file for file in files if is_within(file, root) and os.path.isfile(file)}
 
 
@@ -131,6 +133,15 @@ def pytest_options(folders: Iterable[str]) -> list[str]:
     return [
         found for text in texts for found in re.findall(r"(?m)^\s*addopts\s*[=:](.*(?:\n[ \t\"'].*)*)", text)
     ]
+
+
+def _makefiles(folder: str) -> list[str]:
+    """The names that a folder's Makefile may have, and the files that it includes."""
+    files = [os.path.join(folder, name) for name in MAKEFILES]
+    lines = (line for file in files for line in re.findall(r"(?m)^[-s]?include\s(.*)", _small_text(file)))
+    patterns = [word for line in lines for word in line.split()]
+    included = (name for pattern in patterns for name in sorted(glob(pattern, root_dir=folder)))
+    return [*files, *(os.path.normpath(os.path.join(folder, name)) for name in included)]
 
 
 def _named_paths(words: Sequence[str], folder: str) -> set[str]:

@@ -220,7 +220,7 @@ def _reaches_further(
     for path in scripts.named_paths(command, folder, run):
         fixed = os.path.dirname(path.partition("*")[0]) if "*" in path else path
         is_uncounted = any(is_within(fixed, other) or is_within(other, fixed) for other in others)
-        is_text = is_prose(os.fsencode(os.path.basename(path))) or os.path.isdir(fixed)
+        is_text = is_prose(os.path.basename(path).encode(errors="replace")) or os.path.isdir(fixed)
         if (is_uncounted or is_text) and not any(is_within(fixed, each) for each in kept):
             return True
     return False

@@ -33,6 +33,7 @@ _CLIENT_SUFFIXES = (
 # What git, husky, lefthook and pre-commit set for a hook.
 _HOOK_NAMES = ("GIT_CONFIG_PARAMETERS", "GIT_EDITOR", "GIT_EXEC_PATH", "GIT_PREFIX", "GIT_REFLOG_ACTION")
 _HOOK_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GITHEAD_", "HUSKY", "LEFTHOOK", "PRE_COMMIT")
+_SIGNS_OF_A_HOOK = ("GIT_PREFIX", "GIT_INDEX_FILE", "PRE_COMMIT")
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
 _HUSKYS_FOLDER = "node_modules/.bin"
 # These put that folder on PATH themselves.
@@ -48,7 +49,7 @@ class KeyedEnvironment(NamedTuple):
 
 def read_environment(check: Check, root: str, *, may_save: bool = True) -> KeyedEnvironment:
     env = _without_sandbox_proxy(inherited_environment())
-    in_git_hook = "GIT_EXEC_PATH" in env and "GIT_PREFIX" in env
+    in_git_hook = any(name in env for name in _SIGNS_OF_A_HOOK)
     adds_programs = in_git_hook and _restore_path(env, check)
     prefixes = check.cache.remember("client prefixes", _client_prefixes, may_save=may_save)
     sessions = [value for name, value in env.items() if name.endswith("_SESSION_ID") and len(value) >= 16]
@@ -89,12 +90,15 @@ def _restore_path(env: dict[str, str], check: Check) -> bool:
     Returns whether programs were thereby in reach that the shell doesn't have.
     """
     folders = env.get("PATH", "").split(os.pathsep)
-    if env["GIT_EXEC_PATH"] not in folders:
+    if env.get("GIT_EXEC_PATH") not in folders:
         return False
-    folders.remove(env["GIT_EXEC_PATH"])
+    at = folders.index(env["GIT_EXEC_PATH"])
+    del folders[at]
     env["PATH"] = os.pathsep.join(folders)
-    if folders[:1] != [_HUSKYS_FOLDER]:
+    # A package manager that the hook starts puts its own folders before both.
+    if not at or folders[at - 1] != _HUSKYS_FOLDER:
         return False
+    without = [*folders[: at - 1], *folders[at:]]
     try:
         added = os.listdir(_HUSKYS_FOLDER)
     except OSError:
@@ -102,12 +106,12 @@ def _restore_path(env: dict[str, str], check: Check) -> bool:
     program = check.command.words[0]
     if program in _PACKAGE_MANAGERS and not check.command.is_script:
         added = [name for name in added if name == program]
-    earlier = {name: find_program(name, folders[1:]) for name in added}
-    for name, file in earlier.items():
-        if file and os.path.realpath(file) != os.path.realpath(os.path.join(_HUSKYS_FOLDER, name)):
+    in_shell = {name: find_program(name, without) for name in added}
+    for name, file in in_shell.items():
+        if file and os.path.realpath(file) != os.path.realpath(find_program(name, folders) or file):
             return False
-    env["PATH"] = os.pathsep.join(folders[1:])
-    return None in earlier.values()
+    env["PATH"] = os.pathsep.join(without)
+    return None in in_shell.values()
 
 
 def _without_sandbox_proxy(env: dict[str, str]) -> dict[str, str]:
