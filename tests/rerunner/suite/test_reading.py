@@ -68,7 +68,7 @@ def test_waivers_alone_are_a_valid_file():
         ('\n[[task]]\nid = "a"\nprompt = "p"', 2, "lacks the key `check`"),
         ('\n[[waiver]]\nid = "a"', 2, "lacks the key `reason`"),
         ('[[waiver]]\nid = "a"\nreason = ""', 3, "`reason` is empty"),
-        ('agent = "claude"', 1, "claude-code"),
+        ('agent = "clawed"', 1, "claude-code"),
         ('env = ["ANTHROPIC_API_KEY"]', 1, "agent_env"),
         ('agent_env = ["GITHUB_TOKEN"]', 1, "code host's credential"),
         ('env = ["CI_JOB_TOKEN"]', 1, "code host's credential"),

@@ -30,6 +30,7 @@ class Codex(Driver):
         self._replies: dict[str, Tokens] = {}
         self._scripts: dict[str, str] = {}  # of code mode, by call id
         self._ran: list[str] = []  # commands that the script in hand has finished
+        self._failed_to_start: list[str] = []  # the ids of those among them with no exit status
         self._started: list[str] = []
 
     def launch(self) -> Launch:
@@ -88,7 +89,7 @@ class Codex(Driver):
             elif any(map(_REFUSAL.match, told)):
                 self.note_denied(call_id)
         elif name == "exec":
-            self._scripts[call_id], self._ran = text(item, "input"), []
+            self._scripts[call_id], self._ran, self._failed_to_start = text(item, "input"), [], []
         elif name == "apply_patch":
             self._note_patch(call_id, text(item, "input"))
         else:
@@ -106,7 +107,8 @@ class Codex(Driver):
         match text(item, "type"):
             case "CommandExecution":
                 self._ran.append("".join(map(text, items(item, "command")[-1:])))
-                self._note_command(call_id, self._ran[-1])
+                call_id = self._note_command(call_id, self._ran[-1])
+                self._failed_to_start += [call_id] if dig(item, "exit_code") is None else []
             case "McpToolCall":
                 tool = f"mcp__{text(item, 'server')}__{text(item, 'tool')}"
                 self.note_call(call_id, tool, dig(item, "arguments"))
@@ -116,12 +118,15 @@ class Codex(Driver):
                 self.note_call(call_id, "patch", {"path": next(iter(changes), "")})
 
     def _read_refusals(self, script: str, told: list[str]) -> None:
-        """A refused call of a script leaves no event: it is named in the error, or else in the script."""
+        """Find a script's refused calls. One that a rule forbids is named only in the error or the script."""
         written = [_decoded(f'"{found[2]}"') or found[2] for found in _SCRIPTED_COMMAND.finditer(script)]
         unrun = [text(command) for command in written if command not in self._ran]
         refusal = next(filter(_REFUSAL.match, told), "")
         if "patch rejected" in refusal:
             self.note_denied(self._note_patch("", script))
+        elif self._failed_to_start and (refusal or any("Rejected(" in each for each in told)):
+            for call_id in self._failed_to_start:  # these needed an approval
+                self.note_denied(call_id)
         # A script may catch the error and print it, but so may a command that shows a log.
         elif refusal or unrun:
             named = [_without_shell(found) for each in told for found in _REFUSED_COMMAND.findall(each)]
