@@ -148,8 +148,16 @@ def _agnix_fixes(clone: Path, commit: str) -> list[str]:
 
 
 def _agnix(clone: Path, commit: str) -> Counter[tuple[str, str, str]]:
+    # A partial clone may lack its largest files.
+    objects = (
+        git(clone, "rev-list", "--objects", "--missing=print", f"{commit}^{{tree}}").decode().splitlines()
+    )
+    rows = (row.partition("\t") for row in git(clone, "ls-tree", "-rz", commit).decode().split("\0") if row)
+    missing = {line[1:] for line in objects if line.startswith("?")}
+    left_out = [f":(exclude,literal){path}" for about, _, path in rows if about.split()[2] in missing]
+    archive = git(clone, "archive", commit, "--", ".", *left_out)
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["tar", "-xC", folder], input=git(clone, "archive", commit), check=True)
+        subprocess.run(["tar", "-xC", folder], input=archive, check=True)
         done = subprocess.run(
             [install_agnix(), "--format", "json", "."], cwd=folder, capture_output=True, text=True
         )

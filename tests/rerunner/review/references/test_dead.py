@@ -45,6 +45,7 @@ NO_CLAIMS = [
     "```python\nopen('src/api/client.py')\n```",
     "Like this:\n\n    cat src/api/client.py\n",
     "Write links as `[client](src/api/client.py)`.",
+    "Give such files a name like `client.py`.",
     "Create `src/api/client.py` for it.",
     "Read `src/api/client.py` if it exists.",
     "See https://example.com/src/api/client.py",

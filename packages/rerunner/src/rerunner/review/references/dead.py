@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import quote
 
 from rerunner.git import Tree, ancestors, is_below
 from rerunner.git.refs import is_shallow
@@ -17,7 +18,7 @@ from rerunner.review.content import readable
 from rerunner.review.findings import Finding
 from rerunner.review.references import commands
 from rerunner.review.references.history import History
-from rerunner.review.references.mentions import Kind
+from rerunner.review.references.mentions import EVERY_LINE, PROGRAMS, Kind
 from rerunner.review.references.unresolved import Reference, unresolved
 from rerunner.setup.globs import is_ignored
 from rerunner.wording import quoted
@@ -55,7 +56,7 @@ def dead_in_change(base: Side, head: Side) -> DeadReferences:
     """
     history = History(base.tree, _DIFF_TIMEOUT_S)
     change = _Change(base.tree, head.tree, history)
-    old, new = unresolved(base, change.concerns), unresolved(head, change.concerns)
+    old, new = unresolved(base, change.words_for), unresolved(head, change.words_for)
     broken = {key: finding for key, reference in new.items() if (finding := change.breaks(reference))}
     written = [new[key] for key in _only_in(new, old, head.tree, base.tree) if key not in broken]
     mended = [old[key] for key in _only_in(old, new, base.tree, head.tree)]
@@ -84,20 +85,21 @@ class _Change:
             self._removed[posixpath.basename(path)].append(path)
         # The names of the files and folders that only one side has.
         self._names = {
-            posixpath.basename(each).encode(errors="replace")
+            spelling
             for each in {folder for path in differing for folder in ancestors(path)[1:]}
             if base.entry(each) != head.entry(each)
+            for spelling in (posixpath.basename(each), quote(posixpath.basename(each), errors="replace"))
         }
         if commands.differ(base, head):
-            self._names |= {b"npm ", b"yarn ", b"bun ", b"make "}
-        self.concerns = cache(self._concerns)
+            self._names |= {*PROGRAMS}
+        self.words_for = cache(self._words_for)
 
-    def _concerns(self, file: str) -> bool:
-        """Whether a file's references may fare differently. In a large set-up, few files' do."""
+    def _words_for(self, file: str) -> tuple[str, ...]:
+        """Words that mark the lines whose references may fare differently. In a large set-up, few do."""
         data = self._head.read(file) or b""
         if data != self._base.read(file) or len(self._names) > _MAX_NAMES:
-            return True
-        return any(name in data or name.replace(b" ", b"%20") in data for name in self._names)
+            return EVERY_LINE
+        return tuple(sorted(filter(readable(data).__contains__, self._names)))
 
     def breaks(self, reference: Reference) -> Finding | None:
         mention, base, head = reference.mention, self._base, self._head

@@ -10,6 +10,8 @@ from urllib.parse import unquote
 from rerunner.setup.markdown import code_lines
 
 MAX_MENTIONS = 5000  # in one file
+PROGRAMS = ("npm ", "yarn ", "bun ", "make ")
+EVERY_LINE = ("/", "]", "`", *PROGRAMS)  # no mention is without one of these
 _MAX_LINE = 5000  # characters; a longer line is data
 
 
@@ -68,6 +70,7 @@ _AFTER = re.compile(
     r"|(?:if|when) (?:it|one|there|present|available)|exists?\b|(?:is|will be) (?:created|generated|written))"
     r"|^\W*(?:was|were|had)\b"
 )
+_NAMING = re.compile(r"(?i)\b(?:like|such as|e\.g|example|naming|named|conventions?)\b")
 _ANYWHERE = re.compile(rf"(?i)(?<!\w)(?:{_HISTORY})(?!\w)")
 _TITLE = re.compile(
     r"(?i)\b(?:history|change ?log|(?:recent|breaking) changes|deprecated|removed|deleted|legacy"
@@ -79,14 +82,14 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 # Most files are the same on both sides of a change.
 @lru_cache(maxsize=4096)
-def mentions_in(text: str) -> tuple[Mention, ...]:
-    """Everything that could name a path, a package script or a make target, in any context."""
+def mentions_in(text: str, holding: tuple[str, ...]) -> tuple[Mention, ...]:
+    """Whatever could name a path, a package script or a make target, on lines that hold one of some words."""
     found: list[Mention] = []
     for number, line in enumerate(text.split("\n")):
-        if len(line) <= _MAX_LINE and len(found) < MAX_MENTIONS:
-            if "/" in line or "`" in line or "]" in line:
+        if len(line) <= _MAX_LINE and len(found) < MAX_MENTIONS and any(map(line.__contains__, holding)):
+            if "/" in line or "]" in line or ("`" in line and "." in line):
                 found += _paths(line, number)
-            if "npm " in line or "make " in line or "yarn " in line or "bun " in line:
+            if any(map(line.__contains__, PROGRAMS)):
                 found += _commands(line, number)
     return tuple(found)
 
@@ -140,6 +143,8 @@ def is_claim(text: str, mention: Mention) -> bool:
     if mention.kind is Kind.TARGET and not line.count("`", 0, mention.start) % 2:
         return False  # "make sure"
     before, after = _sentence(lines, mention)
+    if mention.kind is Kind.PATH and "/" not in mention.name and _NAMING.search(before):
+        return False
     if _BEFORE.search(before) or _AFTER.search(after) or _ANYWHERE.search(f"{before} {after}"):
         return False
     prose = [each for at, each in enumerate(above, 1) if mention.line - at not in in_blocks and each.strip()]

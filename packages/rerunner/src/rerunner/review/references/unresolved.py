@@ -9,7 +9,7 @@ from rerunner.git import Fault, Tree, ancestors, is_below, join
 from rerunner.review.changes.records import Side
 from rerunner.review.content import readable
 from rerunner.review.references import commands
-from rerunner.review.references.mentions import Kind, Mention, is_claim, mentions_in
+from rerunner.review.references.mentions import EVERY_LINE, Kind, Mention, is_claim, mentions_in
 from rerunner.setup.imports import is_prose
 from rerunner.setup.records import Agent, ProblemKind
 
@@ -39,8 +39,10 @@ class Reference(NamedTuple):
         return next((each for each in self.mentions[:_MAX_WEIGHED] if is_claim(self.text, each)), None)
 
 
-def unresolved(side: Side, wanted: Callable[[str], bool] = bool) -> dict[tuple[str, str], Reference]:
-    """Every reference that leads nowhere, by its file and name, in the files that are wanted."""
+def unresolved(
+    side: Side, words_for: Callable[[str], tuple[str, ...]] = lambda _: EVERY_LINE
+) -> dict[tuple[str, str], Reference]:
+    """Every reference that leads nowhere, by its file and name. Only lines with a file's words are read."""
     tree, found = side.tree, dict[tuple[str, str], Reference]()
     readers: defaultdict[str, list[Agent]] = defaultdict(list)
     offered = set()
@@ -55,11 +57,11 @@ def unresolved(side: Side, wanted: Callable[[str], bool] = bool) -> dict[tuple[s
             readers[path].append(context.agent)
     problems = (problem for context in side.contexts for problem in context.problems)
     reported = {(each.path, each.subject) for each in problems if each.kind is ProblemKind.BROKEN_IMPORT}
-    for file in sorted(filter(wanted, readers)):
+    for file in sorted(filter(words_for, readers)):
         text = readable(tree.stored(file)[0])
         # What is outside the clients' own folders is published, for use in other people's projects.
         published = file in offered and "/." not in f"/{file}"
-        for mention in mentions_in(text):
+        for mention in mentions_in(text, words_for(file)):
             if known := found.get((file, mention.name)):
                 known.mentions.append(mention)
                 continue
