@@ -295,4 +295,5 @@ def test_parallel_calls_do_not_refer_to_each_other_before_either_is_seen(request
     init(client, "reran")
     run = client.run(Parallel(Shell("cat app.py"), Shell("cat app.py")), Shell("cat app.py"))
     assert any(map(is_whole, run.results[:2]))
-    assert UNCHANGED in run.texts[2]
+    # A client may run the two in turn. The second is then a repeat, and asking once more gets the text whole.
+    assert UNCHANGED in run.texts[2] if all(map(is_whole, run.results[:2])) else is_whole(run.results[2])
