@@ -8,7 +8,6 @@ from itertools import islice
 
 from reran_core.text import decode_lossy
 from rerunner.git import Tree
-from rerunner.review.changes.records import Side
 from rerunner.review.findings import Finding, digest
 from rerunner.review.hidden_text import HiddenLine, describe, hidden_lines
 from rerunner.secrets import KnownSecrets, find_secrets
@@ -42,13 +41,13 @@ def unloaded_prose(tree: Tree, contexts: Sequence[Context]) -> Iterator[tuple[st
         yield path, readable(tree.stored(path)[0])
 
 
-def secrets_in(*sides: Side) -> KnownSecrets:
+def secrets_in(*sides: tuple[Tree, Sequence[Context]]) -> KnownSecrets:
     """The secrets in these set-ups, and any random value that their MCP servers are handed."""
-    contexts = [context for side in sides for context in side.contexts]
+    contexts = [context for _, loaded in sides for context in loaded]
     # Each file is read on every side: one that joins the set-up has an old text which no loader has read.
     paths = {path for context in contexts for path in context.texts}
     texts = [
-        *(readable(side.tree.read(path) or b"") for side in sides for path in paths),
+        *(readable(tree.read(path) or b"") for tree, _ in sides for path in paths),
         *(text for side in sides for _, text in unloaded_prose(*side)),
         *(line for context in contexts for _, line in command_lines(context)),
     ]
