@@ -8,7 +8,7 @@ from demo.stage import Stage, heading, say, show_command, show_output
 
 _PRICES = "".join(
     f'def price_{size}(count):\n    """Of {size}-packs."""\n    return count * {size} * 3\n\n\n'
-    for size in range(1, 13)
+    for size in range(1, 21)
 )
 _TESTS = """import pytest
 
@@ -51,8 +51,8 @@ def show(scratch: Path) -> None:
         agent("git status", "notes.txt")
         agent("git status", "reran: unchanged since turn 1")
         say("Lines that the agent already has are referred to.")
-        agent("sed -n 1,45p prices.py", "price_1(", most_lines=4)
-        agent("sed -n 1,48p prices.py", "elided by reran]")
+        agent("sed -n 1,90p prices.py", "price_1(", most_lines=4)
+        agent("sed -n 1,93p prices.py", "elided by reran]")
         say("A log loses its noise.")
         agent("pytest -v", "56 passed")
         say("After an edit the tests fail. The exit status sets the headline, and the details stay.")
