@@ -14,7 +14,8 @@ from cached_run.__main__ import main
 # What a call would otherwise import anew in each fork.
 _MODULES = """
     cached_run.cli.app cached_run.config.reading cached_run.record cached_run.store.turns cached_run.workspace
-    reran_core.state.scan reran_core.state.inputs ctypes yaml
+    reran_core.shell.git reran_core.shell.languages reran_core.shell.readers reran_core.state.scan
+    reran_core.state.inputs ctypes yaml
 """
 
 
