@@ -53,10 +53,12 @@ def prepared(folder: Path, packages: Path) -> Iterator[tuple[Callable[[], object
         time.sleep(3)
         check: list[str | Path] = [python, "-m", "cached_run", "run", "--", "echo", "checked"]
         command(check, cwd=project, env=env)()
-        yield (
-            lambda: [workload.call() for _ in range(10)],
-            command(check, cwd=project, env=env, expect=b"cached-run: cached"),
-        )
+
+        def ten_calls() -> None:
+            for _ in range(10):
+                workload.call()
+
+        yield ten_calls, command(check, cwd=project, env=env, expect=b"cached-run: cached")
     finally:
         command([python, "-m", "reran", "stop"], cwd=watched, env=env)()
 

@@ -98,7 +98,7 @@ def _run_commands(project: Path) -> Iterator[dict[str, object]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="use the small session in any case")
-    recordings = {
+    recordings: dict[str, tuple[list[Path], tuple[Floor, ...]]] = {
         "transcripts": (sorted(SHARED.glob("transcripts/*/*.jsonl.gz")), TRANSCRIPT_FLOORS),
         "sessions": (sorted(SHARED.glob("sessions/*-*.jsonl.gz")), SESSION_FLOORS),
     }
