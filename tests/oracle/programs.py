@@ -37,7 +37,7 @@ exit 1
 """
 
 _SERVE = r"""#!/bin/sh
-for i in $(seq 30); do echo "worker $i has handled a batch of $((i * 7)) requests from the queue"; done
+for i in $(seq 60); do echo "batch $i of the queue has been handled"; done
 echo "the queue has $(wc -l < a.py) entries"
 for word in alpha beta gamma delta epsilon zeta; do echo "heartbeat of the node $word, as expected"; done
 echo "config: $(seq 900 | tr '\n' ,)"

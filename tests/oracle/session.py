@@ -23,8 +23,9 @@ MINIFIED = ";".join(f"var item{number}=price({number})" for number in range(200)
 
 
 class Session:
-    def __init__(self, seed, scratch, hook, env, counts_turns=True, skip=None):
-        self.chance, self.seed = random.Random(seed), seed
+    def __init__(self, seed, scratch, hook, env, counts_turns=True, skip=None, only=""):
+        """`only` keeps the reading commands to those that start with it."""
+        self.chance, self.seed, self.only = random.Random(seed), seed, only
         self.repo = Repo.create(scratch / "project")
         self.versions = {name: [[self.line() for _ in range(self.chance.randint(40, 120))]] for name in FILES}
         drawn = self.chance.choice(["auto", "always", "always"])
@@ -35,6 +36,7 @@ class Session:
         files |= {"min.js": MINIFIED, "uv.lock": self.edited("b.py"), "old.txt": self.in_cp1251()}
         files["docs/reference/values.md"] = self.edited("b.py")
         self.repo.commit(files | {".reran.toml": settings, ".gitignore": "*.log\n", **PROGRAMS})
+        self.repo.write("uv.lock", self.edited("a.py"))
         os.symlink("a.py", self.repo.path / "link.py")
         self.env = {**env, "PATH": f"{self.repo.path}/bin:{env['PATH']}"}
         self.data = ProjectData(data_folder(env), str(self.repo.path))
@@ -89,13 +91,14 @@ class Session:
     def reading_command(self, name):
         first = self.chance.randint(1, 60)
         last = first + self.chance.randint(30, 120)
-        return self.chance.choice([
+        commands = [
             f"cat {name}", f"cat {name}", f"head -{last} {name}", f"tail -n +{first} {name}", "cat link.py",
             f"sed -n {first},{last}p {name}", f"nl -ba {name} | sed -n {first},{last}p", f"cat -n {name}",
             f"grep -n value {name}", "grep -rn 'value_[1-5]' src a.py", "cat build.log b.py", "ls -l . src",
             "git status", "git diff", "git diff --cached", "git log --stat -3", f"git show HEAD:{name}",
             "pytest", "serve", "grep -n item77= min.js a.py", "cat old.txt", "grep -rn value_ docs",
-        ])  # fmt: skip
+        ]  # fmt: skip
+        return self.chance.choice([command for command in commands if command.startswith(self.only)])
 
     def writing_command(self, name):
         return self.chance.choice([

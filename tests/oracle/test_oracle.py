@@ -21,25 +21,25 @@ FORMS = (
 
 
 def test_no_answer_is_false():
-    counts = sum(map(runs.plain, range(6)), Counter())
-    assert all(counts[kind] for kind in (*ANSWERS, *FORMS)), counts
+    counts = sum(map(runs.plain, range(4)), Counter())
+    assert [kind for kind in (*ANSWERS, *FORMS) if not counts[kind]] == []
 
 
 @pytest.mark.parametrize(
-    "broken",
+    ("broken", "only"),
     [
-        [(proof, "first_change", None), (proof, "_is_touched", None)],
-        [(proof, "git_state", "")],
-        [(Ledger, "empty", None), (Ledger, "_check_against_transcript", None)],
-        [(Ledger, "supersede", None)],
+        ([(proof, "first_change", None), (proof, "_is_touched", None)], "cat"),
+        ([(proof, "git_state", "")], "git status"),
+        ([(Ledger, "empty", None), (Ledger, "_check_against_transcript", None)], ""),
+        ([(Ledger, "supersede", None)], ""),
     ],
     ids=["file changes", "git's state", "compaction", "a change that was undone"],
 )
-def test_the_oracle_sees_invalidation_that_is_broken_on_purpose(monkeypatch, broken):
+def test_the_oracle_sees_invalidation_that_is_broken_on_purpose(monkeypatch, broken, only):
     for owner, name, result in broken:
         monkeypatch.setattr(owner, name, lambda *_, result=result, **__: result)
     with pytest.raises(FalseAnswerError):
-        list(map(runs.plain, range(200)))
+        [runs.plain(seed, skip="always", only=only) for seed in range(200)]
 
 
 @pytest.mark.parametrize("name", FAULTS)

@@ -235,7 +235,7 @@ def _with_references(case: Case, ledger: Ledger, abridged: Shortened | None) -> 
     if Numbering.HITS in numbering and not is_view:
         files = references.searched_files(lines)
         named = views.named_files(call.command) if "" in files else []
-        hit_sources = ledger.numbered_sources([*filter(None, files), *named])
+        hit_sources = ledger.numbered_sources([*filter(None, files), *named], references.sample_hits(lines))
     if not sources and not hit_sources:
         return None
     runs = find_runs(lines, sources, shortest)

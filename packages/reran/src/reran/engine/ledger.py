@@ -187,12 +187,14 @@ class Ledger:
         """The last few outputs of a command, newest first."""
         return [_as_source(*row) for row in islice(self._select("command = ?", command), _MOST_PAST_RUNS)]
 
-    def numbered_sources(self, names: Sequence[str]) -> list[Source]:
-        """The newest views and searches with line numbers that mention one of these file names."""
-        wanted = [name.encode(errors="replace") for name in names]
-        rows = (row for row in self._select("1") if any(name in row[0] for name in wanted))
+    def numbered_sources(self, names: Sequence[str], samples: Sequence[str]) -> list[Source]:
+        """The newest results with line numbers that mention one of the file names and one of the samples."""
+        rows = self._select("1") if names else []
+        for texts in (names, samples):
+            wanted = [text.encode(errors="replace") for text in texts]
+            rows = [row for row in rows if any(text in row[0] for text in wanted)][: 2 * _MOST_SOURCES]
         numbered = (row for row in rows if _read_delivery(row[0]).numbering)
-        return [_as_source(*row) for row in islice(numbered, _MOST_SOURCES)] if names else []
+        return [_as_source(*row) for row in islice(numbered, _MOST_SOURCES)]
 
     def at_turn(self, turn: int) -> tuple[Delivery, bool] | None:
         """A delivery that the reader still has, and whether it is the latest of its command."""

@@ -17,6 +17,7 @@ _LEAST_SAVING_PER_END = 200
 # With fewer lines between its markers into different results, a view is a puzzle.
 _FEWEST_LINES_BETWEEN_SOURCES = 8
 _FEWEST_HITS = 3
+_MOST_SAMPLES = 30
 _MARKER = re.compile(r"\[\+(\d+) lines elided by reran\]")
 
 
@@ -82,6 +83,12 @@ def searched_files(lines: Sequence[Line]) -> list[str]:
     """The names of the files with enough hits for a reference. A search of one file names none: ""."""
     counts = Counter(line.file for line in lines if line.number is not None)
     return [os.path.basename(file) for file, hits in counts.most_common(20) if hits >= _FEWEST_HITS]
+
+
+def sample_hits(lines: Sequence[Line]) -> list[str]:
+    """The text of a few hits, by which most earlier results are ruled out unread."""
+    bodies = [line.body for line in lines if line.number is not None]
+    return bodies[:: max(_FEWEST_HITS, len(bodies) // _MOST_SAMPLES)]
 
 
 def _known_hits(
