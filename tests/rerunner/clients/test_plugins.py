@@ -100,6 +100,7 @@ def test_a_change_that_breaks_a_plugin_blocks(repo, change, expected):
         {HOOKS: hooks("node ${CLAUDE_PLUGIN_ROOT}/dist/built.js"), ".gitignore": "dist\n"},
         {MARKETPLACE: marketplace(LINT, {"name": "far", "source": {"source": "github", "repo": "a/b"}})},
         {"tests/fixtures/bad/.claude-plugin/plugin.json": "{", "tests/bad/SKILL.md": "x"},
+        {"docs/ja/skills/deploy/SKILL.md": "A translation."},
         {".claude-plugin/plugin.json": {"name": "root"}, ".mcp.json": {"db": {"command": "db"}}},
         {MANIFEST: '\ufeff{\r\n"name": "lint", "author": "me"}\r\n'},
     ],

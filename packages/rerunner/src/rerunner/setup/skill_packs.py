@@ -15,13 +15,13 @@ MAX_DESCRIPTION = 1024
 _MAX_COMPATIBILITY = 500
 _UNPUBLISHED = re.compile(
     r"(?i)(?:^|/)_*(?:tests?|e2e|evals?|(?:test[-_]?)?fixtures?|test[-_]?data|examples?|samples?|templates?"
-    r"|node_modules|vendor|third[-_]party)_*/"
+    r"|docs?|node_modules|vendor|third[-_]party)_*/"
 )
 _IN_A_TOOLS_FOLDER = re.compile(r"^\.|/\.[^/]+/skills?/")
 
 
 def is_published(folder: str) -> bool:
-    """False for what lies among tests, samples or other people's code, where faults are often meant."""
+    """False for what lies among tests, samples, docs or other people's code: nobody installs that."""
     return not _UNPUBLISHED.search(folder[: folder.rfind("/") + 1]) and not _UNPUBLISHED.fullmatch(
         f"{folder}/"
     )
