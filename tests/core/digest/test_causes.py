@@ -158,6 +158,29 @@ def test_a_duplicate_keeps_a_new_warning_and_the_first_few_keep_new_prints():
     assert "WARNING: disk full" in text
 
 
+@pytest.mark.parametrize("odd_one", [0, 5])
+def test_a_duplicate_keeps_a_print_whose_number_stands_out(odd_one):
+    prints = [f"status {503 if index == odd_one else 200}" for index in range(8)]
+    text = pytest_log(*(("OSError: closed", 3, each) for each in prints)).text()
+    assert (text.count("status 503"), text.count("status 200")) == (1, 1)
+
+
+def test_prints_that_differ_in_their_numbers_every_time_are_shown_once():
+    text = pytest_log(*(("OSError: closed", 3, f"order {index}") for index in range(8))).text()
+    assert re.findall(r"order \d", text) == ["order 0"]
+
+
+def test_a_test_file_that_does_not_compile_is_shown_without_the_frames_of_the_importer(tmp_path):
+    (tmp_path / "test_cart.py").write_text("def total(:\n")
+    argv = [sys.executable, "-m", "pytest", "-q"]
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    text = DEBUGGING["pytest-first"]._replace(output=done.stdout, status=done.returncode).text()
+    assert "_pytest" in done.stdout
+    assert "_pytest" not in text
+    assert all(each in text for each in ('test_cart.py", line 1', "def total(:", "SyntaxError"))
+
+
 @pytest.mark.parametrize("name", [*LOGS, *(f"debugging/{name}" for name in DEBUGGING)])
 def test_a_digest_adds_up_and_is_never_longer_than_its_log_and_headline(name):
     log = LOGS.get(name) or DEBUGGING[name.removeprefix("debugging/")]

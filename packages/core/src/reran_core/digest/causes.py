@@ -14,6 +14,7 @@ _ADDRESS = r"\b0x[0-9a-fA-F]{6,16}\b"
 _ASSERTION = r"(?i)assert|expect|\bwant\b"
 _MANY_PLACES = 5
 _OTHER_PRINTS_SHOWN = 2
+_ODD_LINES_SHOWN = 5
 _LONGEST_LIST = 1400
 _LONGEST_LIST_OF_PLACES = 2000
 _SHARED_START = r"[^\s\[]+(?=\[)|[^\[(]+(?:::| > | › |/)"
@@ -42,7 +43,9 @@ def group_failures(failures: Iterable[Failure], recaps: Mapping[int, str], marks
         for position, line in first.block.items():
             marks[position] = PROTECTED if line else BLANK
         first.block.drop_repeats([*first.library_frames, *_quoted_before(first, quoted)])
-        _drop_duplicates(first, others)
+        if others:
+            _drop_duplicates(first, others)
+            _keep_odd_numbers(first, others)
         places = {name: each.place for each in (first, *others) for name in (each.name, *each.also)}
         groups.append(Group(first, tuple(places), _note(places)))
     named = {name for group in groups for name in group.names[1:]}
@@ -92,7 +95,7 @@ def _quoted_before(failure: Failure, quoted: set[int]) -> list[int]:
 
 def _drop_duplicates(first: Failure, others: Sequence[Failure]) -> None:
     """Of a duplicate there stays any warning or error that is new, and for the first few, new prints too."""
-    shown = set(map(without_numbers, first.block.lines)) if others else set()
+    shown = set(map(without_numbers, first.block.lines))
     with_prints = 0
     for failure in others:
         known = {*failure.headings, *failure.message, *failure.frames, *failure.library_frames}
@@ -110,6 +113,27 @@ def _drop_duplicates(first: Failure, others: Sequence[Failure]) -> None:
         shown.update(without_numbers(new[position]) for position in kept if position in new)
         failure.block.drop_repeats(failure.block.positions)
         failure.block.protect_at([*failure.headings, *kept] if kept else ())
+
+
+def _keep_odd_numbers(first: Failure, others: Sequence[Failure]) -> None:
+    """Where most print a line with the same numbers, the first few with other numbers keep that line."""
+    printed = [_printed(each) for each in (first, *others)]
+    counts = Counter(line for lines in printed for line in set(lines.values()))
+    steady = {without_numbers(line) for line, count in counts.items() if 2 * count > len(printed)}
+    shown, room = set(printed[0].values()), _OTHER_PRINTS_SHOWN
+    for failure, lines in zip(others, printed[1:], strict=True):
+        odd = [at for at, line in lines.items() if line not in shown and without_numbers(line) in steady]
+        if odd:
+            failure.block.protect_at([*failure.headings, failure.prints[0], *odd[:_ODD_LINES_SHOWN]])
+            shown.update(lines.values())
+            room -= 1
+        if not room:
+            break
+
+
+def _printed(failure: Failure) -> dict[int, str]:
+    prints = set(failure.prints)
+    return {position: line for position, line in failure.block.items() if line and position in prints}
 
 
 def _note(places: Mapping[str, str]) -> Note | None:

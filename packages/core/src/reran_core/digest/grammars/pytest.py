@@ -60,6 +60,7 @@ _CHAINED = re.compile(
     r"(?:The above exception|During handling of the above|Traceback|Hint: |ImportError while).+"
 )
 _PLACE = re.compile(r"(\S.*\.\w+|<[^>]+>):(\d+):(?: (in \S+)| [\w.]+)?")
+_SYNTAX_ERROR_PLACE = re.compile(r'E +File "(.+)", line (\d+)')
 _SOURCE = re.compile(r"[ >]   .*")
 _TRACE_LINE = any_of(_MESSAGE.pattern, _PLACE.pattern, _SOURCE.pattern, r"\w+ += .*|")
 _PLURALS = {"error": "error(s)", "errors": "error(s)", "warning": "warning(s)", "warnings": "warning(s)"}
@@ -171,6 +172,10 @@ def _read_failure(name: str, block: Log) -> Failure:
     frames = _frames(trace, message) if message else []
     if not frames:
         return read_failure(name, block, frames=python_frames(trace), prints=prints, excerpts=())
+    if all(frame.is_library for frame in frames):
+        # A file that doesn't compile has no frame, and only the message names its place.
+        for position, found in trace.find(_SYNTAX_ERROR_PLACE).items():
+            frames.insert(0, Frame(f"{found[1]}:{found[2]}", position, [], is_library(found[1])))
     aside = [position for position in trace.positions if position not in message]
     excerpts = [trace.at(frame.lines).where(_SOURCE) for frame in frames]
     noise = trace.where(_WORKER)
