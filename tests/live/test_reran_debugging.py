@@ -86,7 +86,7 @@ def test_fifty_nine_failures_read_as_three_causes_and_a_rerun_says_what_is_fixed
 
     text = run[second].text
     assert len(text.encode()) < 2000
-    assert "pytest: fixed, going by the totals: test_shop.py::test_tax; 58 still fail]" in text
+    assert "pytest: fixed, unless renamed or replaced: test_shop.py::test_tax; 58 still fail]" in text
     assert text.count("fails word for word as in turn 1 · pytest") == 2
     assert "and 52 more; 1 still fails]" in run[third].text
 

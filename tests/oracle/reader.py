@@ -193,7 +193,7 @@ class Reader:
         require(last and self._at_turn(runs[-1:], found["turn"]), "that is not the reader's last run")
         before, now = _tests("FAILED", last[0].meaning), _tests("FAILED", truth)
         fixed = (before - now) & _tests("PASSED", truth)
-        facts = {"fixed": fixed, "fixed, going by the totals": fixed, "new": now - before}
+        facts = {"fixed": fixed, "fixed, unless renamed or replaced": fixed, "new": now - before}
         facts["no longer listed, maybe not run"] = before - now
         told = 0
         for part in found["parts"].split("; "):

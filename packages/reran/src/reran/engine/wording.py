@@ -81,7 +81,7 @@ def _lines_command(recall: str, first: int, count: int) -> str:
 def what_changed(last_run: str, changes: Changes, still_failing: int) -> str:
     lists = {
         "fixed": changes.fixed,
-        "fixed, going by the totals": changes.fixed_by_totals,
+        "fixed, unless renamed or replaced": changes.fixed_by_totals,
         "new": changes.new,
         "no longer listed, maybe not run": changes.unlisted,
     }

@@ -28,7 +28,7 @@ _FAILED = re.compile(r"FAILED \(exit (-?\d+)\)")
 _HEADLINE = re.compile(r"FAILED \(exit -?\d+\).*|.* · exit (?:0|unknown)")
 _NOTE = "[reran: "
 _SINCE = re.compile(r"\[reran: since turn (\d+) · ")
-_FIXED = re.compile(r"[:;] fixed(?:, going by the totals)?: (.*?)(?: and \d+ more)?(?:;|\]$)")
+_FIXED = re.compile(r"[:;] fixed(?:, unless renamed or replaced)?: (.*?)(?: and \d+ more)?(?:;|\]$)")
 
 
 class Audit:
