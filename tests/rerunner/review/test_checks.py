@@ -273,3 +273,8 @@ def test_nothing_from_the_repository_is_run(repo):
     repo.write("yaml.py", "open('ran', 'w')\n")
     assert repo.run("rerunner", "diff").returncode == 0
     assert not (repo.path / "ran").exists()
+
+
+def test_a_key_in_a_skills_own_tests_only_warns(repo):
+    files = {SKILL: skill("Ships."), ".claude/skills/deploy/tests/test_a.py": KEYS[0]}
+    assert [(each.id, each.blocks) for each in findings_in(repo, files)] == [("secret", False)]

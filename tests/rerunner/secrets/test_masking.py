@@ -13,12 +13,14 @@ from tests.support.setups import build, hooks, made_up_key, run_rerunner
 SHORT, LONG = made_up_key("q", 15), made_up_key("w", 39)
 HEX = made_up_key("a", 39, "0123456789abcdef")
 UUID = "-".join([HEX[:8], HEX[8:12], HEX[12:16], HEX[16:20], HEX[20:32]])
+JWT_HEADER = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9"
 OUTPUTS = [
     *(("diff", "--format", name) for name in ("text", "markdown", "json", "sarif")),
     ("context",),
     ("context", "--json"),
 ]
 SURE = [
+    ("jwt: VALUE", f"{JWT_HEADER}.eyJzdWIiOiJtYXJpYSJ9.{LONG}"),
     ('"DB_PASS": "VALUE"', SHORT),
     ('"DB_PASSWORD": "VALUE"', f"{SHORT[:4]}(;&{SHORT[4:]}"),
     ("PGPASSWORD=VALUE psql", SHORT),
@@ -41,6 +43,8 @@ SURE = [
     ("serve --token \\\n  VALUE", LONG),
 ]
 DOUBTFUL = [
+    ("Authorization: Bearer VALUE...", JWT_HEADER),
+    ("token: VALUE", f"{JWT_HEADER}.eyJzdWIiOiIxMjM0NTY3ODkwIn0.{LONG}"),
     ("--key VALUE", UUID),
     ("cache_key: VALUE", HEX),
     ("next_page_token=VALUE", LONG),

@@ -12,6 +12,7 @@ from rerunner.setup.records import Context, ListingKind, Problem, Shown
 from rerunner.wording import quoted
 
 _RECOMMENDED_SKILL_LINES = 500  # by the Agent Skills specification
+_TEST_FOLDER = re.compile(r"/(?:tests?|__tests__|fixtures|testdata)/")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
 
@@ -57,7 +58,10 @@ def _content(tree: Tree, context: Context) -> Iterator[Finding]:
         if not is_prose(path) and path in context.companions:
             # Scripts and their sample data have honest uses for escape characters.
             text = _CONTROLS.sub(" ", text)
-        yield from content_findings(path, text, tuple(line for file, line in commands if file == path))
+        # A skill's own tests are full of made-up keys, which look just like real ones.
+        sample = _TEST_FOLDER.search(path) and path in context.companions
+        for finding in content_findings(path, text, tuple(line for file, line in commands if file == path)):
+            yield finding._replace(weight=Severity.WARNING) if sample and finding.id == "secret" else finding
 
 
 def _advice(context: Context, tree: Tree) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 
 from rerunner.secrets.credentials import credentials
 from rerunner.secrets.key_formats import formatted_keys
-from rerunner.secrets.values import Secret, is_name, looks_chosen
+from rerunner.secrets.values import Secret, is_name, is_sample_jwt, looks_chosen
 
 T = TypeVar("T")
 
@@ -24,7 +24,8 @@ _WORD = re.compile(rf"\S{{{_PIECE},}}")
 
 def find_secrets(text: str) -> list[Secret]:
     """The likely secrets in a text, in order and not overlapping."""
-    return _merged([secret for secret in _scan_file(text) if secret.likely])
+    likely = (secret for secret in _scan_file(text) if secret.likely)
+    return _merged([secret for secret in likely if not is_sample_jwt(text[secret.start : secret.end])])
 
 
 def mask(text: str) -> str:

@@ -12,6 +12,7 @@ _REFERENCE = re.compile(r"^[$%<{@~]|\$\{|\{\{|://|^\.{0,2}/[a-z.]+/|^[A-Za-z_]+(
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NAME_PART = re.compile(r"(?:[A-Z]?[a-z]*|[A-Z]+)\d{0,8}[a-z]?")
 _STOCK_WORDS = re.compile(r"pass|secret|strong|admin|qwerty|letmein|abcd")
+_SAMPLE_CLAIMS = "eyJzdWIiOiIxMjM0NTY3ODkw"  # {"sub":"1234567890
 _LOOK_ALIKES = str.maketrans("@4310$5", "aaeioss")
 
 
@@ -28,6 +29,13 @@ def entropy(value: str) -> float:
 
 def is_placeholder(value: str) -> bool:
     return bool(_PLACEHOLDER.search(value))
+
+
+def is_sample_jwt(value: str) -> bool:
+    """Whether it is a JSON Web Token with no signature, or with the subject of the one that manuals copy."""
+    parts = value.split(".")
+    unsigned = len(parts) < 3 or len(parts[2]) < 16
+    return value.startswith(("eyJhbGci", "eyJ0eXAi")) and (unsigned or parts[1].startswith(_SAMPLE_CLAIMS))
 
 
 def is_uuid(value: str) -> bool:
