@@ -60,6 +60,7 @@ def counted(repo, line, cwd="."):
         ("packages/core", "pnpm -r test", None),
         ("packages/core", "pnpm -w test", None),
         ("packages/core", "npm test --workspaces", None),
+        (".", "npm test -w site --include-workspace-root", None),
         ("packages/core", "turbo run test", None),
         ("packages/core", "eslint ..", None),
         ("packages/core", "eslint '../*/src'", None),
@@ -85,6 +86,44 @@ def test_pnpms_own_file_decides(repo, text, names):
     write_workspace(repo)
     repo.write("pnpm-workspace.yaml", text)
     assert counted(repo, "pnpm -F core test") == names
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "names"),
+    [
+        ("bin/inner.sh", "# See ../../README.md\nvitest run . >/dev/null; sh bin/outer.sh", "core lint"),
+        ("bin/inner.sh", "pnpm -F alone build", None),
+        ("bin/inner.sh", "cd ../alone && make", None),
+        ("bin/inner.sh", 'node "$TOP/packages/alone/package.json"', None),
+        ("bin/inner.sh", "npm run all", None),
+        ("vitest.config.mts", "alias: {alone: resolve(__dirname, '../alone/src')}", "alone core lint"),
+        ("jest.config.js", "roots: ['<rootDir>/../alone']", "alone core lint"),
+    ],
+)
+def test_shell_scripts_and_tool_settings_may_reach_other_packages(repo, file, text, names):
+    write_workspace(repo)
+    scripts = {"test": "sh bin/outer.sh", "all": "pnpm -r test"}
+    repo.write("packages/core/package.json", json.dumps({"name": "@x/core", "scripts": scripts}))
+    repo.write("packages/core/bin/outer.sh", '. "$(dirname "$0")/inner.sh"')
+    repo.write(f"packages/core/{file}", text)
+    assert counted(repo, "pnpm -F core test") == names
+
+
+@pytest.mark.parametrize(
+    ("script", "names"),
+    [
+        ("run-s test:*", None),
+        ("concurrently 'npm:test:*'", None),
+        ("concurrently npm:test:all", None),
+        ("pnpm run '/^test:.*/'", None),
+        ("run-s lint:*", "core lint"),
+    ],
+)
+def test_a_script_may_call_others_by_a_wildcard(repo, script, names):
+    write_workspace(repo)
+    scripts = {"check": script, "test:all": "pnpm -r test", "lint:js": "eslint ."}
+    repo.write("packages/core/package.json", json.dumps({"name": "@x/core", "scripts": scripts}))
+    assert counted(repo, "pnpm -F core check") == names
 
 
 def test_a_broken_manifest_makes_the_whole_project_count(repo):

@@ -45,6 +45,18 @@ def test_what_defines_the_command_is_an_input(project, line, file, stays):
     assert project.is_hit(*line.split()) == stays
 
 
+def test_code_that_a_shell_script_calls_is_an_input(project):
+    project.configure({"command": "check **", "inputs": ["src/**"]})
+    stays = {"bin/lib.sh": False, "tools/unit.js": False, "bin/other.sh": True, "run.log": True}
+    project.write("package.json", json.dumps({"scripts": {"unit": "node tools/unit.js"}}))
+    project.write("bin/all.sh", '. "${HERE}/lib.sh"\nnpm run unit >run.log\n')
+    project.commit(dict.fromkeys(("src/a.js", *stays), ""))
+    project.cli("run", "check", "bin/all.sh")
+    for name, is_hit in stays.items():
+        project.write(name, "exit 1")
+        assert project.is_hit("check", "bin/all.sh") == is_hit, name
+
+
 @pytest.mark.parametrize(
     "folder",
     [

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from glob import glob
 from typing import Any
 
-from cached_run.command import Command, bare_words, possible_paths
+from cached_run.command import Command, bare_words, from_argv, possible_paths
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.roots import ancestors, is_within
@@ -17,7 +17,11 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _LARGEST_SCRIPT = 256 * 1024
 _RUNNERS = frozenset(["bun", "gmake", "lerna", "make", "node", "npm", "nx", "pnpm", "turbo", "yarn"])
 # With one of these, scripts run in other packages than the current one.
-_REACHES_PACKAGES = r"-[rFw]|-ws|--(recursive|filter|workspaces?)(=.*)?|-F.+|workspaces?|turbo|nx|lerna"
+_REACHES_PACKAGES = r"""(?x) -[rFw] | -ws | -F.+ | --?iwr | workspaces? | turbo | nx | lerna
+    | --(recursive|filter|workspaces?|include-workspace-root)(=.*)?"""
+# The folder in `$DIR/x`, `${0%/*}/x` or `"$(dirname "$0")"/x`.
+_COMPUTED_FOLDER = r'(\$\w+|[)}])"?/'
+_CODE_SUFFIXES = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".rb", ".pl", ".awk")
 _DEFINITIONS = r"""(?ix) package(-lock)?\.json | .*\.lockb? | pnpm-.*\.yaml | (turbo|nx|deno|biome)\.jsonc?
     | (gnu)?makefile | .*\.mk | \.?justfile | taskfile.*\.ya?ml | \.?mise.*\.toml | rakefile | gemfile
     | pyproject\.toml | setup\.(py|cfg) | \.?(tox|pytest|mypy|ruff|uv|hatch)\.(ini|toml) | noxfile\.py
@@ -63,7 +67,11 @@ def reached(names: Iterable[str], scripts: Mapping[str, str]) -> dict[str, str]:
     while waiting:
         if (name := waiting.pop()) in scripts and name not in found:
             found[name] = scripts[name]
-            waiting += (*re.findall(r"[\w:./-]+", scripts[name]), f"pre{name}", f"post{name}")
+            # concurrently says `npm:lint` for `npm run lint`; it and `run-s` take `test:*` for many scripts.
+            text = re.sub(r"\b(p?npm|yarn|bun):", "", scripts[name])
+            starts = tuple(re.findall(r"(?<![\w:./-])(\w[\w:-]*)\.?\*", text))
+            waiting += (*re.findall(r"[\w:./-]+", text), f"pre{name}", f"post{name}")
+            waiting += (each for each in scripts if each.startswith(starts))
     return found
 
 
@@ -116,10 +124,43 @@ def named_paths(command: Command, cwd: str, scripts: Iterable[tuple[str, str]]) 
     return named.union(*(_named_paths(bare_words(text), folder) for folder, text in scripts))
 
 
+def follow_shell_scripts(
+    command: Command, cwd: str, root: str, folders: Sequence[str]
+) -> tuple[list[str], set[str]]:
+    """The text of the project's shell scripts behind a command, at any depth, and the paths they may name."""
+    texts: list[str] = []
+    paths: set[str] = set()
+    seen: set[str] = set()
+    run = run_scripts(command, folders)
+    waiting = [(cwd, path) for path in _named_paths(command.bare_words, cwd)]
+    waiting += ((folder, path) for folder, text in run for path in _named_paths(bare_words(text), folder))
+    while waiting:
+        folder, file = waiting.pop()
+        is_own = is_within(file, root) and "/node_modules/" not in file.removeprefix(root)
+        if file in seen or not is_own or not os.path.isfile(file):
+            continue
+        seen.add(file)
+        for script in shell_scripts([file]):
+            text = re.sub(_COMPUTED_FOLDER, " ./", re.sub(r"(?m)^\s*#.*", "", script))
+            words = bare_words(text)
+            run = run_scripts(from_argv(words), folders)
+            named = named_paths(from_argv(words), folder, run)
+            # A script often works from its own folder, or from one above it.
+            for above in (each for each in ancestors(os.path.dirname(file)) if is_within(each, root)):
+                named.update(filter(os.path.isfile, _named_paths(words, above)))
+            texts += (text, *(each for _, each in run))
+            paths |= named
+            waiting += ((folder, path) for path in named)
+    return texts, paths
+
+
 def defining_files(command: Command, cwd: str, root: str, packages: Iterable[str]) -> set[str]:
     """The project's manifests, lock files and tool settings that apply to a command, and files it names."""
     folders = script_folders(command, cwd, root, packages)
     files = named_paths(command, cwd, run_scripts(command, folders))
+    # Only code counts here, since a shell script also names the logs that it writes.
+    _, called = follow_shell_scripts(command, cwd, root, folders)
+    files.update(file for file in called if file.endswith(_CODE_SUFFIXES) or os.access(file, os.X_OK))
     for folder in folders:
         files.update(f"{folder}/{name}" for name in os.listdir(folder) if re.fullmatch(_DEFINITIONS, name))
         files.update(_makefiles(folder))

@@ -28,6 +28,7 @@ _FILTER_OPTIONS = {
     "pnpm": ("-F", "--filter"),
     "yarn": ("workspace",),
 }
+_SETTINGS = r"[tj]sconfig.*\.json|.*\.config\.(\w+\.)?([cm]?[jt]s|json)"
 _NO_BEARING = ("run", "run-script", "exec", "-s", "--silent", "--if-present", "--stream", "--no-install")
 
 
@@ -73,7 +74,7 @@ def packages_of(command: Command, cwd: str, root: str, cache: CacheFolder | None
         for package in packages
         if not any(is_within(package.folder, each) or is_within(each, package.folder) for each in folders)
     ]
-    if not chosen or any(_reaches_further(rest, package, cwd, folders, others) for package in chosen):
+    if not chosen or any(_reaches_further(rest, each, cwd, root, folders, others) for each in chosen):
         return None
     return WorkspacePart(tuple(package.name for package in kept), folders, tuple(others))
 
@@ -196,28 +197,30 @@ def _with_dependencies(starts: list[Package], packages: list[Package]) -> list[P
 
 
 def _needs(package: Package, *, is_top: bool) -> tuple[set[str], set[str]]:
-    """The names and the paths that a package's manifest and its TypeScript settings refer to."""
+    """The names and the paths that a package's manifest and its tools' settings refer to."""
     text = ascii([package.manifest.get(key) for key in (*_DEPENDENCY_KEYS, "overrides")])
     # Besides the keys, `"a": "workspace:b@*"` names b.
     names = set(re.findall(r"@?[\w.-]+(?:/[\w.-]+)?", text))
     paths = re.findall(r"(?:file|link|portal|workspace):([\w./@ -]+)", text)
     if not is_top:
-        settings = (name for name in os.listdir(package.folder) if re.fullmatch(r"tsconfig.*\.json", name))
+        settings = (name for name in os.listdir(package.folder) if re.fullmatch(_SETTINGS, name))
         texts = [os.fsdecode(read_bytes(f"{package.folder}/{name}")) for name in settings]
         paths += re.findall(r"\.\./[\w./@-]+", " ".join([ascii(package.manifest), *texts]))
     return names, {os.path.normpath(os.path.join(package.folder, path)) for path in paths}
 
 
 def _reaches_further(
-    words: Sequence[str], package: Package, cwd: str, kept: Sequence[str], others: Sequence[str]
+    words: Sequence[str], package: Package, cwd: str, root: str, kept: Sequence[str], others: Sequence[str]
 ) -> bool:
-    """Whether the command or the package's script names other packages, or files that wouldn't count."""
+    """Whether the command or a script behind it names other packages, or files that wouldn't count."""
     command = Command(tuple(words), tuple(words))
     run = scripts.run_scripts(command, [package.folder])
-    if any(scripts.reaches_packages(each) for each in (words, *(bare_words(text) for _, text in run))):
-        return True
     folder = cwd if is_within(cwd, package.folder) else package.folder
-    for path in scripts.named_paths(command, folder, run):
+    texts, paths = scripts.follow_shell_scripts(command, folder, root, [package.folder])
+    texts += (text for _, text in run)
+    if any(scripts.reaches_packages(each) for each in (words, *map(bare_words, texts))):
+        return True
+    for path in paths | scripts.named_paths(command, folder, run):
         fixed = os.path.dirname(path.partition("*")[0]) if "*" in path else path
         is_uncounted = any(is_within(fixed, other) or is_within(other, fixed) for other in others)
         is_text = is_prose(os.path.basename(path).encode(errors="replace")) or os.path.isdir(fixed)
