@@ -45,6 +45,15 @@ def test_what_defines_the_command_is_an_input(project, line, file, stays):
     assert project.is_hit(*line.split()) == stays
 
 
+def test_a_check_with_inputs_may_write_a_git_ignored_file_that_it_names(project):
+    project.configure({"command": "check **", "inputs": ["src/**"]})
+    project.program('echo run >> "$1"')
+    project.write("out/log", "")
+    assert [project.is_hit("check", "out/log") for _ in range(2)] == [False, True]
+    project.write("out/log", "edited")
+    assert not project.is_hit("check", "out/log")
+
+
 def test_code_that_a_shell_script_calls_is_an_input(project):
     project.configure({"command": "check **", "inputs": ["src/**"]})
     stays = {"bin/lib.sh": False, "tools/unit.js": False, "bin/other.sh": True, "run.log": True}

@@ -1,14 +1,14 @@
 """Which files count for a check: the whole project, its `inputs`, or its part of a workspace."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cached_run.check import Check
 from cached_run.config.model import cache_place
 from cached_run.store.folder import fingerprint, open_cache
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
-from reran_core.state.records import DECLARED, DEPENDENCIES, Scope, Snapshot
+from reran_core.state.records import DECLARED, DEPENDENCIES, SURROUNDING, FolderRecord, Scope, Snapshot
 from reran_core.state.roots import is_within, project_root
 
 _LARGEST_DEFINITION = 64 * 1024 * 1024
@@ -88,6 +88,8 @@ def defining_files(check: Check, scope: Scope, snapshot: Snapshot) -> tuple[tupl
     from cached_run import scripts
 
     files = scripts.defining_files(check.command, check.cwd, scope.root, manifest_folders(snapshot))
+    # A git-ignored file counts as the run left it, so that a recipe may write a log.
+    files.difference_update(_surroundings_in({os.path.dirname(file) for file in files}, snapshot))
     counted = (file for file in files if not any(is_within(file, path) for path in scope.excluded))
     # A named report is an output, or is dealt with as one that the check reads.
     counted = (file for file in counted if not any(is_within(file, path) for path in snapshot.reports))
@@ -98,6 +100,13 @@ def manifest_folders(snapshot: Snapshot) -> Iterable[str]:
     """The project's folders that hold a package.json."""
     folders = (os.fsdecode(visit[0]) for visit, *_ in snapshot.folders if visit[1] != DEPENDENCIES)
     return (folder for folder in folders if os.path.isfile(os.path.join(folder, "package.json")))
+
+
+def _surroundings_in(folders: set[str], snapshot: Snapshot) -> Iterator[str]:
+    for record in map(FolderRecord._make, snapshot.folders):
+        if (folder := os.fsdecode(record.visit[0])) in folders:
+            names = (name for name, role, _, _ in record.entries() if role == SURROUNDING)
+            yield from (os.path.join(folder, os.fsdecode(name)) for name in names)
 
 
 def _content_hash(file: str) -> str:
