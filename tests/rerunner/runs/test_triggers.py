@@ -78,6 +78,13 @@ def test_triggers_that_did_not_run_are_named(project):
     assert (done.status, "The triggers of `release`, `deploy` did not run" in done.stdout) == (0, True)
 
 
+def test_a_near_miss_is_pointed_out_for_a_custom_agent(project):
+    triggers = [{"skill": name, "should": ["a"]} for name in ("relase", "kept-elsewhere", "deploy")]
+    project.suite(command=AGENT, task=None, trigger=triggers)
+    notes = [each for each in project.run("--dry-run").data["notes"] if "names no skill" in each]
+    assert notes == ["Trigger `relase` names no skill on either side. Did you mean `release`?"]
+
+
 def test_an_edited_trigger_is_due_and_dropping_a_prompt_loosens_the_gate(project):
     project.suite(
         command=reporting(calls=[]), task=None, trigger=[TRIGGERS[0] | {"should": ["ship"]}, TRIGGERS[1]]

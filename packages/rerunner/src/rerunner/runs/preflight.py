@@ -55,6 +55,11 @@ def assertion_notes(planner: Planner, tasks: Sequence[Task]) -> Iterator[str]:
         each.name for side in sides for context in trees.contexts(side) for each in context.mcp_servers
     }
     yield from _idle_paths(planner, tasks)
+    # An agent of the user's own may have other skills, so only a near miss is worth a word.
+    for wanted in dict.fromkeys(task.skill for task in tasks if isinstance(task, TriggerTask)):
+        is_known = any(names_skill(wanted, name) for name in skills)
+        if not is_known and (close := did_you_mean(wanted, sorted(skills))):
+            yield f"Trigger {quoted([wanted])} names no skill on either side. Did you mean {quoted([close])}?"
     for task in () if planner.suite.command else tasks:
         for pattern in (*task.expect_tools, *task.must_not_use):
             if (skill := skill_in(pattern)) and not any(names_skill(skill, name) for name in skills):
