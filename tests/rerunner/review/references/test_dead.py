@@ -30,10 +30,14 @@ CLAIMS = [
     "Requests go through `client.py`.",
     "Run `python src/api/client.py --help`.",
     "Handlers live in `src/api/`.",
+    "Don't forget to update `src/api/client.py`.",
+    "Never commit without running `python src/api/client.py`.",
     "Don't guess; read `src/api/client.py`.",
     "Use `src/api/client.py` instead of `requests`.",
 ]
 NO_CLAIMS = [
+    "Don't forget that we never import `src/api/client.py`.",
+    "The tests must run without `src/api/client.py`.",
     "Never import `src/api/client.py`.",
     "Do **not** bring\nback `src/api/client.py`.",
     "Use `src/main.py` instead of `src/api/client.py`.",

@@ -65,6 +65,10 @@ _BEFORE = re.compile(
     rf"(?i)\b(?:{_BAN})\b[^,;:—(]*$|❌"
     rf"|\b(?:{_TO_BE_MADE}|remov\w+|delet\w+|old|legacy|was|if)\b(?:\W+\w+){{0,3}}\W*$"
 )
+# Two negatives that ask for what follows: "don't forget", "never commit without".
+_DEMAND = re.compile(
+    r"(?i)\b(?:never|not|don't) (?:forget|skip|(?:[\w'-]+ ){1,6}?(?:without|until|unless))\b"
+)
 _AFTER = re.compile(
     r"(?i)^\W*(?:\w+\W+){0,2}?(?:(?:must|should|may|does|do)(?: not|n't| never)|is (?:forbidden|banned|not)"
     r"|(?:if|when) (?:it|one|there|present|available)|exists?\b|(?:is|will be) (?:created|generated|written))"
@@ -145,7 +149,11 @@ def is_claim(text: str, mention: Mention) -> bool:
     before, after = _sentence(lines, mention)
     if mention.kind is Kind.PATH and "/" not in mention.name and _NAMING.search(before):
         return False
-    if _BEFORE.search(before) or _AFTER.search(after) or _ANYWHERE.search(f"{before} {after}"):
+    if (
+        _BEFORE.search(_DEMAND.sub("", before))
+        or _AFTER.search(after)
+        or _ANYWHERE.search(f"{before} {after}")
+    ):
         return False
     prose = [each for at, each in enumerate(above, 1) if mention.line - at not in in_blocks and each.strip()]
     heading = next((each for each in prose if each.startswith("#")), "")
