@@ -17,6 +17,11 @@ def server(*args, **more):
     return {".mcp.json": {"mcpServers": {"db": {"command": "db", "args": args, **more}}}}
 
 
+def guard(*entries, event="PreToolUse", matcher="Bash"):
+    entries = [{"type": "command", "command": "guard", **each} for each in entries]
+    return {SETTINGS: {"hooks": {event: [{"matcher": matcher, "hooks": entries}]}}}
+
+
 def told(review):
     return [f"{'widens ' * each.widens}{each.kind} {each.name}: {each.detail}" for each in review.changes]
 
@@ -70,6 +75,37 @@ CHANGES = {
         {SETTINGS: hooks("guard")},
         "widens hook PreToolUse: `guard` was for `Bash|Edit`, is now for `Bash`",
     ),
+    "a guard is no longer waited for": (
+        guard({}),
+        guard({"async": True}),
+        "widens hook PreToolUse: `guard` ran on every match, now runs on every match in the background",
+    ),
+    "a guard goes to the background with a new command": (
+        guard({}),
+        guard({"async": True, "command": "guard -q"}),
+        "widens hook PreToolUse: for `Bash`, was `guard`, is now `guard -q`; it now runs",
+    ),
+    "a guard gets a condition": (
+        guard({}),
+        guard({"if": "Bash(git *)"}),
+        "widens hook PreToolUse: `guard` ran on every match, now runs only for `Bash(git *)`",
+    ),
+    "a guard loses one of two conditions": (
+        guard({"if": "Bash(rm *)"}, {"if": "Bash(git *)"}),
+        guard({"if": "Bash(git *)"}),
+        "widens hook PreToolUse: `guard` ran only for `Bash(git *)` and only for `Bash(rm *)`, now",
+    ),
+    "a guard's condition takes in more": (
+        guard({"if": "Bash(git push *)"}),
+        guard({"if": "Bash(git *)"}),
+        "hook PreToolUse: `guard` ran only for `Bash(git push *)`, now runs only for `Bash(git *)`",
+    ),
+    "a hook that guards nothing goes to the background": (
+        guard({}, event="PostToolUse"),
+        guard({"async": True}, event="PostToolUse"),
+        "hook PostToolUse: `guard` ran",
+    ),
+    "a background hook goes": (guard({"async": True}), {SETTINGS: {}}, "hook PreToolUse: removed"),
     "another client's guard goes": (
         {".gemini/settings.json": hooks("guard", "BeforeTool")},
         {".gemini/settings.json": {}},
@@ -132,6 +168,30 @@ def test_a_change_is_told(repo, name):
     review = review_of(repo, before, after)
     assert [line[: len(expected)] for line in told(review)] == [expected]
     assert review.relevant
+
+
+def plugin(root, path="skills/deploy/SKILL.md"):
+    manifest = {f"{root}/.claude-plugin/plugin.json": {"name": "ship"}}
+    return manifest | {f"{root}/{path}": skill("a", "allowed-tools: Bash\n")}
+
+
+def test_a_moved_plugin_widens_nothing(repo):
+    review = review_of(repo, plugin("old"), dict.fromkeys(plugin("old")) | plugin("new"))
+    assert told(review) == [
+        "skill ship:deploy: moved from `old/skills/deploy/SKILL.md` to `new/skills/deploy/SKILL.md`"
+    ]
+
+
+def test_a_sub_agent_that_loses_its_tool_list_in_a_move_widens(repo):
+    old, new = ".claude/agents/a.md", ".claude/agents/team/a.md"
+    review = review_of(repo, {old: skill("a", "tools: Read\n")}, {old: None, new: skill("a")})
+    assert [each.detail for each in review.changes if each.widens] == ["now has every tool"]
+
+
+def test_a_plugins_skill_that_leaves_its_folder_blocks(repo):
+    after = dict.fromkeys(plugin("p")) | plugin("p", "skills/deploy.md") | {"p/skills/README.md": skill("b")}
+    [finding] = review_of(repo, plugin("p"), after).findings
+    assert (finding.id, finding.file, finding.blocks) == ("dropped-definition", "p/skills/deploy.md", True)
 
 
 def test_a_new_claude_md_switches_agents_md_off(repo):

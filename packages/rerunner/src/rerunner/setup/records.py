@@ -183,6 +183,8 @@ class Hook(NamedTuple):
     folder: str = ""  # where it starts, and what the client's project variable names
     owner: str = ""  # as for an MCP server
     package: Package | None = None
+    condition: str = ""  # a permission rule that a call must fit, besides the matcher
+    background: bool = False  # the client doesn't wait for it, so it can refuse nothing
 
 
 class Permission(NamedTuple):

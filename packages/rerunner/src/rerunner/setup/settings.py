@@ -210,7 +210,9 @@ class SettingsFile:
             if event in events:
                 yield from self.items("hooks", event)
 
-    def add_hook(self, event: str | int, at: KeyPath, matcher: str) -> None:
+    def add_hook(
+        self, event: str | int, at: KeyPath, matcher: str, condition: str = "", *, background: bool = False
+    ) -> None:
         hook = self.table(*at)
         key = next((key for key in ("command", "url", "prompt", "tool") if self.text(*at, key)), "command")
         self.loading.hooks.append(
@@ -225,6 +227,8 @@ class SettingsFile:
                 folder=self.loading.cwd,
                 owner=self.owner,
                 package=self.package,
+                condition=condition,
+                background=background,
             )
         )
 

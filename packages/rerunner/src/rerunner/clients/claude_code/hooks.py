@@ -43,7 +43,8 @@ def add_hooks(config: SettingsFile, at: KeyPath = ("hooks",)) -> None:
         if config.get(*hook, "if") and event not in _TOOL_EVENTS:
             problem = f"a {event} hook has `if`, which only a tool's call can meet"
             report_idle(config, (*hook, "if"), problem, "The hook never runs.", "Remove `if`.")
-        config.add_hook(event, hook, config.text(*matcher))
+        background = config.text(*hook, "type") == "command" and config.get(*hook, "async") is True
+        config.add_hook(event, hook, config.text(*matcher), config.text(*hook, "if"), background=background)
 
 
 def valid_hooks(config: SettingsFile, at: KeyPath) -> list[tuple[str, KeyPath]]:

@@ -39,6 +39,11 @@ def load_plugin(loading: Loading, root: str, entry: Entry | None, *, is_enabled:
         _Plugin(loading, root, Entry(config) if config else None, entry, is_enabled).load()
 
 
+def _is_loose_skill(file: Definition, folder: str) -> bool:
+    name = file.name_below(folder).lower()
+    return "/" not in name and name not in ("readme", "skill") and bool(file.front.text("description"))
+
+
 class _Plugin:
     def __init__(
         self, loading: Loading, root: str, manifest: Entry | None, entry: Entry | None, is_enabled: bool
@@ -282,7 +287,11 @@ class _Plugin:
                     self._report_left_out(
                         file.path, f"the manifest's `{key}` doesn't name it", "Add it there."
                     )
-        for path in () if has_own_list else loading.tree.under(folder := join(self.root, "skills")):
+        for file in markdown_below(loading, folder := join(self.root, "skills"), 1):
+            if not has_own_list and is_left(file.path) and _is_loose_skill(file, folder):
+                remedy = f"Move it to {folder}/{file.name_below(folder)}/{SKILL_FILE}."
+                drop(loading, ListingKind.SKILL, file.path, "a skill needs a folder of its own", remedy)
+        for path in () if has_own_list else loading.tree.under(folder):
             if posixpath.basename(path).lower() == SKILL_FILE.lower() and is_left(path):
                 remedy = f"Move it to {folder}/NAME/{SKILL_FILE}, or name its folder in `skills`."
                 drop(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from rerunner.review.changes.records import Action, Change, paired
+from rerunner.review.changes.records import Action, Change, moved_listings, paired
 from rerunner.setup.records import Context, ContextFile, Listing, Shown, When
 from rerunner.wording import count, quoted
 
@@ -87,7 +87,11 @@ def _differences(old: ContextFile, new: ContextFile, moves: Moves) -> Iterator[s
 
 def listing_changes(base: Context, head: Context) -> Iterator[Change]:
     reasons = {file.path: file.why for file in head.not_loaded}
-    sides = ([((each.kind, each.name, each.path), each) for each in side.listings] for side in (base, head))
+    moved = moved_listings(base, head)
+    sides = (
+        [((each.kind, each.name, moved.get(each.path, each.path)), each) for each in side.listings]
+        for side in (base, head)
+    )
     for old, new in paired(*sides):
         if old and new:
             action, listing, details = Action.CHANGED, new, list(_listing_differences(old, new))
@@ -110,6 +114,8 @@ def listing_changes(base: Context, head: Context) -> Iterator[Change]:
 
 
 def _listing_differences(old: Listing, new: Listing) -> Iterator[str]:
+    if old.path != new.path:
+        yield f"moved from {quoted([old.path])} to {quoted([new.path])}"
     if old.description != new.description:
         yield f"description was {quoted([old.description])}, is now {quoted([new.description])}"
     if old.shown is not new.shown:

@@ -126,6 +126,10 @@ def _replaces(new: Permission, old: Permission) -> bool:
 
 
 def _includes(wide: Permission, narrow: Permission) -> bool:
+    return rule_includes(wide.rule, narrow.rule)
+
+
+def rule_includes(wide: str, narrow: str) -> bool:
     """`Bash` and `Bash(git:*)` both include `Bash(git push:*)`."""
-    pattern = wide.rule.replace(":*)", "*)").replace("[", "[[]")
-    return narrow.rule.startswith(f"{wide.rule}(") or fnmatchcase(narrow.rule, pattern)
+    pattern = wide.replace(":*)", "*)").replace("[", "[[]")
+    return narrow.startswith(f"{wide}(") or fnmatchcase(narrow, pattern)

@@ -65,6 +65,18 @@ class StartTokens(NamedTuple):
     head: int
 
 
+def moved_listings(base: Context, head: Context) -> dict[str, str]:
+    """The new path, by the old, of each skill, command or sub-agent that keeps its name in another file."""
+    before = {each.path for each in base.listings}
+    staying = {each.path for each in head.listings} | {each.path for each in head.not_loaded}
+    arrived = {(each.kind, each.name): each.path for each in head.listings if each.path not in before}
+    return {
+        each.path: arrived.pop((each.kind, each.name))
+        for each in base.listings
+        if each.path not in staying and (each.kind, each.name) in arrived
+    }
+
+
 def paired(base: Iterable[tuple[K, V]], head: Iterable[tuple[K, V]]) -> Iterator[tuple[V | None, V | None]]:
     """The values of each key on both sides, in the head's order and then the base's."""
     before, after = dict(base), dict(head)

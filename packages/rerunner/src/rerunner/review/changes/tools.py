@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from rerunner.review.changes.permissions import permission_changes, rule_reach
-from rerunner.review.changes.records import Action, Change, Reach, paired
+from rerunner.review.changes.permissions import permission_changes, rule_includes, rule_reach
+from rerunner.review.changes.records import Action, Change, Reach, moved_listings, paired
 from rerunner.setup.loading import words
 from rerunner.setup.records import Context, Hook, McpServer, Permission
 from rerunner.wording import quoted
@@ -24,11 +24,12 @@ _TARGET_KEYS = {"command", "args", "url", "httpUrl", "type"}
 def tool_changes(base: Context, head: Context) -> Iterator[Change]:
     """What a skill, sub-agent or plugin brings is compared with what the same one brought before."""
     # The restrictions of a skill or sub-agent restrict nothing else, so they are not lost when it goes.
-    gone = {each.path for each in base.listings} - {each.path for each in head.listings}
+    moved = moved_listings(base, head)
+    gone = {each.path for each in base.listings} - {each.path for each in head.listings} - moved.keys()
     yield from _by_owner(_server_changes, base.mcp_servers, head.mcp_servers, gone)
     yield from _by_owner(_hook_changes, base.hooks, head.hooks, gone)
     yield from _by_owner(permission_changes, base.permissions, head.permissions, gone)
-    yield from _tool_list_changes(base, head)
+    yield from _tool_list_changes(base, head, moved)
     if holder := head.model or base.model:
         old, new = (side.model.name if side.model else None for side in (base, head))
         yield from model_change(old, new, holder.path)
@@ -57,9 +58,9 @@ def _by_owner(
         yield from (change._replace(detail=where + change.detail) for change in compare(*sides))
 
 
-def _tool_list_changes(base: Context, head: Context) -> Iterator[Change]:
+def _tool_list_changes(base: Context, head: Context, moved: dict[str, str]) -> Iterator[Change]:
     """A sub-agent without a list has every tool."""
-    before = {listing.path: listing.tools for listing in base.listings}
+    before = {moved.get(listing.path, listing.path): listing.tools for listing in base.listings}
     for listing in head.listings:
         old, new = before.get(listing.path, listing.tools), listing.tools
         if old == new:
@@ -129,34 +130,66 @@ def _hook_changes(base: Sequence[Hook], head: Sequence[Hook]) -> Iterator[Change
         name, path, line = hook.event, hook.path, hook.line
         return Change(kind="hook", action=action, name=name, path=path, detail=detail, reach=reach, line=line)
 
-    before, after = (
-        {(hook.event, hook.matcher, _runs(hook)): hook for hook in side} for side in (base, head)
-    )
-    gone = [hook for key, hook in before.items() if key not in after]
-    for new in (hook for key, hook in after.items() if key not in before):
+    before, after = _by_job(base), _by_job(head)
+    for key, now in after.items():
+        if (were := before.get(key)) and _terms(were) != _terms(now):
+            detail = f"{_runs(now[0])} ran {_terms(were)}, now runs {_terms(now)}"
+            lost = any(_can_refuse(old) and not any(_refuses_as(new, old) for new in now) for old in were)
+            yield change(now[0], Action.CHANGED, detail, Reach.UNLIMITED if lost else Reach.NONE)
+    gone = [hooks[-1] for key, hooks in before.items() if key not in after]
+    for new in (hooks[-1] for key, hooks in after.items() if key not in before):
         alike = (hook for hook in gone if hook.event == new.event)
         old = next((hook for hook in alike if _runs(hook) == _runs(new) or hook.matcher == new.matcher), None)
         if old is None:
             detail, reach = f"added, for {_matcher(new)}: {_runs(new)}", Reach.BROAD
         elif old.matcher == new.matcher:
-            detail, reach = f"for {_matcher(new)}, was {_runs(old)}, is now {_runs(new)}", Reach.NONE
+            detail = f"for {_matcher(new)}, was {_runs(old)}, is now {_runs(new)}"
+            reach = Reach.UNLIMITED if _can_refuse(old) and new.background else Reach.NONE
         else:
             detail = f"{_runs(new)} was for {_matcher(old)}, is now for {_matcher(new)}"
             wider = _covers(new.matcher, old.matcher) and not _covers(old.matcher, new.matcher)
             reach = Reach.UNLIMITED if _unguards(old, head) else Reach.NARROW if wider else Reach.NONE
         if old:
             gone.remove(old)
+            detail += f"; it now runs {_terms([new])}" if _terms([old]) != _terms([new]) else ""
         yield change(new, _action(old, new), detail, reach)
     for old in gone:
         detail = f"removed, for {_matcher(old)}: {_runs(old)}"
         yield change(old, Action.REMOVED, detail, Reach.UNLIMITED if _unguards(old, head) else Reach.NONE)
 
 
+def _by_job(hooks: Sequence[Hook]) -> dict[tuple[str, str, str], list[Hook]]:
+    """One command may stand several times under one matcher, each time with another condition."""
+    jobs: dict[tuple[str, str, str], list[Hook]] = {}
+    for hook in hooks:
+        jobs.setdefault((hook.event, hook.matcher, _runs(hook)), []).append(hook)
+    return jobs
+
+
+def _terms(hooks: Sequence[Hook]) -> str:
+    terms = {
+        (f"only for {quoted([hook.condition])}" if hook.condition else "on every match")
+        + " in the background" * hook.background
+        for hook in hooks
+    }
+    return " and ".join(sorted(terms))
+
+
+def _can_refuse(hook: Hook) -> bool:
+    return hook.event in _GUARDS and not hook.background
+
+
+def _refuses_as(new: Hook, old: Hook) -> bool:
+    """Whether it can refuse each call that the old one could, as far as their matchers agree."""
+    return _can_refuse(new) and (not new.condition or rule_includes(new.condition, old.condition))
+
+
 def _unguards(old: Hook, head: Sequence[Hook]) -> bool:
     """Whether it is a guard that no longer sees some of the calls that it saw."""
-    if old.event not in _GUARDS:
+    if not _can_refuse(old):
         return False
-    kept = [hook.matcher for hook in head if hook.event == old.event and _runs(hook) == _runs(old)]
+    same = (hook for hook in head if hook.event == old.event and _runs(hook) == _runs(old))
+    kept = [hook.matcher for hook in same if _refuses_as(hook, old)]
     return not kept or not any(_covers(matcher, old.matcher) for matcher in (*kept, "|".join(kept)))
 
 
