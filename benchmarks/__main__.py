@@ -19,6 +19,7 @@ OTHERS = (
     "classifier_survey",
     "shell_functions",
     "code_mode",
+    "rerunner_install",
     "rerunner_power",
 )
 

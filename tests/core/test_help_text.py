@@ -20,7 +20,7 @@ def test_help_shows_no_python_type_and_breaks_no_word(app):
     assert len(commands) > 5
     for words in ((), *zip(commands)):
         text = shown(app, *words)
-        assert not re.search(r"<(bool|str|int|float|list|path|file)|\{[A-Z-]", text), text
+        assert not re.search(r"<(bool|str|int|float|list|path|file)|\{[A-Z-]|\[\[", text), text
         assert max(map(len, text.splitlines())) <= 80
         assert shown(app, *words, columns=45).split() == text.split()
 

@@ -183,7 +183,7 @@ def test_the_command_lines_work_at_the_lowest_declared_versions(source, tools, e
     uv = [tools / "uv", "pip", "install", "--compile-bytecode", "--python", python]
     install(*uv, "--resolution", "lowest-direct", "--only-binary", ":all:", *declared)
     install(*uv, source, "hypothesis", "markdown-it-py", "pytest", "pytest-timeout")
-    assert "typer==0.29.0" in install(tools / "uv", "pip", "freeze", "--python", python)
+    assert "typer==0.27.0" in install(tools / "uv", "pip", "freeze", "--python", python)
     folders = [f"tests/{product.replace('-', '_')}/cli" for product in PRODUCTS]
     others = ["tests/core/test_help_text.py", "tests/reran/replay/test_summary.py"]
     install(python, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *folders, *others, cwd=CHECKOUT)

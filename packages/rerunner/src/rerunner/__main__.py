@@ -1,5 +1,6 @@
 """The `rerunner` command."""
 
+import gc
 import sys
 
 from reran_core.errors import exit_on_windows
@@ -7,6 +8,8 @@ from reran_core.errors import exit_on_windows
 
 def main() -> None:
     exit_on_windows("rerunner")
+    # Imports leave no garbage, and looking for some takes a tenth of a review's time.
+    gc.set_threshold(100_000)
     from rerunner.cli.app import run
 
     run(sys.argv[1:])

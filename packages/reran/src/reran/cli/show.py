@@ -24,7 +24,7 @@ _Numbered = Sequence[tuple[int, str]]
 def show(
     handle: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="From an answer's `reran show ID`, or just its start."),
+        typer.Argument(metavar="ID", help="From an answer's `reran show ID`, or just its start."),
     ] = None,
     lines: Annotated[
         str | None, typer.Option(metavar="A-B", help="Only these lines, counted from 1: 20-40, 20- or 20.")
