@@ -36,6 +36,8 @@ def runs(repo, tmp_path):
             "conftest.py": f"with open({str(counter)!r}, 'a') as counter: counter.write('x')\n",
             "tests/test_sum.py": TESTS,
             "pytest.ini": "[pytest]\n",
+            # The client may open .git during a run, and a new untracked file would then cost the hit.
+            ".gitignore": "__pycache__\n.pytest_cache\n",
         }
     )
     return lambda: counter.stat().st_size
@@ -137,7 +139,9 @@ def test_with_reran_in_either_order_a_check_is_wrapped_once(claude, runs, repo, 
     )
     fresh, *cached, counted = run.texts
 
-    assert (runs(), counted) == (1, "300")
+    count, *notes = counted.split("\n")
+    assert (runs(), count) == (1, "300")
+    assert all(note.startswith("[reran: FAILED (exit 1): pytest -v") for note in notes)
     assert "test_sum" in fresh
     assert CACHED_SUMMARY not in fresh
     for text in cached:

@@ -16,6 +16,11 @@ def cat():
     return Shell("cat notes.txt")
 
 
+def others():
+    """A view that soon follows one with elided lines comes whole, so these calls stand between them."""
+    return [Shell(f"echo {number}") for number in range(5)]
+
+
 def replayed(client):
     """For each look at the notes: the engine's answer, and whether a sub-agent asked."""
     done = subprocess.run(["reran", "replay", "--json"], capture_output=True, text=True, check=True)
@@ -34,16 +39,18 @@ def test_claude_code(claude, repo):
     claude.allow("Bash")
     claude.run(
         cat(), cat(), SubAgent(cat()), Compact(), Prompt("more"), cat(), Rewind(1), Prompt("again"), cat(),
-        Prompt("and"), Read("notes.txt"), Read("notes.txt", 10, 30),
+        Prompt("and"), Read("notes.txt"), *others(), Read("notes.txt"), Read("notes.txt", 10, 30),
     )  # fmt: skip
-    assert replayed("claude-code") == [["none"], ["none", "repeat", "none", "none", "none", "refer"]]
+    assert replayed("claude-code") == [["none"], ["none", "repeat", "none", "none", "refer", "refer", "none"]]
 
 
 @pytest.mark.parametrize("mode", ["codex", "codex_code_mode"])
 def test_codex(request, mode, repo):
     (repo.path / "notes.txt").write_text(NOTES + "\n")
     client = request.getfixturevalue(mode)
-    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), Prompt("more"), Shell("head -40 notes.txt"))
+    client.run(
+        cat(), cat(), SubAgent(cat()), Compact(), cat(), Prompt("more"), *others(), Shell("cat ./notes.txt")
+    )
     assert replayed("codex") == [["none"], ["none", "repeat", "none", "refer"]]
 
 
@@ -51,7 +58,5 @@ def test_codex(request, mode, repo):
 def test_copilot_and_pi(request, name, sub_agents, repo):
     (repo.path / "notes.txt").write_text(NOTES + "\n")
     client = request.getfixturevalue(name)
-    # A view that soon follows one with elided lines comes whole, so other calls stand between them.
-    between = [Shell(f"echo {number}") for number in range(5)]
-    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), *between, Shell("cat ./notes.txt"))
+    client.run(cat(), cat(), SubAgent(cat()), Compact(), cat(), *others(), Shell("cat ./notes.txt"))
     assert replayed(name) == [*sub_agents, ["none", "repeat", "none", "refer"]]

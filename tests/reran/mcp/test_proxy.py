@@ -38,6 +38,7 @@ def request(number, method, **params):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_repeats_and_logs_are_shortened_and_can_be_undone(project, mode):
     log = project.write("ci.log", project.run("pytest", "-v").stdout).read_text()
+    other_log = project.write("other.log", log.replace("test_app.py", "test_other.py")).read_text()
 
     async def conversation(client):
         async def text(tool, **arguments):
@@ -50,7 +51,7 @@ def test_repeats_and_logs_are_shortened_and_can_be_undone(project, mode):
         assert await text(SHOW, id=re.search(rf'{SHOW} with id "(\w+)"', repeat)[1]) == APP
         assert await text("read", path="app.py") == APP
         assert re.match(r"pytest: 60 passed in [\d.]+s · exit unknown", await text("job_log", job="ci.log"))
-        assert await text("read", path="ci.log") == log
+        assert await text("read", path="other.log") == other_log
         assert (await client.call_tool(SHOW, {"id": "0000"})).is_error
 
     talk(project, PROXY, conversation, mode=mode)
