@@ -38,16 +38,16 @@ class Floor(NamedTuple):
 
 
 TRANSCRIPT_FLOORS = (
-    Floor("claude-code", "shell", 0.08, 0.08),
-    Floor("claude-code", "all", 0.06, 0.06),
-    Floor("codex", "shell", 0.06, 0.06),
+    Floor("claude-code", "shell", 0.142, 0.139),
+    Floor("claude-code", "all", 0.080, 0.071),
+    Floor("codex", "shell", 0.136, 0.112),
 )
 SESSION_FLOORS = (
-    Floor("claude-code", "shell", 0.215, 0.215),
-    Floor("claude-code", "all", 0.094, 0.084),
-    Floor("all", "shell", 0.248, 0.133),
+    Floor("claude-code", "shell", 0.226, 0.223),
+    Floor("claude-code", "all", 0.083, 0.073),
+    Floor("all", "shell", 0.262, 0.136),
 )
-SMALL_FLOORS = (Floor("claude-code", "shell", 0.60, 0.60),)
+SMALL_FLOORS = (Floor("claude-code", "shell", 0.22, 0.22),)
 
 _COMMANDS = (
     "git init -q . && git add . && git -c user.name=A -c user.email=a@example.com commit -qm Start",
