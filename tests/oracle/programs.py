@@ -1,13 +1,15 @@
 """Quick stand-ins for a session's programs. What each prints depends on the project's files."""
 
 # Six tests fail with one error while a.py holds a mark. Each other file's mark fails a test of its own.
+# With an argument, more tests fail in different ways than a client has room for.
 _PYTEST = r"""#!/bin/sh
-failing=
+failing= total=30
 grep -q broken a.py && failing='1 2 3 4 5 6'
 grep -q broken b.py && failing="$failing 10"
 grep -q broken src/c.py && failing="$failing 20"
+[ $# = 0 ] || total=90 failing="$failing $(seq -s ' ' 31 90)"
 echo '==================== test session starts ===================='
-for i in $(seq 30); do
+for i in $(seq $total); do
   case " $failing " in *" $i "*) outcome=FAILED;; *) outcome=PASSED;; esac
   echo "test_a.py::test_$i $outcome [ 50%]"
 done
@@ -26,7 +28,7 @@ set -- $failing
 [ $# = 0 ] && echo "==== 30 passed in 0.$(wc -l < b.py | tr -d ' ')s ====" && exit
 echo '==================== short test summary info ===================='
 for i; do echo "FAILED test_a.py::test_$i - $(error $i)"; done
-echo "==================== $# failed, $((30 - $#)) passed in 0.1s ===================="
+echo "==================== $# failed, $((total - $#)) passed in 0.1s ===================="
 exit 1
 """
 

@@ -29,6 +29,7 @@ DIAGNOSTIC = re.compile(r"\S+:\d+:\d+: [A-Z]\d+ ")
 FILTERED = "heartbeat"
 """What the filter in the session's settings drops."""
 CLIENTS_LIMIT = 10_000
+ENDINGS = {"of a lock file": ".lock", "of a generated file": "_pb2.py"}
 
 
 class FalseAnswerError(AssertionError):
@@ -98,7 +99,7 @@ class Reader:
         if headline := HEADLINE.fullmatch(lines[0]):
             require(int(headline[1] or 0) == status or headline[2] == "unknown", "the headline is false")
             for changes in filter(None, map(CHANGES.search, lines[:2])):
-                self._check_changes(changes, truth)
+                self._check_changes(changes, name, truth)
             self._expand(lines[1:], truth.split("\n"), status, is_digest=True)
             return "digest", lines
         self._expand(lines, truth.split("\n"), status, is_digest=False)
@@ -167,10 +168,12 @@ class Reader:
             counts = re.findall(r"^\[reran: (\d+) (?:error|warning)", "\n".join(shown), re.MULTILINE)
             is_true = sum(map(int, counts)) == sum(map(bool, map(DIAGNOSTIC.match, truth)))
         elif words == "did not fit":
-            is_true = len("\n".join(truth)) > CLIENTS_LIMIT * 0.4
-        elif words in ("of a lock file", "of a generated file"):
+            is_true = len("\n".join(truth)) > CLIENTS_LIMIT * 0.4 and len("\n".join(shown)) < CLIENTS_LIMIT
+        elif words in ENDINGS:
             headers = [line for line in truth[: at + count] if line.startswith("diff --git")]
-            is_true = headers[-1] in shown and headers[-1] not in gone and headers[-1].endswith(".lock")
+            is_true = (
+                headers[-1] in shown and headers[-1] not in gone and headers[-1].endswith(ENDINGS[words])
+            )
         elif words == "by a filter in the settings":
             is_true = all(FILTERED in line for line in gone)
         else:
@@ -186,9 +189,10 @@ class Reader:
             is_known = CHANGES.match(line) or re.match(r"\[reran: \d+ (?:error|warning|of \d+ causes)", line)
             require(is_known, f"no reader could follow {line!r}")
 
-    def _check_changes(self, found, truth):
+    def _check_changes(self, found, name, truth):
         self.forms.add("what changed")
-        runs = [each for each in self.given if each.name.startswith("pytest")]
+        check = name.partition(" | ")[0]
+        runs = [each for each in self.given if each.name.partition(" | ")[0] == check]
         last = [each for each in runs if each.name == found["name"]][-1:]
         require(last and self._at_turn(runs[-1:], found["turn"]), "that is not the reader's last run")
         before, now = _tests("FAILED", last[0].meaning), _tests("FAILED", truth)

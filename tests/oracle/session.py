@@ -19,6 +19,7 @@ READERS = ("", "", "", "sub1", "sub2")
 DENIAL = "PreToolUse:Bash hook error: "
 COMMON_LINES = ("", "    return None", "    pass", "}")
 CHECKS = ("pytest", "pytest | cat", "pytest | cat", "pytest | grep -c PASSED", "ruff check | cat")
+TOO_MANY_FAILURES = "pytest wide"
 MINIFIED = ";".join(f"var item{number}=price({number})" for number in range(200))
 
 
@@ -35,8 +36,10 @@ class Session:
         files = {name: "\n".join(lines) + "\n" for name, (lines,) in self.versions.items()}
         files |= {"min.js": MINIFIED, "uv.lock": self.edited("b.py"), "old.txt": self.in_cp1251()}
         files["docs/reference/values.md"] = self.edited("b.py")
+        files["api_pb2.py"] = self.edited("src/c.py")
         self.repo.commit(files | {".reran.toml": settings, ".gitignore": "*.log\n", **PROGRAMS})
         self.repo.write("uv.lock", self.edited("a.py"))
+        self.repo.write("api_pb2.py", self.edited("a.py"))
         os.symlink("a.py", self.repo.path / "link.py")
         self.env = {**env, "PATH": f"{self.repo.path}/bin:{env['PATH']}"}
         self.data = ProjectData(data_folder(env), str(self.repo.path))
@@ -76,6 +79,8 @@ class Session:
         roll, name = self.chance.random(), self.chance.choice(FILES)
         if roll < 0.04:
             self.client.write(name, self.edited(name), agent)
+        elif roll > 0.995:
+            self.shell(agent, TOO_MANY_FAILURES)
         elif roll > 0.92:
             self.shell(agent, self.chance.choice(CHECKS))
         elif roll < 0.06:
@@ -175,7 +180,9 @@ class Session:
             self.judge(agent, command, reason, truth, status, is_skipped=True)
             return
         # The shell functions start a Python of their own, so only some checks go through them.
-        is_wrapped = command.startswith("pytest") and self.chance.random() < 0.1
+        is_wrapped = command == TOO_MANY_FAILURES or (
+            command.startswith("pytest") and self.chance.random() < 0.1
+        )
         check_status = self.fresh(command.partition(" | ")[0])[0] if command in CHECKS[1:] else None
         seen = client.finish(use, *(client.execute(command) if is_wrapped else (status, truth)), agent)
         text = seen.text.removeprefix(f"Exit code {status}").lstrip("\n") if status else seen.text

@@ -16,7 +16,7 @@ ANSWERS = ("whole", "regrouped", "skip", "repeat", "refer", "digest", "fold")
 FORMS = (
     "lines", "hits", "unnumbered", "what changed", "same failure", "noise", "repeats and library frames",
     "diagnostics, counted below", "like the lines above but for numbers", "long line", "of a lock file",
-    "by a filter in the settings",
+    "of a generated file", "by a filter in the settings", "did not fit", "hidden status",
 )  # fmt: skip
 
 
