@@ -1,7 +1,9 @@
 import compileall
+import gc
 import os
 import shutil
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -34,16 +36,29 @@ def pytest_configure(config):
         compileall.compile_dir(CHECKOUT / "packages", quiet=2)
 
 
+def pytest_collection_finish():
+    """Thousands of test items would otherwise be searched for garbage again and again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Apart from the other temporary folders, which pytest lists each time that it makes one."""
+    return tmp_path_factory.mktemp("homes").resolve()
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(homes, monkeypatch):
     """Every test gets an empty HOME, a git identity, and this environment's commands first on PATH."""
-    folder = tmp_path_factory.mktemp("home").resolve()
+    folder = Path(tempfile.mkdtemp(dir=homes))
     for name in list(os.environ):
         if name == "CI" or name.startswith(FOREIGN_PREFIXES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # For the tests that start a real pytest, whose plugins take longer to load than it takes to run.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")

@@ -18,7 +18,7 @@ def project(tmp_path, stub, monkeypatch):
 
 
 @pytest.fixture
-def quick(project):
-    """The same project, for tests to which a fresh interpreter for each call would add nothing."""
-    project.forks = True
+def new_interpreters(project):
+    """For tests of the process itself: its streams, its signals and its end."""
+    project.forks = False
     return project

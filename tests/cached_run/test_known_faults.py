@@ -9,8 +9,6 @@ import pytest
 from tests.support.checked_project import CheckedProject
 from tests.support.repo import Repo
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 SUBMODULE = ("-c", "protocol.file.allow=always", "submodule")
 
 

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 def test_after_an_undo_the_rebuilt_output_is_named_and_not_the_source(project):
     project.program("mkdir -p out; cp src/app.txt out/app.txt")

@@ -7,7 +7,6 @@ import pytest
 
 from cached_run import observe
 
-pytestmark = pytest.mark.usefixtures("quick")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports opens")
 
 GIT_WORK = [

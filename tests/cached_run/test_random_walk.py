@@ -10,18 +10,18 @@ STEPS = 40
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
-def test_no_hit_differs_from_a_fresh_run(quick, seed):
-    assert STEPS // 10 < walk(quick, seed, STEPS).total() < STEPS
+def test_no_hit_differs_from_a_fresh_run(project, seed):
+    assert STEPS // 10 < walk(project, seed, STEPS).total() < STEPS
 
 
-def test_the_walk_catches_a_key_that_is_blind_to_content(quick, monkeypatch):
+def test_the_walk_catches_a_key_that_is_blind_to_content(project, monkeypatch):
     monkeypatch.setattr(folders, "_hash_content", lambda path, mode: bytes(16))
     with pytest.raises(AssertionError, match="a false hit"):
-        walk(quick, 1, 200, ["content"])
+        walk(project, 1, 200, ["content"])
 
 
 @pytest.mark.parametrize("check", ["head", "refs", "index"])
-def test_the_walk_catches_a_key_without_gits_part(quick, monkeypatch, check):
+def test_the_walk_catches_a_key_without_gits_part(project, monkeypatch, check):
     monkeypatch.setattr(git, "git_state", lambda *_, **__: "the same")
     with pytest.raises(AssertionError, match="a false hit"):
-        walk(quick, 1, 200, [check])
+        walk(project, 1, 200, [check])

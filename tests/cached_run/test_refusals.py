@@ -5,8 +5,6 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 @pytest.mark.parametrize(
     ("line", "files", "env", "word"),
@@ -58,7 +56,7 @@ def test_real_pytest_stopped_by_a_signal_to_its_own_pid_is_not_stored(project):
         "test_a.py", "import os, time\ndef test_a():\n print(os.getpid(), flush=True)\n time.sleep(99)"
     )
     words = [sys.executable, "-m", "pytest", "-qs"]
-    with project.start("run", "--", *words, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}) as call:
+    with project.start("run", "--", *words) as call:
         os.kill(int(call.stdout.readline()), signal.SIGINT)
         assert call.wait(60) == 2
     assert list(project.cache.glob("*.last"))

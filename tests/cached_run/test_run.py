@@ -13,6 +13,8 @@ from tests.support.agent_shell import wait_until
 from tests.support.checked_project import CACHED_RUN
 from tests.support.repo import CHECKOUT
 
+pytestmark = pytest.mark.usefixtures("new_interpreters")
+
 BOTH_STREAMS = r"printf 'out\377\0\n'; printf 'err\n' >&2; printf end; exit 3"
 
 

@@ -132,8 +132,8 @@ def test_a_broken_manifest_makes_the_whole_project_count(repo):
     assert counted(repo, "pnpm -F core test") is None
 
 
-def test_a_check_depends_on_its_package_what_that_needs_and_the_files_outside(quick):
-    project, where = quick, {"cwd": "packages/ui"}
+def test_a_check_depends_on_its_package_what_that_needs_and_the_files_outside(project):
+    where = {"cwd": "packages/ui"}
     write_workspace(project)
     project.configure({"command": "check", "inputs": "workspace"})
     project.commit()

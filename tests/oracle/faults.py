@@ -96,8 +96,11 @@ class WatcherOverflow(Fault):
         if found and self.strikes(1):
             project = Path(env["PATH"].partition(":")[0]).parent
             os.kill(found.pid, signal.SIGSTOP)
-            for number in range(20_000):
-                (project / f"burst{number % 2}.log").touch()
+            files = [str(project / f"burst{number}.log") for number in range(2)]
+            for file in files:
+                Path(file).touch()
+            for file in files * 10_000:
+                os.utime(file)
             with (project / "a.py").open("a") as file:
                 print(f"value_{time.time_ns()} = 'an event that was dropped'", file=file)
             os.kill(found.pid, signal.SIGCONT)

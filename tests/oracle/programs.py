@@ -16,18 +16,19 @@ done
 for word in one two three four five six seven eight nine ten eleven twelve; do
   echo "shop: warning: the $word fixture has been renamed, and will go in the next release"
 done
-error() { [ $1 -lt 10 ] && echo "NameError: name 'totl' is not defined" || echo "KeyError: 'item $1'"; }
+pick() { [ $1 -lt 10 ] && error="NameError: name 'totl' is not defined" || error="KeyError: 'item $1'"; }
 [ -n "$failing" ] && echo '==================== FAILURES ===================='
 for i in $failing; do
+  pick $i
   printf '____________________ test_%s ____________________\n\n    def test_%s():\n' $i $i
   printf '        cart = make_cart(items=["apple", "pear", "quince"], currency="EUR", discount=None)\n'
-  printf '>       assert total(cart) == 42\nE       %s\n\n' "$(error $i)"
-  printf 'shop.py:%s: %s\n' $((i / 10 + 7)) "$(error $i | cut -d: -f1)"
+  printf '>       assert total(cart) == 42\nE       %s\n\n' "$error"
+  printf 'shop.py:%s: %s\n' $((i / 10 + 7)) "${error%%:*}"
 done
 set -- $failing
 [ $# = 0 ] && echo "==== 30 passed in 0.$(wc -l < b.py | tr -d ' ')s ====" && exit
 echo '==================== short test summary info ===================='
-for i; do echo "FAILED test_a.py::test_$i - $(error $i)"; done
+for i; do pick $i; echo "FAILED test_a.py::test_$i - $error"; done
 echo "==================== $# failed, $((total - $#)) passed in 0.1s ===================="
 exit 1
 """

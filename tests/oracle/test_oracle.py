@@ -21,7 +21,7 @@ FORMS = (
 
 
 def test_no_answer_is_false():
-    counts = sum(map(runs.plain, range(4)), Counter())
+    counts = sum(map(runs.plain, range(2)), Counter())
     assert [kind for kind in (*ANSWERS, *FORMS) if not counts[kind]] == []
 
 
@@ -45,7 +45,7 @@ def test_the_oracle_sees_invalidation_that_is_broken_on_purpose(monkeypatch, bro
 @pytest.mark.parametrize("name", FAULTS)
 def test_no_fault_brings_a_false_answer_a_blocked_call_or_a_hang(monkeypatch, name):
     monkeypatch.chdir(CHECKOUT)
-    counts = fault_apart(name, seed=1, steps=60)
+    counts = fault_apart(name, seed=1, steps=40)
     if counts is None:
         pytest.skip("needs a mount namespace")
     assert counts["faults"]

@@ -7,9 +7,7 @@ from tests.support.reran import in_process, recall_in, settle, source
 
 
 @pytest.fixture
-def project(repo, monkeypatch):
-    # For the tests that start a real pytest, whose plugins take longer to load than it takes to run.
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def project(repo):
     ignored = "__pycache__\n.pytest_cache\n*.log\n"
     repo.commit({"app.py": source(300), "NOTES.md": source(20, "note"), ".gitignore": ignored})
     repo.write("n.txt", "untracked\n")

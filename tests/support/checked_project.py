@@ -14,7 +14,9 @@ from reran_core.dispatch.protocol import CACHED_SUMMARY
 from tests.support.forked import run_forked
 from tests.support.repo import BIN, Repo
 
-_FORKABLE = {"cwd", "env", "check"}
+_FORKABLE = {"env", "check"}
+# A running interpreter would not notice these variables.
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "LD_")
 CACHED_RUN = str(BIN / "cached-run")
 # As pip writes it where the interpreter's path has a space, which a `#!` line can't hold.
 LAUNCHER = f"""#!/bin/sh
@@ -30,7 +32,7 @@ class CheckedProject(Repo):
     """`scratch` lies outside the project, and holds the programs and the count."""
 
     scratch: Path
-    forks: bool = False
+    forks: bool = True
     """Call cached-run in a fork of this process, which takes a fifth of the time of a new interpreter."""
 
     @property
@@ -50,12 +52,11 @@ class CheckedProject(Repo):
         file.write_text(f"#!/bin/sh\nprintf x >> {shlex.quote(str(self.scratch / 'runs'))}\n{script}\n")
         file.chmod(0o755)
 
-    def cli(self, *words, **options):
-        if self.forks and words[:1] in (("run",), ("explain",), ("stats",)) and set(options) <= _FORKABLE:
-            return run_forked(
-                words, self.path / options.get("cwd", "."), options.get("env"), options.get("check")
-            )
-        return self.run(CACHED_RUN, *words, **options)
+    def cli(self, *words, cwd=".", **options):
+        needs_start = any(name.startswith(_READ_AT_START) for name in options.get("env") or ())
+        if self.forks and set(options) <= _FORKABLE and not needs_start:
+            return run_forked([CACHED_RUN, *words], self.path / cwd, **options)
+        return self.run(CACHED_RUN, *words, cwd=cwd, **options)
 
     def check(self, *flags, **options):
         return self.cli("run", *flags, "--", "check", **options)
@@ -78,7 +79,7 @@ class CheckedProject(Repo):
         """The rewritten tool input, or None."""
         payload = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(self.path / cwd)}
         payload |= {"tool_name": "Bash", "tool_input": {"command": command, **tool_input}}
-        done = self.cli("hook", "claude", stdin=json.dumps(payload), env=env)
+        done = run_forked([CACHED_RUN, "hook", "claude"], self.path, env, stdin=json.dumps(payload))
         assert (done.returncode, done.stderr) == (0, "")
         if not done.stdout:
             return None

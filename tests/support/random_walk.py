@@ -178,7 +178,7 @@ def main():
             os.environ.clear()
             os.environ.update(HOME=f"{scratch}/home", PATH=f"{scratch}/stubs:{BIN}:{path}", LANG="C.UTF-8")
             os.environ.update(GIT_CONFIG_NOSYSTEM="1", PYTHONDONTWRITEBYTECODE="1")
-            project = CheckedProject(Repo.create(scratch / "project").path, scratch, forks=True)
+            project = CheckedProject(Repo.create(scratch / "project").path, scratch)
             hits += walk(project, options.seed + done // STEPS_IN_A_REPOSITORY, steps)
         total = hits.total() - hits["in a hook"]
         print(f"{done + steps:,} steps, {total:,} hits, none false: {dict(sorted(hits.items()))}", flush=True)

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("new_interpreters")
+
 
 @pytest.mark.parametrize("command", ["", "run", "explain", "init", "uninstall", "doctor", "hook", "clean"])
 def test_help_is_there_and_honours_no_color(project, command):

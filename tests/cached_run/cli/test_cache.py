@@ -6,8 +6,6 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 def test_stats_counts_hits_and_net_seconds(project):
     assert json.loads(project.cli("stats", "--json").stdout)["hits"] == 0

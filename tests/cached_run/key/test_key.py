@@ -8,8 +8,6 @@ import pytest
 
 from tests.support.checked_project import CheckedProject
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 @pytest.mark.parametrize(
     ("change", "reason"),

@@ -2,8 +2,6 @@ import os
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 @pytest.mark.parametrize(
     ("on_path", "choice"),

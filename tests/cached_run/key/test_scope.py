@@ -4,8 +4,6 @@ import pytest
 
 from tests.support.checked_project import CheckedProject
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 
 def test_the_last_matching_input_decides(project):
     inputs = ["src/**/*.js", "!src/**/*.test.js", "src/**/*.test.js", "!src/old"]
@@ -91,7 +89,6 @@ def test_a_worktree_of_a_repository_under_a_folder_called_modules_stands_alone(p
 
 
 def test_a_path_outside_ascii_is_ignored_under_an_ascii_locale(project):
-    project.forks = False
     project.configure("check", ignorePaths=["données"])
     project.program("echo 'échec'; exit 1")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -103,7 +100,7 @@ def test_a_path_outside_ascii_is_ignored_under_an_ascii_locale(project):
 
 @pytest.mark.parametrize("has_git", [True, False])
 def test_a_project_at_home_hits_while_the_agent_and_reran_keep_their_records(project, home, has_git):
-    at_home = CheckedProject(home, project.scratch, forks=True)
+    at_home = CheckedProject(home, project.scratch)
     at_home.configure("check")
     if has_git:
         at_home.git("init", "-q")

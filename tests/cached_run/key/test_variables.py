@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("quick")
-
 LINE = "cached-run run -- check </dev/null"
 HUSKY = 'PATH="node_modules/.bin:$PATH"; '
 

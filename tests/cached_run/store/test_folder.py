@@ -77,6 +77,7 @@ def test_a_quiet_call_that_is_at_work_is_waited_for(project):
         assert project.is_hit()
 
 
+@pytest.mark.usefixtures("new_interpreters")
 def test_kill_9_at_any_moment_leaves_no_false_answer(project):
     project.program("cat src/app.txt; seq 20000; cat src/app.txt; exit 1")
     began = time.monotonic()

@@ -8,12 +8,13 @@ import pytest
 
 from tests.support.clients.commands import run_here
 from tests.support.clients.played import Cursor, ZCode, new_id
-from tests.support.reran import UNCHANGED, history, settle, source, suite
+from tests.support.reran import UNCHANGED, configure, history, settle, source, suite
 
 APP = source(60)
 
 
 def wired(kind, project, home, *program):
+    configure(helper=True)
     assert project.run(*(program or ["reran"]), "init", kind.name).returncode == 0
     return kind(project, home)
 

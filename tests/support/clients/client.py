@@ -93,6 +93,7 @@ class Client:
             "SHELL": shutil.which("bash"),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         self.prepare()
 
