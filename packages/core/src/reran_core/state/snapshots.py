@@ -28,7 +28,8 @@ from reran_core.state.timestamps import (
 )
 
 _FORMAT = 2
-_FOLDERS_FOR_A_PROCESS = 400
+# A fork costs about as much as looking at 25 folders.
+_FOLDERS_FOR_A_PROCESS = 50
 _MOST_PROCESSES = 4
 
 
