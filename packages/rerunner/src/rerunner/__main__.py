@@ -12,7 +12,11 @@ def main() -> None:
     gc.set_threshold(100_000)
     from rerunner.cli.app import run
 
-    run(sys.argv[1:])
+    try:
+        run(sys.argv[1:])
+    finally:
+        # Python would search everything that was imported for garbage once more, on its way out.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -70,6 +70,7 @@ class Tree(ABC):
         self.paths = sorted(paths)  # every file, link and submodule
         self._resolved: dict[str, Resolved] = {}
         self._matched: dict[re.Pattern[str], list[str]] = {}
+        self._named: dict[str, list[str]] = {}
         self._lineage: _Lineage | None = None
 
     @abstractmethod
@@ -198,6 +199,13 @@ class Tree(ABC):
 
     def named(self, name: str) -> list[str]:
         """Every file, link or folder, at any depth, whose path ends with this name."""
+        if self._lineage and not (self._lineage.added or self._lineage.removed):
+            return self._lineage.parent.named(name)
+        if name not in self._named:
+            self._named[name] = self._find_named(name)
+        return self._named[name]
+
+    def _find_named(self, name: str) -> list[str]:
         found: set[str] = set()
         text, needle = self._joined, f"/{name}"
         at = text.find(needle)

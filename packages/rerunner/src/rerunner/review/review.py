@@ -1,6 +1,7 @@
 """A review: what a change does to the agent's set-up, or what is wrong with one tree's."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from reran_core.errors import UserError
@@ -21,6 +22,7 @@ from rerunner.review.gate import Gate, loosenings
 from rerunner.review.references.dead import dead_in_change, dead_in_tree
 from rerunner.review.workflows import workflow_loosenings
 from rerunner.secrets import NO_SECRETS, KnownSecrets
+from rerunner.secrets.key_formats import key_rules
 from rerunner.setup.records import Agent
 
 
@@ -50,7 +52,10 @@ def review_change(root: str, base: str | None, head: str | None, agents: Sequenc
 
     `base` is None before the first commit, and `head` is None for the working tree.
     """
-    with CommitTree(root, base or empty_tree(root)) as before, open_tree(root, head) as after:
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(CommitTree, root, base or empty_tree(root)), pool.submit(open_tree, root, head)
+        key_rules()  # This slow import needn't wait for git.
+    with opening[0].result() as before, opening[1].result() as after:
         return _review_trees(before, after, agents)
 
 

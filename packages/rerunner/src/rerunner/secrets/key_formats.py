@@ -2,38 +2,10 @@
 
 import re
 from collections.abc import Iterator
-
-from detect_secrets.plugins.artifactory import ArtifactoryDetector
-from detect_secrets.plugins.aws import AWSKeyDetector
-from detect_secrets.plugins.discord import DiscordBotTokenDetector
-from detect_secrets.plugins.github_token import GitHubTokenDetector
-from detect_secrets.plugins.jwt import JwtTokenDetector
-from detect_secrets.plugins.mailchimp import MailchimpDetector
-from detect_secrets.plugins.npm import NpmDetector
-from detect_secrets.plugins.sendgrid import SendGridDetector
-from detect_secrets.plugins.slack import SlackDetector
-from detect_secrets.plugins.square_oauth import SquareOAuthDetector
-from detect_secrets.plugins.stripe import StripeDetector
-from detect_secrets.plugins.twilio import TwilioKeyDetector
+from functools import cache
 
 from rerunner.secrets.values import Secret, entropy, is_placeholder
 
-# Only their patterns are used, so no key is ever tried at its provider. The library's other detectors
-# match on entropy or keywords alone, which prose about code trips.
-_DETECTORS = (
-    ArtifactoryDetector(),
-    AWSKeyDetector(),
-    DiscordBotTokenDetector(),
-    GitHubTokenDetector(),
-    JwtTokenDetector(),
-    MailchimpDetector(),
-    NpmDetector(),
-    SendGridDetector(),
-    SlackDetector(),
-    SquareOAuthDetector(),
-    StripeDetector(),
-    TwilioKeyDetector(),
-)
 _PREFIXED_KEYS = {
     "Anthropic key": r"sk-ant-[\w-]{20,}",
     "OpenRouter key": r"sk-or-v1-[0-9a-f]{32,}",
@@ -54,10 +26,6 @@ _PREFIXED_KEYS = {
     "Supabase token": r"sb(?:p|_secret)_[\w-]{30,}",
     "Atlassian token": r"ATATT3[\w=-]{60,}",
 }
-_RULES = [
-    *((kind, re.compile(pattern, re.ASCII)) for kind, pattern in _PREFIXED_KEYS.items()),
-    *((detector.secret_type, pattern) for detector in _DETECTORS for pattern in detector.denylist),
-]
 _WINDOW, _OVERLAP = 2000, 1000
 _SHORTEST_KEY = 16
 _LONG_WORD = re.compile(
@@ -70,13 +38,53 @@ _PRIVATE_KEY = re.compile(
 )
 
 
+@cache
+def key_rules() -> list[tuple[str, re.Pattern[str]]]:
+    """Each kind of key, with its pattern. detect-secrets takes a tenth of a second to import."""
+    from detect_secrets.plugins import (
+        artifactory,
+        aws,
+        discord,
+        github_token,
+        jwt,
+        mailchimp,
+        npm,
+        sendgrid,
+        slack,
+        square_oauth,
+        stripe,
+        twilio,
+    )
+
+    # Only their patterns are used, so no key is ever tried at its provider. The library's other detectors
+    # match on entropy or keywords alone, which prose about code trips.
+    detectors = (
+        artifactory.ArtifactoryDetector(),
+        aws.AWSKeyDetector(),
+        discord.DiscordBotTokenDetector(),
+        github_token.GitHubTokenDetector(),
+        jwt.JwtTokenDetector(),
+        mailchimp.MailchimpDetector(),
+        npm.NpmDetector(),
+        sendgrid.SendGridDetector(),
+        slack.SlackDetector(),
+        square_oauth.SquareOAuthDetector(),
+        stripe.StripeDetector(),
+        twilio.TwilioKeyDetector(),
+    )
+    return [
+        *((kind, re.compile(pattern, re.ASCII)) for kind, pattern in _PREFIXED_KEYS.items()),
+        *((detector.secret_type, pattern) for detector in detectors for pattern in detector.denylist),
+    ]
+
+
 def formatted_keys(text: str) -> Iterator[Secret]:
     """Each private key, and each key that has the form of some provider's."""
     for match in _PRIVATE_KEY.finditer(text):
         yield Secret(*match.span(1), "private key", entropy(match[1]) > 3.5)
     windows = list(_windows(text))
     together = "\n".join(window for _, window in windows)
-    for kind, pattern in _RULES if windows else ():
+    for kind, pattern in key_rules() if windows else ():
         for offset, window in windows if pattern.search(together) else ():
             for match in pattern.finditer(window):
                 start, end = _key_span(match)
