@@ -2,9 +2,13 @@
 
 import json
 import os
+import sys
 import time
+from types import SimpleNamespace
 
 import pytest
+
+from reran_core.state import sealed
 
 
 def test_stats_counts_hits_and_net_seconds(project):
@@ -16,6 +20,15 @@ def test_stats_counts_hits_and_net_seconds(project):
     stats = json.loads(project.cli("stats", "--json", cwd="src").stdout)
     assert (stats["hits"], stats["misses"], stats["commands"][0]["pattern"]) == (2, 1, "check **")
     assert 0 != stats["secondsSaved"] < 2 * seconds
+
+
+def test_statistics_outlast_an_upgrade_of_python_and_stored_runs_do_not(project, monkeypatch):
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+    newer = SimpleNamespace(minor=sys.version_info.minor + 1)
+    monkeypatch.setattr(sealed, "sys", SimpleNamespace(version_info=newer))
+    assert not project.is_hit()
+    stats = json.loads(project.cli("stats", "--json").stdout)
+    assert (stats["hits"], stats["misses"]) == (1, 2)
 
 
 def test_clean_takes_only_our_files_and_only_the_old(project):

@@ -82,9 +82,10 @@ class CacheFolder:
     def load(self, name: str, *, any_version: bool = False) -> Any:
         """None for a record that is missing, damaged, or not written here by this version."""
         try:
-            return unseal(read_bytes(self.file(name), _LARGEST_RECORD), self._secret(any_version))
+            data = read_bytes(self.file(name), _LARGEST_RECORD)
         except UserError:
             return None
+        return unseal(data, self._secret(any_version), any_python=any_version)
 
     def save(self, name: str, value: Any, *, any_version: bool = False) -> None:
         self.write(name, seal(value, self._secret(any_version)))
