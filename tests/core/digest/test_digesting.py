@@ -275,6 +275,11 @@ def test_the_exit_status_alone_sets_the_verdict(name):
     assert headline(found, None).endswith(" · exit unknown")
 
 
+def test_a_selection_that_matches_no_test_says_so():
+    output = "===== test session starts =====\n===== 3 deselected in 0.01s =====\n"
+    assert "3 deselected in 0.01s, no tests ran" in Recorded("pytest -k typo", output, 5).text()
+
+
 def test_a_failure_after_passing_tests_is_not_blamed_on_them():
     text = Recorded("pytest", LOGS["pytest-pass"].output + "Killed by the cleanup hook\n", 2).text()
     assert text.startswith("FAILED (exit 2): cause not recognised")

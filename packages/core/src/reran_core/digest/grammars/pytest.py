@@ -128,7 +128,7 @@ def _read_run(run: Log, sections: int | None, totals: re.Match[str] | None) -> R
         rest.drop_repeats(position for position in rest.positions if recaps.get(position) in summarised)
     counts = {_PLURALS.get(word, word): number for word, number in tally(totals[1]).items()}
     errors = counts.get("failed", 0) + counts.get("error(s)", 0) + counts.get("subtests failed", 0)
-    note = "" if counts else "no tests ran"
+    note = "" if counts.keys() - {"deselected", "warning(s)"} else "no tests ran"
     report = Report("pytest", counts, totals[2], note, failed if errors else (), errors, run.positions[-1:])
     return report._replace(
         failures=failures,
