@@ -65,3 +65,4 @@ def test_any_folder_name_will_do(project, new_session, tmp_path, monkeypatch):
 def test_bad_options_get_one_message(project, options):
     done = run_reran(project, "reran", "gain", *options)
     assert (done.returncode, done.stderr[: 7 + len(options[0])]) == (2, f"reran: {options[0]}")
+    assert done.stderr.count("\n") == 1

@@ -113,5 +113,7 @@ def query(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tupl
         result = db.sql(sql)
         return ([], []) if result is None else (result.columns, result.fetchall())
     except duckdb.Error as error:
-        remedy = '\nThe tables are `calls` and `entries`; --sql "DESCRIBE calls" lists the columns.'
-        raise UserError(f"--sql: {error}", remedy=remedy) from None
+        remedy = 'The tables are `calls` and `entries`; --sql "DESCRIBE calls" lists the columns.'
+        # Below a blank line, DuckDB quotes the query.
+        problem = str(error).partition("\n\n")[0]
+        raise UserError(f"--sql: {problem}", remedy=remedy) from None
