@@ -96,8 +96,11 @@ def init(host: Host = None, source: Source = None, runs: Runs = False, force: Fo
     for name in files:
         if not Path(os.path.realpath(root / name)).is_relative_to(os.path.realpath(root)):
             raise UserError("a link leads this out of the repository", remedy="Remove the link.", file=name)
-    for name, text in files.items():
-        _write(root, name, text, replace=force and name == host.workflow)
+    written = [
+        name
+        for name, text in files.items()
+        if _write(root, name, text, replace=force and name == host.workflow)
+    ]
     if PLACEHOLDER.encode() in (root / host.workflow).read_bytes():
         print(f"\nIn {host.workflow}, replace {PLACEHOLDER} with rerunner's git address, or give --source.")
     if host is CodeHost.GITLAB:
@@ -109,15 +112,18 @@ def init(host: Host = None, source: Source = None, runs: Runs = False, force: Fo
         if runs:
             print(f"The top of {host.workflow} says how to add it and the model's key.")
         print(PROTECTED_VARIABLES)
-    print(f"\nCommit these files, make the job a required check, and list {SUITE_FILE} in CODEOWNERS.")
+    if written:
+        print(f"\nCommit {', '.join(written)}.", end="")
+    print(f"\nMake the job a required check, and list {SUITE_FILE} in CODEOWNERS.")
 
 
-def _write(root: Path, name: str, text: str, *, replace: bool) -> None:
+def _write(root: Path, name: str, text: str, *, replace: bool) -> bool:
     file = root / name
     if os.path.lexists(file) and not replace:
         differs = name != SUITE_FILE and file.read_bytes() != text.encode()
         print(f"Kept {name}" + (", which differs; --force replaces it." if differs else "."))
-        return
+        return False
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, text.encode())
     print(f"Wrote {name}.")
+    return True
