@@ -9,8 +9,8 @@ from reran_core.documents.places import MAX_DEPTH, KeyPath, error_at, printable,
 from reran_core.errors import UserError
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_SPACE_AND_COMMENTS = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_STRING_START = re.compile(r'"(?:[^"\\\x00-\x1f]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_SPACE_AND_COMMENTS = re.compile(r"(?>(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*)", re.DOTALL)
+_STRING_START = re.compile(r'"(?>(?:[^"\\\x00-\x1f]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
 _WORD = re.compile(r"[\w.+-]+")
 _LITERAL = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _WRONG_QUOTES = ("'", "`", "“", "”", "„", "‘", "’")

@@ -7,12 +7,12 @@ from typing import Any
 from reran_core.documents.places import KeyPath, too_deep
 from reran_core.errors import UserError
 
-_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_KEY_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+')"""
 # tomllib needs quadratic time for a dotted key, so an absurd one is refused before it starts.
 _ENDLESS_KEY = rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{256}}"
 _KEY = rf"{_KEY_PART}(?:[ \t]*\.[ \t]*{_KEY_PART})*"
-_FILLER = r"(?:[\s,=]+|#[^\n]*)*+"
-_SCALAR = r'''(?s)"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?:[^"\\]|\\.)*+"|'[^']*'|[^,\]}#\n]+'''
+_FILLER = r"(?>(?:[\s,=]+|#[^\n]*)*)"
+_SCALAR = r'''(?s)"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?'{3,5}|"(?>(?:[^"\\]++|\\.)*)"|'[^']*'|[^,\]}#\n]+'''
 _REMEDIES = {
     "Cannot overwrite": "This key is set twice; keep one.",
     "Cannot declare": "This table appears twice; merge the two.",

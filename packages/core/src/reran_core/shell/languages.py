@@ -10,11 +10,11 @@ from reran_core.shell.verdict import CLOCK, HERE, RANDOM, READS, Effect, Rule, U
 _SED_OPTIONS = "-nErsuz -e= --quiet --silent --regexp-extended --separate --null-data --expression= --posix"
 _SED_LINE = r"[0-9]++(?:~[0-9]++)?|\$"
 # Versions of sed disagree on a delimiter inside brackets, so a bracket must close before the next one.
-_SED_BRACKET = r"\[\^?+\]?+(?:\[:[a-z]++:\]|\\[^\]\[\n{0}]|[^\]\[\\\n{0}])*+\]"
-_SED_PATTERN = rf"(?:\\.|{_SED_BRACKET}|[^\\\[\n{{0}}])*+"
+_SED_BRACKET = r"\[\^?+\]?+(?>(?:\[:[a-z]++:\]|\\[^\]\[\n{0}]|[^\]\[\\\n{0}])*)\]"
+_SED_PATTERN = rf"(?>(?:\\.|{_SED_BRACKET}|[^\\\[\n{{0}}])*)"
 _SED_ADDRESS = rf"(?:{_SED_LINE}|/{_SED_PATTERN.format('/')}/I?)"
 _SED_SUBSTITUTE = "|".join(
-    rf"s[{mark}]{_SED_PATTERN.format(mark)}[{mark}](?:\\.|[^\\\n{mark}])*+[{mark}][gpiI0-9]*+"
+    rf"s[{mark}]{_SED_PATTERN.format(mark)}[{mark}](?>(?:\\.|[^\\\n{mark}])*)[{mark}][gpiI0-9]*+"
     for mark in "/|#,@"
 )
 _SED_COMMAND = re.compile(

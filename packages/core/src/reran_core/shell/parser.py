@@ -36,8 +36,8 @@ _MAX_READS = 4_000
 
 _LANGUAGE = Language(tree_sitter_bash.language())
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_BLANKS = re.compile(r"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
-_SKIPPED = re.compile(r"(?:[ \t\n]|\\\n)*+")
+_BLANKS = re.compile(r"(?>(?:\\\n)*[ \t](?:[ \t]++|\\\n)*)")
+_SKIPPED = re.compile(r"(?>(?:[ \t\n]++|\\\n)*)")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 _FLATTENED = frozenset(

@@ -20,7 +20,7 @@ _REACH = 500
 _CHARACTER = r"""[^\s"'`\\,;&()\[\]]"""
 _VALUE = rf"""(?P<quote>\\?["'`])?(?P<value>{_CHARACTER}{{1,{_REACH}}})"""
 # What parts two words of a command: in a line, or in a list in JSON, TOML or YAML.
-_GAP = r"""(?:\\?["'])?(?:[\s,]|\\\r?\n|\#[ ][^\n]{0,200}\n|//[ ][^\n]{0,200}\n){1,200}+(?:-[ ])?"""
+_GAP = r"""(?:\\?["'])?(?>(?:[\s,]|\\\r?\n|\#[ ][^\n]{0,200}\n|//[ ][^\n]{0,200}\n){1,200})(?:-[ ])?"""
 
 _NAME = re.compile(
     r"(?:key|token|secret|pass(?:w(?:or)?d|phrase)?|pwd?|pat|credentials?|auth(?:orization)?|session(?:_?id)?"

@@ -33,8 +33,9 @@ _LONG_WORD = re.compile(
 )  # every one of the forms has such a run
 _KEY_REST = re.compile(r"[\w-]*", re.ASCII)
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80}+"
-    r"([A-Za-z0-9+/]{20}(?:[A-Za-z0-9+/=]++|(?:\s|\\[rn]){1,80}+(?=[A-Za-z0-9+/=]++(?:\s*+-|[\r\n\\]|$)))*+)"
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?>(?:\s|\\[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80})"
+    r"([A-Za-z0-9+/]{20}(?>(?:[A-Za-z0-9+/=]++"
+    r"|(?>(?:\s|\\[rn]){1,80})(?=[A-Za-z0-9+/=]++(?:\s*+-|[\r\n\\]|$)))*))"
 )
 
 

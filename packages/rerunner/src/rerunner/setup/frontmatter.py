@@ -10,7 +10,7 @@ from rerunner.setup.yaml_values import YamlError, parse_yaml, scalar
 _OPENING = re.compile(r"---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
 PAIR = re.compile(r"^([A-Za-z_][\w-]*+)[ \t]*+:(.*)", re.MULTILINE)
-_TOOL_NAME = re.compile(r"[^\s,()]++(?:\((?:[^()]|\([^()]*+\))*+\)?)?")
+_TOOL_NAME = re.compile(r"[^\s,()]++(?:\((?>(?:[^()]++|\([^()]*+\))*)\)?)?")
 
 
 class Dialect(NamedTuple):

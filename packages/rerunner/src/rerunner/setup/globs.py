@@ -18,7 +18,7 @@ MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 1024
 
 _BRACES = re.compile(r"\{([^{}]+)\}")
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:[a-z]++:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?>(?:\[:[a-z]++:\]|\\.|[^\]\\])*)\]|.", re.DOTALL)
 _RANGE = re.compile(r"\\?(.)(?:-\\?(.))?", re.DOTALL)
 _CLASS = re.compile(r"\[:([a-z]+):\]")
 _CLASSES = {

@@ -31,7 +31,7 @@ Table = dict[str, Any]
 Strings = list[str]
 StringTable = dict[str, str]
 
-_STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_STRINGS_AND_COMMENTS = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class Leniency(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rerunner.setup.imports import Mention
 from rerunner.setup.markdown import events
 
-_MENTION = re.compile(r"(?<!\S)@((?=[\w./-]|~/)(?:[^\s\\]|\\ )++)")
+_MENTION = re.compile(r"(?<!\S)@((?=[\w./-]|~/)(?>(?:[^\s\\]++|\\ )+))")
 _INLINE = frozenset(
     {"Text", "Code", "InlineHtml", "SoftBreak", "HardBreak", "Emphasis", "Strong", "Link", "Image"}
 )

@@ -7,7 +7,7 @@ import shlex
 
 from rerunner.clients.driver import Driver, Launch, Request, Tokens, count, dig, first_text, items, text
 
-_SCRIPTED_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\])*+)\1""", re.DOTALL)
+_SCRIPTED_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?>(?:\\.|(?!\1)[^\\])*))\1""", re.DOTALL)
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 # Codex has no tool for skills: the model reads the file.
 _SKILL_FILE = re.compile(r"\bskills/(?:[\w.-]+/)*?([\w.-]+)/SKILL\.md\b")
