@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -97,8 +96,8 @@ def _lint(agnix: Path, project: Path) -> Callable[[], None]:
 
 
 def _changed_setup(archive: Path, scratch: Path, suite: str = "") -> Path:
-    with tarfile.open(archive) as packed:
-        packed.extractall(scratch, filter="data")
+    scratch.mkdir(exist_ok=True)
+    command(["tar", "xzf", archive], cwd=scratch)()
     project = scratch / archive.name.removesuffix(".tar.gz")
     if suite:
         (project / "rerunner.toml").write_text(suite)

@@ -7,7 +7,6 @@ import os
 import random
 import string
 import subprocess
-import tarfile
 from typing import NamedTuple
 from unittest import mock
 
@@ -44,8 +43,7 @@ def real_setup(name, folder):
     """Other people's hooks and servers: for reading only."""
     if not REAL.is_dir():
         pytest.skip("the real set-ups are not beside this checkout")
-    with tarfile.open(REAL / f"{name}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    subprocess.run(["tar", "xzf", REAL / f"{name}.tar.gz", "-C", folder], check=True)
     repo = Repo.create(folder / name)
     repo.git("add", "--force", ".")
     repo.commit()
