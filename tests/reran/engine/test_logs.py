@@ -92,6 +92,13 @@ def test_only_this_readers_last_run_of_the_same_check_counts(agent, piped, betwe
     )
 
 
+def test_a_later_run_in_the_same_batch_outdates_an_earlier_one(agent, piped):
+    with agent.batch():
+        first = piped({2: "KeyError: 'b'"})
+        agent.finish(tool_use("Bash", command="pytest | wc -l"), 0, "40")
+    assert piped({2: "KeyError: 'b'"}) == first
+
+
 def test_a_digest_that_the_client_did_not_deliver_is_not_referred_to(agent, piped):
     with agent.batch():
         first = piped({2: "KeyError: 'b'"})

@@ -123,9 +123,7 @@ def _finish(session: Session, origin: Origin, call: Call, result: Result, ledger
         tally = Tally("bypass", exit_status=result.exit_status, output_bytes=size, left_alone=left_alone)
     else:
         reply, tally = _answer(session, origin, opened, _case(session, opened, call, verdict, result), ledger)
-    for key in _check_keys(session, opened, verdict) if ledger.reader.last_checks else ():
-        # This run is the last one now, and it counts once it has been delivered.
-        ledger.reader.last_checks.pop(key, None)
+    _forget_last_runs(session, opened, ledger)
     error = "" if policy.is_excluded(asked, session.settings) else result.output
     ledger.reader.recent.note_finished(opened.call, verdict, failed=bool(result.exit_status), output=error)
     opened.stage = "background" if result.still_running or opened.call.background else "finished"
@@ -158,6 +156,13 @@ def _check_keys(session: Session, opened: OpenCall, verdict: Verdict | None) -> 
     if verdict is None or policy.is_reading(verdict):
         return []
     return logs.check_keys(verdict, session.world.locate(opened.cwd)[0])
+
+
+def _forget_last_runs(session: Session, opened: OpenCall, ledger: Ledger) -> None:
+    """This call's checks have a newer run now, which counts once it has been delivered."""
+    if ledger.reader.last_checks:
+        for key in _check_keys(session, opened, session.verdict(opened.call, opened.cwd)):
+            ledger.reader.last_checks.pop(key, None)
 
 
 def _has_cached_summary(output: str) -> bool:
@@ -240,6 +245,8 @@ def _deliver(session: Session, origin: Origin, opened: OpenCall, text: str, ledg
     is_as_expected = awaited is not None and _opens_with(text, awaited.expected)
     if opened.stage != "skipped":
         ledger.supersede(opened.call.command, awaited.printed if awaited and is_as_expected else "")
+        # An earlier run in the same batch was delivered only after this one had finished.
+        _forget_last_runs(session, opened, ledger)
     if awaited:
         delivery, whole = awaited.delivery, awaited.whole
         if not is_as_expected:
