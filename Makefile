@@ -3,6 +3,8 @@ PYTHON ?= python3
 HATCH := .hatch/bin/hatch
 # The tests start thousands of commands, which must not each compile their libraries.
 export UV_COMPILE_BYTECODE := 1
+# ARGS is for the command line below. In the environment it would reach the checks that the tests cache.
+unexport ARGS
 
 .PHONY: demo test lint live bench soak replay
 
