@@ -20,7 +20,7 @@ def test_help_shows_no_python_type_and_breaks_no_word(app):
     assert len(commands) > 5
     for words in ((), *zip(commands)):
         text = shown(app, *words)
-        assert not re.search(r"<(bool|str|int|float|list|path|file)|\{[A-Z-]|\[\[", text), text
+        assert not re.search(r"<(bool|str|int|float|list|path|file)|\{[A-Z-]|\[\[|[<>]=", text), text
         assert max(map(len, text.splitlines())) <= 80
         assert shown(app, *words, columns=45).split() == text.split()
 
@@ -28,3 +28,6 @@ def test_help_shows_no_python_type_and_breaks_no_word(app):
 def test_help_names_values_and_choices():
     assert "Usage: reran mcp [OPTIONS] -- SERVER [ARGS]...\n" in shown(reran, "mcp")
     assert "--skip auto|always|never" in shown(reran, "init")
+    assert "allow-tests [OPTIONS] [on|off]" in shown(reran, "allow-tests")
+    assert "[at least 1500]" in shown(reran, "digest", columns=100)
+    assert "[default: 1; 1 to 64]" in shown(build_app(), "run")

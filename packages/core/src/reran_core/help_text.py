@@ -11,6 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 _WIDEST = 100
 _NAME_COLUMN = 26
 _TYPE = re.compile(r" ?<(?:list\[)?(.*?)\]?>(?:\.\.\.)?")
+_RANGE = re.compile(r"(?:(\d+)<=x<=(\d+)|x>=(\d+))(?=\]$)")
 
 
 class PlainCommand(TyperCommand):
@@ -37,7 +38,8 @@ def _help(command: PlainCommand | PlainGroup, ctx: Any, commands: list[tuple[str
             if param.param_type_name == "argument":
                 sections["Arguments"].append((_argument_name(param), getattr(param, "help", None) or ""))
             else:
-                sections["Options"].append((_TYPE.sub(_value_name, record[0]), record[1]))
+                text = _RANGE.sub(_range_in_words, record[1])
+                sections["Options"].append((_TYPE.sub(_value_name, record[0]), text))
     usage = " ".join(["Usage:", ctx.command_path, *command.collect_usage_pieces(ctx)])
     blocks = [_wrapped(text) for text in (usage, *_paragraphs(command.help))]
     blocks += ["\n".join([f"{title}:", *_table(rows)]) for title, rows in sections.items() if rows]
@@ -52,6 +54,10 @@ def _argument_name(param: Any) -> str:
 def _value_name(found: re.Match[str]) -> str:
     """An option's choices, or a word for its value."""
     return f" {found[1]}" if "|" in found[1] else " VALUE"
+
+
+def _range_in_words(found: re.Match[str]) -> str:
+    return f"at least {found[3]}" if found[3] else f"{found[1]} to {found[2]}"
 
 
 def _paragraphs(text: str | None) -> list[str]:

@@ -20,7 +20,10 @@ def replay(
     paths: Annotated[list[Path] | None, typer.Argument(help=_PATHS_HELP, show_default=False)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
     database: Annotated[
-        Path | None, typer.Option("--db", help="Write the results to this new DuckDB file.", dir_okay=False)
+        Path | None,
+        typer.Option(
+            "--db", metavar="FILE", help="Write the results to this new DuckDB file.", dir_okay=False
+        ),
     ] = None,
     defaults: Annotated[bool, typer.Option("--defaults", help="Ignore your settings.")] = False,
 ) -> None:

@@ -21,7 +21,8 @@ class Switch(StrEnum):
 
 def allow_tests(
     switch: Annotated[
-        Switch | None, typer.Argument(help="Leave out to see the present state.", case_sensitive=False)
+        Switch | None,
+        typer.Argument(metavar="on|off", help="Leave out to see the present state.", case_sensitive=False),
     ] = None,
 ) -> None:
     """Let reran skip a repeat of passing tests in this project, while no file has changed."""
