@@ -15,7 +15,9 @@ def test_init_writes_a_workflow_and_a_suite_that_passes_and_keeps_both(repo):
 
     suite.write_text("runs = 5\n")
     source = ["--source", "https://example.com/tools.git@v1"]
-    assert "--force replaces it" in rerunner(repo, "init", *source)
+    kept = rerunner(repo, "init", *source)
+    assert "--force replaces it" in kept
+    assert "again with --force --source URL" in kept
     assert "Commit" not in rerunner(repo, "init")
     assert "Commit .github/workflows/rerunner.yml.\n" in rerunner(repo, "init", "--force", *source)
     assert "git+https://example.com/tools.git@v1#subdirectory" in workflow.read_text()

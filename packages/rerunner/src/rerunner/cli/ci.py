@@ -102,7 +102,8 @@ def init(host: Host = None, source: Source = None, runs: Runs = False, force: Fo
         if _write(root, name, text, replace=force and name == host.workflow)
     ]
     if PLACEHOLDER.encode() in (root / host.workflow).read_bytes():
-        print(f"\nIn {host.workflow}, replace {PLACEHOLDER} with rerunner's git address, or give --source.")
+        print(f"\nIn {host.workflow}, replace {PLACEHOLDER} with rerunner's git address.")
+        print("Or run this again with --force --source URL, which writes that file anew.")
     if host is CodeHost.GITLAB:
         if not pipeline:
             print(f"\nIf Auto DevOps or another file defines your pipeline, {PIPELINE_FILE} may displace it.")
