@@ -112,3 +112,9 @@ def test_the_plugin_defines_the_functions_and_is_silent_without_the_program(proj
     project.sh(hook["command"], **options)
     assert [agent.run("check | cat")[1] for _ in range(2)] == ["fine\n"] * 2
     assert project.runs == 1
+
+
+def test_doctor_says_when_no_client_is_wired(project):
+    assert "no client is wired" in project.cli("doctor").stdout
+    project.cli("init", "claude-code", "--project", check=True)
+    assert "no client is wired" not in project.cli("doctor").stdout

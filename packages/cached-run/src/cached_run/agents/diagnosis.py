@@ -26,6 +26,7 @@ def diagnose_clients(named: Client | None, cwd: str, cache: str | None) -> Itera
     """`cache` is the folder in which this project's runs are stored, if it has a config."""
     root, env = project_root(cwd), os.environ
     present = installed_clients(env)
+    has_client = bool(named or present)
     for client in [named] if named else CLIENTS.values():
         try:
             places = {place: installed_hooks(client, PRODUCT, place, env) for place in (None, root)}
@@ -39,6 +40,7 @@ def diagnose_clients(named: Client | None, cwd: str, cache: str | None) -> Itera
         if other:
             yield Finding("ok", f"{client.title}: wired through {other}")
         if found or other:
+            has_client = True
             yield from check_settings(client, PRODUCT, root, env, [], [cache] if cache else [])
             for obstacle in rewriter_for(client.name).obstacles(root, env):
                 yield Finding("FAIL", f"{client.title}: {obstacle} {_BY_INSTRUCTION}")
@@ -47,6 +49,8 @@ def diagnose_clients(named: Client | None, cwd: str, cache: str | None) -> Itera
             yield Finding(
                 "FAIL" if named else "note", f"{client.title}: not wired; `cached-run init {client.name}`"
             )
+    if not has_client:
+        yield Finding("note", "no client is wired, so no agent's call is cached; `cached-run init CLIENT`")
 
 
 def _diagnose_hook(client: Client, hook: Hook, project: str | None) -> Iterator[Finding]:

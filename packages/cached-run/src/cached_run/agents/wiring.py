@@ -51,9 +51,9 @@ def wire(client: Client, route: Route | None, config: Config | None, *, project:
     if not config:
         print("Only projects with a config are cached. In each, `cached-run init` writes one.")
     if not dry_run:
-        print(
-            f"{client.after_install} It starts with the next session. `cached-run doctor` tests it.".strip()
-        )
+        if client.after_install:
+            print(client.after_install)
+        print("Caching starts with the next session. `cached-run doctor` tests the wiring.")
 
 
 def _wrapped_checks(config: Config | None) -> list[str]:
