@@ -155,6 +155,17 @@ def test_what_no_key_could_cover_is_not_cached(project):
     assert project.runs == 4
 
 
+@pytest.mark.parametrize("folder", [".", "src"])
+@pytest.mark.parametrize("inputs", [["../shared"], ["!NOTES.md", "../shared"], ["../shared/*", "!NOTES.md"]])
+def test_inputs_from_outside_add_to_the_project(project, inputs, folder):
+    project.configure({"command": "check", "inputs": inputs})
+    project.write("../shared/lib.txt", "1")
+    for name in ("lib/new.txt", "src/app.txt", "../shared/lib.txt"):
+        assert [project.is_hit(cwd=folder) for _ in range(2)][1]
+        project.write(name, "2")
+        assert not project.is_hit(cwd=folder), name
+
+
 def test_inputs_narrow_the_source(project):
     project.configure({"command": "check", "inputs": ["a", "*.lock", "!a/**/*.md"]})
     project.commit({"a/x": "1", "b/x": "1"})

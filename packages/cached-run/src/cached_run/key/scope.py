@@ -24,7 +24,8 @@ def scope_of(check: Check, *, may_save: bool = True) -> tuple[Scope, tuple[str, 
     config, folder = check.config, check.config.folder
     root = project_root(folder)
     inputs = [absolute(folder, pattern) for pattern in check.rule.inputs]
-    if inputs and all(pattern.startswith("!") for pattern in inputs):
+    if inputs and not any(is_within(pattern, root) for pattern in inputs):
+        # A list that only takes files out, or only adds some from outside, starts from the whole project.
         inputs.insert(0, root)
     elif inputs and check.cwd != folder:
         # `npm test` in another package is another check, whatever the inputs say.
