@@ -68,7 +68,7 @@ def test_every_format_is_found_from_a_subfolder(bare, name, text):
         (JSON, '{"commands": [{"tool": "jest", "outputs": ["./**"]}]}', ["names no output"]),
         (JSON, '{"commands": [{"tool": "jest", "git": "no"}]}', ["`commands[0].git`"]),
         (JSON, '{"ignorePaths": ["/src"]}', ["Write a relative path"]),
-        (JSON, '{"ignorePaths": ["*.log"]}', ["is a pattern"]),
+        (JSON, '{"ignorePaths": ["*.log"]}', ["is a pattern", "`outputs` takes patterns"]),
         (JSON, '{"ignorePaths": ["./"]}', ["no part of the project"]),
         (JSON, '{"ttl": 300}', ["`ttl`", "'300' is not a duration", "like 30s"]),
         (JSON, '{"ttl": "soon"}', ["'soon' is not a duration"]),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from cached_run.check import Check
 from cached_run.key import Key, State
@@ -13,17 +14,25 @@ from reran_core.state.records import Snapshot, differences
 
 NOT_STORED = "the last run was not stored: "
 
+# A cure that hides something from the cache names its condition: taken blindly, it would give stale hits.
 _CURES = {
     "age": "raise `ttl`",
     "failed": "remove `cacheFailures`",
-    "file": 'if the check doesn\'t read it, give the command `inputs` (in a workspace, "workspace")',
+    "file": "if the check doesn't read it, add \"!PATH\" to the command's `inputs`; "
+    'in a JavaScript workspace, try `"inputs": "workspace"`',
+    "first": "run it twice with the same words; an argument that varies, such as a dated report name, "
+    "makes a new command each time",
     "git": 'if the result doesn\'t depend on git, give the command `"git": false`',
-    "report": "give each check a report file of its own",
+    "report": "give each check a report file of its own; if nothing reads it, list it in `ignorePaths`",
     "stdin": "if it reads no input, add </dev/null",
     "streams": "call it the same way each time, with `2>&1` or without",
-    "surroundings": "list it under `outputs` of the command that writes it, or in `ignorePaths`",
-    "variable": "if the result doesn't depend on it, list it in `ignoreEnv`",
-    "wrote": "list it in .gitignore, or under the command's `outputs`",
+    "surroundings": "if no check reads it, list it in `ignorePaths`; "
+    "if it is one check's report, under that check's `outputs`",
+    "variable": "if no check depends on it, list it in `ignoreEnv`",
+    "wrote": "if the check itself writes it, list it in .gitignore; "
+    "if git tracks it, also run `git rm --cached` on it",
+    "wrote-outside": "if the check itself writes it, move it to a git-ignored path in the project; "
+    "if nothing reads it, list it in `ignorePaths`",
 }
 _KEY_PARTS = {
     "config": ("config", "the config changed"),
@@ -62,13 +71,17 @@ def why_missed(check: Check, state: State, miss: Miss) -> list[Miss]:
     _, key, snapshot, refusal = last
     if key[0] != state.key.version:
         return [Miss("version", f"cached-run's version changed from {key[0]} to {state.key.version}")]
+    earlier = Key._make(key)
+    if earlier.config != state.key.config:
+        # The config decides what counts, so the rest would show differences where nothing has changed.
+        return [Miss(*_KEY_PARTS["config"])]
     reasons = []
     if refusal:
         cause = Miss._make(refusal)
         reasons.append(cause._replace(reason=NOT_STORED + cause.reason))
-    files = list(_file_differences(Snapshot._make(snapshot), state.snapshot))
-    reasons += (each for each in key_differences(Key._make(key), state.key, state.root) if each not in files)
-    return [*reasons, *files] or [Miss("entry", "the stored run was removed or is damaged")]
+    reasons += key_differences(earlier, state.key, state.root)
+    reasons += _file_differences(Snapshot._make(snapshot), state.snapshot)
+    return reasons or [Miss("entry", "the stored run was removed or is damaged")]
 
 
 def key_differences(old: Key, new: Key, root: str) -> Iterator[Miss]:
@@ -91,11 +104,12 @@ def _around(surroundings: str) -> str:
 def _file_differences(old: Snapshot, new: Snapshot) -> Iterator[Miss]:
     if old.scope[0] != new.scope[0]:
         return
-    for found in sorted(differences(old, new), key=lambda found: not found.is_source):
-        if found.how == "touched":
-            continue
-        if found.is_source:
-            yield Miss("file", f"file {found.how}: {found.path}", found.path)
-        else:
+    changes = [found for found in differences(old, new) if found.how != "touched"]
+    edits = [found for found in changes if found.is_source]
+    yield from (Miss("file", f"file {found.how}: {found.path}", found.path) for found in edits)
+    # A folder that came or went with source files is part of that edit, and nothing to ignore.
+    edited_folders = {f"{folder}/" for found in edits for folder in PurePath(found.path).parents}
+    for found in changes:
+        if not found.is_source and found.path not in edited_folders:
             what = "folder" if found.path.endswith("/") else "git-ignored file"
             yield Miss("surroundings", f"{what} {found.how}: {found.path}", found.path)

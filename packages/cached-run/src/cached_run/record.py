@@ -1,6 +1,7 @@
 """A miss: run the command, and store the run if it can answer a later call."""
 
 import contextlib
+import os
 from functools import partial
 from typing import NamedTuple
 
@@ -83,7 +84,8 @@ class Recording:
             return ""
         after = read_state(check, before)
         if touched := _touched(before, after):
-            note_run(check, after, Miss("wrote", f"{touched} changed while it ran", touched))
+            kind = "wrote-outside" if os.path.isabs(touched) else "wrote"
+            note_run(check, after, Miss(kind, f"{touched} changed while it ran", touched))
             return f"not cached: {touched} changed while the command ran"
         git = git_fingerprint(after.snapshot, check.cache) if self.observer.depends_on_git() else ""
         if git is None or (git and git != self.observer.git_before):

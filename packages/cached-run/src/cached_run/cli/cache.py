@@ -15,6 +15,10 @@ from reran_core.errors import UserError
 from reran_core.units import format_duration, format_size, parse_duration
 
 _MOST_REASONS = 5
+_MOST_EXAMPLES = 3
+_NEXT_STEP = (
+    'If a check is absent, or misses with no reason, ask about its exact line: cached-run explain "LINE"'
+)
 
 
 def stats(as_json: Json = False) -> None:
@@ -37,27 +41,32 @@ def stats(as_json: Json = False) -> None:
         if reasons:
             print("\nCommonest reasons for a miss:")
         for each in reasons:
-            print(printable(f"{each['count']:>6,}  {each['pattern']}: {each['text']}"))
+            for example in each["examples"]:
+                print(printable(f"{example['count']:>6,}  {each['pattern']}: {example['text']}"))
+            if others := each["count"] - sum(example["count"] for example in each["examples"]):
+                print(printable(f"{others:>6,}  {each['pattern']}: others of this kind"))
             if each["cure"]:
                 print(f"{'':8}To hit: {each['cure']}.")
+        print(f"\n{_NEXT_STEP}")
     else:
-        print("No cached command has run here yet.")
+        print(f"No cached command has run here yet.\n{_NEXT_STEP}")
 
 
 def _commonest_reasons(cache: CacheFolder) -> list[dict[str, Any]]:
-    """Each command's causes by kind, with the commonest example. A first run is no fault, and is left out."""
+    """Each command's causes by kind, with the commonest examples. A first run is no fault and is left out."""
     totals: Counter[tuple[str, str]] = Counter()
-    examples: dict[tuple[str, str], str] = {}
+    examples: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for (pattern, kind, text), count in read_causes(cache).most_common():
         if kind not in ("first", "forced"):
             totals[pattern, kind] += count
-            examples.setdefault((pattern, kind), text)
+            examples.setdefault((pattern, kind), []).append({"text": text, "count": count})
     return [
         {
             "pattern": pattern,
             "kind": kind,
             "count": count,
-            "text": examples[pattern, kind],
+            "text": examples[pattern, kind][0]["text"],
+            "examples": examples[pattern, kind][:_MOST_EXAMPLES],
             "cure": cure(kind),
         }
         for (pattern, kind), count in totals.most_common(_MOST_REASONS)

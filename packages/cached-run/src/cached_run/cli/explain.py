@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -17,9 +18,12 @@ from cached_run.observe import Definition
 from cached_run.refusals import why_never_cached
 from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
+from reran_core.shell import parse
+from reran_core.shell.syntax import Compound, Script, Word, all_words
 from reran_core.units import format_duration
 
 _MOST_REASONS_SHOWN = 20
+_SET_THE_SCENE = ("cd", "export", "unset", "source", ".")
 
 
 def explain(
@@ -46,7 +50,32 @@ def explain(
     }
     if config and rule:
         facts |= _outcome(command, config, rule)
+    elif config and command.is_script:
+        script = parse(command.text)
+        questions = _questions(script, command.text, config) if script else ()
+        facts["askInstead"] = list(dict.fromkeys(questions))
     print(json.dumps(facts, indent=2) if as_json else _in_words(facts, config))
+
+
+def _questions(script: Script, line: str, config: Config, setting: tuple[str, ...] = ()) -> Iterator[str]:
+    """A call of `explain` for each listed check in a longer line, with the folder and variables it gets."""
+
+    def typed(word: Word) -> str:
+        return line[word.span.start : word.span.end]
+
+    for stage in (stage for pipeline in script.pipelines for stage in pipeline.stages):
+        for inner in (inner for word in all_words(stage) for inner in word.scripts):
+            yield from _questions(inner, line, config, setting)
+        if isinstance(stage, Compound):
+            yield from _questions(stage.body, line, config, setting)
+            continue
+        variables = [f"{name}={typed(value)}" for name, value in stage.env]
+        words = list(map(typed, stage.words))
+        if not words or words[0] in _SET_THE_SCENE:
+            setting += (" ".join([*variables, *words]),) if variables or words else ()
+        elif config.rule_for(from_argv(stage.argv)):
+            question = " ".join([*variables, "cached-run explain --", *words])
+            yield f"({' && '.join([*setting, question])})" if setting else question
 
 
 def _outcome(command: Command, config: Config, rule: Rule) -> dict[str, Any]:
@@ -95,11 +124,22 @@ def _in_words(facts: dict[str, Any], config: Config | None) -> str:
     lines = [f"command: {facts['command']}"]
     if config is None:
         lines.append("matches: no, there is no config; `cached-run init` writes one")
+    elif questions := facts.get("askInstead"):
+        lines += (
+            "matches: not as a whole line, but it holds a listed check",
+            "An agent's hook may cache that check, though never in a loop, after `time` or with `&`.",
+            "Ask about it alone:",
+            *(f"  {question}" for question in questions),
+        )
+        return "\n".join(map(printable, lines))
     elif facts["pattern"] is None:
         lines.append(f"matches: no, none of the `commands` in {shown(config.file)}:")
         lines += (f"  {rule.pattern}" for rule in config.rules)
+        lines.append("A pattern must match the whole command, with any `timeout` or `env` before it.")
     else:
         lines.append(f"matches: yes, `{facts['pattern']}` in {shown(config.file)}")
+    if facts["command"].startswith("time "):
+        lines.append("An agent's line with `time` always runs the check. Ask without it.")
     if "packages" in facts:
         unclear = "all, since the command is not clearly for one package of a workspace"
         lines.append(f"packages: {', '.join(facts['packages'] or [unclear])}")

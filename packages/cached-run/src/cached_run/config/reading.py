@@ -147,7 +147,12 @@ class _Validator:
     def ignored(self, value: str, at: int) -> str:
         path = os.path.normpath(self.input(value, "ignorePaths", at).removesuffix("/**"))
         if set("*?{") & set(path) or path.startswith("!"):
-            raise self.error(("ignorePaths", at), "is a pattern", "Name one file or folder.")
+            raise self.error(
+                ("ignorePaths", at),
+                "is a pattern",
+                "Name one file, or a folder in which no check reads anything. "
+                "For git-ignored files that a check writes, its `outputs` takes patterns.",
+            )
         # As in a .gitignore, `/dist` may be meant for the project's own.
         is_rooted = os.path.isabs(path) and os.path.lexists(os.path.dirname(self.document.file) + path)
         if not path.strip("./") or (is_rooted and not os.path.lexists(path)):
