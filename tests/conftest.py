@@ -36,6 +36,12 @@ def pytest_configure(config):
         compileall.compile_dir(CHECKOUT / "packages", quiet=2)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """A spare worker keeps the cores busy while a test waits. Real clients have time limits, and get none."""
+    return None if config.option.markexpr == "live" else os.cpu_count() + 1
+
+
 def pytest_collection_finish():
     """Thousands of test items would otherwise be searched for garbage again and again."""
     gc.freeze()

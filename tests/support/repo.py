@@ -38,7 +38,7 @@ class Repo:
         for name, content in (files or {}).items():
             self.write(name, content)
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
     def run(self, *argv, cwd=".", env=None, stdin=None, **options):

@@ -13,9 +13,9 @@ from tests.support.reran import UNCHANGED, configure, history, settle, source, s
 APP = source(60)
 
 
-def wired(kind, project, home, *program):
+def wired(kind, project, home, product="reran"):
     configure(helper=True)
-    assert project.run(*(program or ["reran"]), "init", kind.name).returncode == 0
+    run_here(project, product, "init", kind.name, check=True)
     return kind(project, home)
 
 
@@ -34,7 +34,9 @@ def cursor(project, home):
 @pytest.mark.parametrize("kind", [ZCode, Cursor])
 def test_the_shared_scenario(kind, project, home, tmp_path):
     (installation := tmp_path / "installation").symlink_to(sys.prefix)
-    client = wired(kind, project, home, installation / "bin" / "python", "-m", "reran")
+    configure(helper=True)
+    project.run(installation / "bin" / "python", "-m", "reran", "init", kind.name, check=True)
+    client = kind(project, home)
     client.denied.add("cat test_app.py")
 
     assert client.shell("cat app.py") == APP
