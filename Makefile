@@ -6,9 +6,9 @@ export UV_COMPILE_BYTECODE := 1
 # ARGS is for the command line below. In the environment it would reach the checks that the tests cache.
 unexport ARGS
 
-.PHONY: demo test lint live bench soak replay
+.PHONY: demo test test-slow lint live bench soak replay
 
-demo test lint live bench soak replay: $(HATCH)
+demo test test-slow lint live bench soak replay: $(HATCH)
 	@$(HATCH) run $@ $(ARGS)
 
 $(HATCH):

@@ -45,6 +45,7 @@ def pytest_xdist_auto_num_workers(config):
 def pytest_collection_finish():
     """Thousands of test items would otherwise be searched for garbage again and again."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -9,17 +9,19 @@ from tests.support.random_walk import walk
 STEPS = 40
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
 def test_no_hit_differs_from_a_fresh_run(project, seed):
     assert STEPS // 10 < walk(project, seed, STEPS).total() < STEPS
 
 
+@pytest.mark.slow
 def test_the_walk_catches_a_key_that_is_blind_to_content(project, monkeypatch):
     monkeypatch.setattr(folders, "_hash_content", lambda path, mode: bytes(16))
     with pytest.raises(AssertionError, match="a false hit"):
         walk(project, 1, 200, ["content"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["head", "refs", "index"])
 def test_the_walk_catches_a_key_without_gits_part(project, monkeypatch, check):
     monkeypatch.setattr(git, "git_state", lambda *_, **__: "the same")

@@ -25,6 +25,7 @@ def test_no_answer_is_false():
     assert [kind for kind in (*ANSWERS, *FORMS) if not counts[kind]] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("broken", "only"),
     [
@@ -38,10 +39,12 @@ def test_no_answer_is_false():
 def test_the_oracle_sees_invalidation_that_is_broken_on_purpose(monkeypatch, broken, only):
     for owner, name, result in broken:
         monkeypatch.setattr(owner, name, lambda *_, result=result, **__: result)
+    # About one session in three meets the fault. The search starts at one that meets it early.
     with pytest.raises(FalseAnswerError):
-        [runs.plain(seed, skip="always", only=only) for seed in range(200)]
+        [runs.plain(seed, skip="always", only=only) for seed in range(5, 200)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
 def test_no_fault_brings_a_false_answer_a_blocked_call_or_a_hang(monkeypatch, name):
     monkeypatch.chdir(CHECKOUT)
@@ -52,6 +55,7 @@ def test_no_fault_brings_a_false_answer_a_blocked_call_or_a_hang(monkeypatch, na
     assert counts["refer"] + counts["repeat"] + counts["skip"]
 
 
+@pytest.mark.slow
 def test_sixteen_sessions_at_once_lose_no_history():
     counts = runs.at_once(16, seed=0, steps=8)
     assert counts["recorded"] >= sum(counts[kind] for kind in ANSWERS) > 64

@@ -59,6 +59,7 @@ def test_a_waiter_takes_over_from_a_killed_call(project):
             assert second.communicate(timeout=120)[0] == "second\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stuck", ["suspended", "unread"])
 def test_a_stuck_call_does_not_hold_up_the_next(project, stuck):
     first_run = "exec sleep 600" if stuck == "suspended" else "exec seq 9999999"
@@ -70,6 +71,7 @@ def test_a_stuck_call_does_not_hold_up_the_next(project, stuck):
         assert project.check().stdout == "second\n"
 
 
+@pytest.mark.slow
 def test_a_quiet_call_that_is_at_work_is_waited_for(project):
     project.program("echo started; sleep 13")
     with project.start("run", "check") as first:
@@ -77,6 +79,7 @@ def test_a_quiet_call_that_is_at_work_is_waited_for(project):
         assert project.is_hit()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("new_interpreters")
 def test_kill_9_at_any_moment_leaves_no_false_answer(project):
     project.program("cat src/app.txt; seq 20000; cat src/app.txt; exit 1")

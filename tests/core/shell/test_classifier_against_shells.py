@@ -124,6 +124,7 @@ def changes_tree(shell, tree, lines):
     return state_of(tree) != before
 
 
+@pytest.mark.slow
 def test_what_is_called_read_only_changes_nothing(shell, tree):
     root = str(tree.path)
     count = int(os.environ.get("TRUTH_LINES", "3000"))

@@ -57,6 +57,7 @@ def test_repeats_and_logs_are_shortened_and_can_be_undone(project, mode):
     talk(project, PROXY, conversation, mode=mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_all_else_is_as_on_a_direct_connection(project, mode):
     async def conversation(client):
@@ -110,6 +111,7 @@ def test_a_server_that_never_runs_gives_an_error(project, server, reason):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_bad_line_is_refused_and_answers_owed_outlast_the_end_of_input(project):
     done = project.run(
         *PROXY, stdin='{"jsonrpc": "2.0", "id": 5, "method": 7}\n' + request(1, "initialize", **HELLO)

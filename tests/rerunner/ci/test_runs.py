@@ -56,6 +56,7 @@ def two_shards_and_a_report(project, host, **variables):
     return workflow_step(project, host, "report", **variables)
 
 
+@pytest.mark.slow
 def test_pushes_keep_one_comment_and_reuse_the_base(project, host):
     project.suite({"id": "a"}, {"id": "b", "check": "true", "runs": 1}, command=COUNTED)
     base = project.branch()

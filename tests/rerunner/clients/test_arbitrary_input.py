@@ -55,6 +55,7 @@ def test_any_markdown_gives_findings_and_no_crash(repo, source, pattern, body):
         assert all(finding.file in MARKDOWN_FILES and finding.line >= 1 for finding in findings)
 
 
+@pytest.mark.slow
 @reuses_repo
 @given(st.dictionaries(words, values, max_size=4), values)
 def test_any_settings_give_findings_and_no_crash(repo, table, value):
@@ -88,6 +89,7 @@ work(sys.argv[1], 100_000)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parser", ["imports", "frontmatter", "globs", "content"])
 def test_inputs_made_to_be_slow_end(parser):
     """Processor time, which a busy machine doesn't stretch. Quadratic work would far pass the limit."""

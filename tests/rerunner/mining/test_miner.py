@@ -45,6 +45,7 @@ def test_a_merge_becomes_a_task(project, fix):
     assert not (project.repo.path / "rerunner.toml").exists()
 
 
+@pytest.mark.slow
 def test_a_mined_task_has_old_code_each_sides_setup_and_no_way_to_the_answer(project, fix):
     repo = project.repo
     (mined,) = project.rerunner("mine", "--json").data["tasks"]

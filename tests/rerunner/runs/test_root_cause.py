@@ -14,6 +14,7 @@ def culprits(done):
     return [culprit["piece"] for culprit in done.task["cause"]["culprits"]]
 
 
+@pytest.mark.slow
 def test_one_of_three_pieces_is_named_down_to_its_section(project):
     project.suite()
     text = f"# Build\nUse make.\n\n# Style\n```sh\n# not a heading\n```\n{CONVENTION}\n\n# Tests\nRun them.\n"
@@ -59,6 +60,7 @@ def test_a_skill_is_restored_with_all_its_files(project):
     assert culprits(project.run()) == ["the skill `.claude/skills/sign`"]
 
 
+@pytest.mark.slow
 def test_pieces_that_only_explain_it_together(project):
     project.suite(
         command="grep -q old .claude/rules/a.md && grep -q old .claude/rules/c.md && echo signed > out.txt; :"

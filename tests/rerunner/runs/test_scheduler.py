@@ -76,6 +76,7 @@ def test_an_unknown_cost_counts_as_the_runs_limit_or_ends_the_job(project):
     assert "cost is unknown" in done.data["notes"][-1]
 
 
+@pytest.mark.slow
 def test_base_runs_are_reused_until_something_that_decides_them_changes(project, stub):
     def new_runs(*args):
         before = len(project.noted())
@@ -114,6 +115,7 @@ def without_timings(text):
     return [line for line in text.splitlines() if not line.startswith(("| Base", "| Head"))]
 
 
+@pytest.mark.slow
 def test_two_shards_merged_equal_one_run(project):
     tasks = (
         {"id": "a", "check": "true"},

@@ -135,6 +135,7 @@ def test_a_word_used_as_a_password_is_still_printed_elsewhere(repo):
     assert "Start postgres, then open postgres://me:[masked]@db/x" in run_rerunner(repo, "diff").stdout
 
 
+@pytest.mark.slow
 def test_inputs_made_to_be_slow_end():
     """Processor time, which a busy machine doesn't stretch. Quadratic work would far pass the limit."""
     code = """
