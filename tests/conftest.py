@@ -36,10 +36,14 @@ def pytest_configure(config):
         compileall.compile_dir(CHECKOUT / "packages", quiet=2)
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_auto_num_workers(config):
-    """A spare worker keeps the cores busy while a test waits. Real clients have time limits, and get none."""
-    return None if config.option.markexpr == "live" else os.cpu_count() + 1
+    """One more worker than cores keeps them busy while a test waits.
+
+    The live tests get no extra worker, since a real client may time out on a crowded machine.
+    """
+    cores = yield
+    return cores if config.option.markexpr == "live" else cores + 1
 
 
 def pytest_collection_finish():
