@@ -39,7 +39,7 @@ def test_no_answer_is_false():
 def test_the_oracle_sees_invalidation_that_is_broken_on_purpose(monkeypatch, broken, only):
     for owner, name, result in broken:
         monkeypatch.setattr(owner, name, lambda *_, result=result, **__: result)
-    # About one session in three meets the fault. The search starts at one that meets it early.
+    # Not every session runs into the broken part. Starting at seed 5 only makes the search shorter.
     with pytest.raises(FalseAnswerError):
         [runs.plain(seed, skip="always", only=only) for seed in range(5, 200)]
 
