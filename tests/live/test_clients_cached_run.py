@@ -1,5 +1,7 @@
 """cached-run in the real clients other than Claude Code; in Codex, inside its sandbox."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.clients import Pi, Script, Shell
@@ -12,14 +14,17 @@ CHECK = '#!/bin/sh\nprintf x >> "$TMPDIR/runs"\nseq 100\ncat state\ngrep -q good
 
 
 @pytest.fixture(autouse=True)
-def runs(repo, tmp_path):
+def project(repo):
     config = '{"commands": ["./check", "./forbidden"]}'
     repo.commit({"check": CHECK, "forbidden": CHECK, "state": "bad\n", "cached-run.config.json": config})
-    return lambda: len((tmp_path / "tmp" / "runs").read_text())
+
+
+def runs(client):
+    return len(Path(client.env["TMPDIR"], "runs").read_text())
 
 
 @pytest.mark.parametrize("products", [["cached-run"], ["reran", "cached-run"]], ids=["alone", "with-reran"])
-def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_client, repo, runs, products):
+def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_client, repo, products):
     for product in products:
         init(other_client, product)
     # pi's only rules are extensions, and beside one nothing is rewritten: see the next test.
@@ -29,7 +34,7 @@ def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_clien
     counts = []
 
     def count(request):
-        counts.append(runs())
+        counts.append(runs(other_client))
 
     def mend(request):
         repo.write("state", "good\n")
@@ -53,28 +58,28 @@ def test_a_check_runs_once_for_each_state_and_rules_decide_as_before(other_clien
     assert "good" not in run[denied].text
 
 
-def test_pi_rewrites_nothing_beside_an_extension_that_guards_commands(pi, runs):
+def test_pi_rewrites_nothing_beside_an_extension_that_guards_commands(pi):
     init(pi, "cached-run")
     forbid(pi, "./forbidden")
     assert pi.run(Shell("./check"), Shell("./check"), Shell("./forbidden")).texts[2] == "denied"
-    assert runs() == 2
+    assert runs(pi) == 2
 
 
-def test_copilot_that_asks_about_commands_decides_as_before(copilot, runs):
+def test_copilot_that_asks_about_commands_decides_as_before(copilot):
     init(copilot, "cached-run")
     run = copilot.run(Shell("./check"), Shell("./forbidden"), args=["--allow-tool", "shell(./check)"])
     assert "100\nbad" in run.texts[0]
     assert "denied" in run.texts[1]
-    assert runs() == 1
+    assert runs(copilot) == 1
 
 
-def test_a_script_that_reads_a_cached_checks_output_gets_the_original(codex_code_mode, runs):
+def test_a_script_that_reads_a_cached_checks_output_gets_the_original(codex_code_mode):
     init(codex_code_mode, "cached-run")
     script = 'const r = await tools.exec_command({cmd: "./check"}); text(`${r.exit_code} ${r.output.length}`)'
     first, second = codex_code_mode.run(Script(script), Script(script)).texts
     assert first.endswith("1 296")
     assert second.endswith("1 296")
-    assert runs() == 1
+    assert runs(codex_code_mode) == 1
 
 
 def test_a_check_still_runs_in_the_read_only_sandbox(codex, repo):

@@ -18,6 +18,13 @@ APP = source(60)
 FAILED = "FAILED (exit 1): pytest: 300 passed, 1 failed"
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """Longer than a socket's address may be, so that no test here passes only thanks to a short path."""
+    (deep := tmp_path / ("deep" * 30)).mkdir()
+    return deep
+
+
 @pytest.fixture(autouse=True)
 def project(repo):
     files = {"app.py": APP, "test_app.py": suite(300, failing=True), "secret.txt": source(30, "secret")}

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,12 +84,13 @@ class Client:
         self.executable = npm_program(*self.package)
         self.model = Model(self)
         self.stand_in = StandIn(self._respond)
-        (self.scratch / "tmp").mkdir(parents=True, exist_ok=True)
+        # Clients put sockets in TMPDIR, and pytest's folders are too deep for an address of about 100 bytes.
+        self._temporary = tempfile.TemporaryDirectory(prefix="client-", dir=Path("/tmp").resolve())
         tools = [Path(shutil.which(name)).parent for name in ("node", "git")]
         folders = [self.scratch / "stubs", self.executable.parent, BIN, *tools, "/usr/bin", "/bin"]
         self.env = {
             "HOME": str(self.home),
-            "TMPDIR": str(self.scratch / "tmp"),
+            "TMPDIR": self._temporary.name,
             "PATH": os.pathsep.join(dict.fromkeys(map(str, folders))),
             "SHELL": shutil.which("bash"),
             "LANG": "C.UTF-8",
@@ -99,6 +101,7 @@ class Client:
 
     def close(self):
         self.stand_in.close()
+        self._temporary.cleanup()
 
     def run(self, *steps, prompt="go", model=None, resume=False, args=(), **options):
         """Run one session to its end; `resume` continues the latest. `options` are those of `start`.
