@@ -165,6 +165,13 @@ def dependencies(project):
     return tomllib.loads((project / "pyproject.toml").read_text())["project"]["dependencies"]
 
 
+def without_wheels(tools, requirements, platform):
+    """Asks the index once, since a new release can make two answers differ."""
+    resolve = [tools / "uv", "pip", "compile", "--format", "pylock.toml", "--python-platform", platform]
+    packages = tomllib.loads(install(*resolve, requirements))["packages"]
+    return [package["name"] for package in packages if not package.get("wheels")]
+
+
 @pytest.mark.parametrize("platform", ["x86_64-manylinux_2_28", "x86_64-apple-darwin", "aarch64-apple-darwin"])
 @pytest.mark.parametrize("product", PRODUCTS)
 def test_a_product_resolves_to_wheels_alone(product, platform, tools, tmp_path):
@@ -172,8 +179,13 @@ def test_a_product_resolves_to_wheels_alone(product, platform, tools, tmp_path):
     (wanted := tmp_path / "requirements.in").write_text(
         "\n".join(dependencies(CHECKOUT / "packages" / product))
     )
-    resolve = [tools / "uv", "pip", "compile", "--no-header", "--python-platform", platform, wanted]
-    assert install(*resolve) == install(*resolve, "--only-binary", ":all:")
+    assert without_wheels(tools, wanted, platform) == []
+
+
+def test_a_package_with_wheels_for_other_platforms_only_is_noticed(tools, tmp_path):
+    (wanted := tmp_path / "requirements.in").write_text("cryptography==49.0.0")
+    assert without_wheels(tools, wanted, "x86_64-apple-darwin") == ["cryptography"]
+    assert without_wheels(tools, wanted, "aarch64-apple-darwin") == []
 
 
 def test_the_command_lines_work_at_the_lowest_declared_versions(source, tools, environment):
