@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections import Counter
 
 import pytest
 
@@ -103,7 +104,16 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
     untouched = "omitted 60 PASSED" if isinstance(client, Copilot) else "test_ok[59] PASSED"
     assert untouched in run[removed_failure].text
     assert "FAILED (exit 1)" not in run[removed_failure].text
-    assert sum(entry["saved_bytes"] for entry in history()) > 0
+
+    saved = Counter()
+    for entry in history():
+        saved[entry["answer"]] += entry["saved_bytes"]
+    assert saved["recall"] < 0
+    assert saved["repeat"] > 0 or isinstance(client, Gemini)
+    # Copilot's own text for this failure is shorter than the digest, and the count has to admit that.
+    is_shorter = len(run[failure].text) < len(run[removed_failure].text)
+    assert is_shorter or isinstance(client, Copilot)
+    assert saved["digest"] > 0 if is_shorter else saved["digest"] < 0
     assert "adjustment" not in {entry["outcome"] for entry in history()}
 
 
