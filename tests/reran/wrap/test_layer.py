@@ -1,6 +1,5 @@
 """Logs are digested with their real exit status, and nothing of a wrapped run is lost."""
 
-import contextlib
 import os
 import shutil
 import signal
@@ -151,10 +150,9 @@ def test_a_run_with_a_broken_store_stays_raw(agent, stub, home):
 class TestInterrupted:
     @pytest.fixture
     def shell_call(self, agent, stub, shell):
-        stub(
-            "pytest",
-            f"trap 'echo stopping; exit 0' TERM\n{NOISY_FAILURE}echo $PPID >ready.log\nsleep 60 & wait",
-        )
+        # The child itself says that it is ready: one that is still being started would miss the signal.
+        child = "sh -c 'echo >ready.log; exec sleep 60' & wait"
+        stub("pytest", f"trap 'echo stopping; exit 0' TERM\n{NOISY_FAILURE}{child}")
         agent.send("PreToolUse", **tool_use("Bash", command="pytest"))
         return AgentShell(shell, agent.env_file, agent.cwd)
 
@@ -168,8 +166,7 @@ class TestInterrupted:
         ):
             wait_until(lambda: ready.exists() and ready.read_text())
             os.killpg(process.pid, number)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                file.write(process.communicate(timeout=30)[0] or b"")
+            file.write(process.communicate(timeout=30)[0] or b"")
         assert log.read_text().count("PASSED") == 40
         assert ELIDED not in log.read_text()
 
