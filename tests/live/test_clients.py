@@ -110,10 +110,14 @@ def test_the_shared_scenario(other_client, repo, tmp_path):
         saved[entry["answer"]] += entry["saved_bytes"]
     assert saved["recall"] < 0
     assert saved["repeat"] > 0 or isinstance(client, Gemini)
-    # Copilot's own text for this failure is shorter than the digest, and the count has to admit that.
-    is_shorter = len(run[failure].text) < len(run[removed_failure].text)
-    assert is_shorter or isinstance(client, Copilot)
-    assert saved["digest"] > 0 if is_shorter else saved["digest"] < 0
+    if isinstance(client, Copilot):
+        # Copilot's own text for this failure is shorter than the digest, so reran must count a loss.
+        assert len(run[failure].text) > len(run[removed_failure].text)
+        assert saved["digest"] < 0
+    else:
+        assert len(run[failure].text) < len(run[removed_failure].text)
+        assert saved["digest"] > 0
+        assert saved.total() > 0
     assert "adjustment" not in {entry["outcome"] for entry in history()}
 
 
