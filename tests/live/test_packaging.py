@@ -166,7 +166,10 @@ def dependencies(project):
 
 
 def without_wheels(tools, requirements, platform):
-    """Asks the index once, since a new release can make two answers differ."""
+    """The packages that an installer would pick but that have no wheel for this platform.
+
+    It resolves only once, since a new release can make two resolves differ.
+    """
     resolve = [tools / "uv", "pip", "compile", "--format", "pylock.toml", "--python-platform", platform]
     packages = tomllib.loads(install(*resolve, requirements))["packages"]
     return [package["name"] for package in packages if not package.get("wheels")]

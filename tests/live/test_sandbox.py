@@ -20,7 +20,7 @@ FAILED = "FAILED (exit 1): pytest: 300 passed, 1 failed"
 
 @pytest.fixture
 def tmp_path(tmp_path):
-    """Longer than a socket's address may be, so that no test here passes only thanks to a short path."""
+    """A folder whose path is too long for a socket, so that no test here depends on a short path."""
     (deep := tmp_path / ("deep" * 30)).mkdir()
     return deep
 

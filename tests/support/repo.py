@@ -38,6 +38,7 @@ class Repo:
         for name, content in (files or {}).items():
             self.write(name, content)
         self.git("add", "-A")
+        # Without this setting, git starts a maintenance process after each commit.
         self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
