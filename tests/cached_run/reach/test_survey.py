@@ -1,8 +1,11 @@
 """Places outside the project count wherever the project, its environment or the command points to them."""
 
+import contextlib
+import fcntl
 import os
 import socket
 import sys
+import tempfile
 
 import pytest
 
@@ -422,6 +425,79 @@ def test_a_server_that_a_person_starts_or_stops(project, text):
         server.listen()
         assert [project.is_hit(), project.is_hit()] == [False, True]
     assert project.reasons() == [f"a server was started or stopped on port {port}"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
+def test_a_server_at_a_fixed_port_that_no_text_names(project):
+    with socket.socket() as server:
+        port = next(port for port in range(21000, 22000) if _binds(server, port))
+        as_proxy = {"env": {"HTTPS_PROXY": f"http://proxy:{port}"}}
+        for options in ({}, as_proxy):
+            project.check(**options)
+        server.listen()
+        assert project.is_hit(**as_proxy)
+        assert project.reasons() == [f"a server was started or stopped on port {port}"]
+
+
+def _binds(server, port):
+    with contextlib.suppress(OSError):
+        server.bind(("127.0.0.1", port))
+    return server.getsockname()[1] == port
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_server_that_dies_and_leaves_its_socket_file(project, monkeypatch, is_named):
+    monkeypatch.chdir(project.path)
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        place = f"{folder}/db.sock" if is_named else "db.sock"
+        project.write("test_a.py", f'connect("{place}")' * is_named)
+        server.bind(place)
+        server.listen()
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+        server.close()
+        assert project.reasons() == [f"a server was started or stopped on {place}"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its locks")
+@pytest.mark.parametrize(
+    ("file", "first"), [("out/lock", "held"), ("out/lock", "free"), ("src/app.txt", "held")]
+)
+def test_a_lock_that_another_process_takes_or_releases(project, file, first):
+    project.program(f"flock -n {file} true")
+    with open(project.write(file, "")) as other:
+        for state in (first, "free" if first == "held" else "held"):
+            fcntl.flock(other, fcntl.LOCK_EX if state == "held" else fcntl.LOCK_UN)
+            assert project.check().returncode == (state == "held")
+            assert project.is_hit()
+
+
+@pytest.mark.parametrize(
+    ("code", "file"),
+    [
+        ("readFileSync('node_modules/.cache/gen/a')", "node_modules/.cache/gen/a"),
+        ('join(root, "node_modules", ".cache", "gen")', "node_modules/.cache/gen/a"),
+        ('assert cache.get("k/v", 1) == 1', ".pytest_cache/v/k/v"),
+        ('os.walk("tests/fx")', "tests/fx/.pytest_cache/f"),
+        ('os.walk("tests/fx")', "tests/fx/node_modules/.cache/deep/f"),
+    ],
+)
+def test_a_file_that_code_reads_from_a_tools_cache(project, code, file):
+    project.write("test_a.py", code)
+    project.write("tests/fx/a", "")
+    project.write("tests/fx/node_modules/a/index.js", "")
+    project.write("node_modules/a/index.js", "")
+    assert sees(project, file)
+    project.write(file, "")
+    assert sees(project, file)
+
+
+def test_the_rest_of_the_tools_caches_stays_out(project):
+    project.write("test_a.py", 'os.walk("."); SKIP = [".mypy_cache", ".ruff_cache"]')
+    project.write(".mypy_cache/3.11/a.json", "")
+    assert not sees(project, ".mypy_cache/3.11/a.json")
+    project.write(".pytest_cache/v/cache/nodeids", "")
+    assert project.is_hit()
 
 
 def test_a_plugin_that_shuffles_once_it_is_installed(project, rates):

@@ -52,7 +52,7 @@ def look_up(check: Check, state: State, *, replay_merged: bool | None = None) ->
         _new_exempt,
         _cleared_tool_cache,
         _changed_git,
-        _changed_server,
+        _changed_processes,
         _changed_reach,
     ):
         if miss := unmet(check, state, stored):
@@ -127,11 +127,12 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     return None
 
 
-def _changed_server(_: Check, __: State, stored: StoredRun) -> Miss | None:
-    """A run without an epoch depends only on files."""
-    then = () if stored.epoch is None else stored.conditions.reach.ports
-    for port, _sockets in sorted({*then} - {*changes.listeners(dict(then))}):
-        return Miss("server", f"a server was started or stopped on port {port}")
+def _changed_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    if place := changes.changed_server(stored.conditions.reach, state.root):
+        return Miss("server", f"a server was started or stopped on {'port ' * place.isdecimal()}{place}")
+    if file := changes.changed_lock(stored.conditions.reach):
+        name = file.removeprefix(f"{state.root}/")
+        return Miss("server", f"another process has taken or released its lock on {name}", name)
     return None
 
 
@@ -163,10 +164,12 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in chain(removed, changed):
         name = os.path.relpath(path, state.root)
         return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
-    # The Finder and Python leave these in any folder, also in one whose every file a test reads.
-    strays = ("/.DS_Store", "/__pycache__") if conditions.lists_folders else "/.DS_Store"
-    for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
-        if path.endswith(strays) and stored.epoch is not None:
+    for path in (
+        sorted(state.snapshot.tool_caches - conditions.tool_caches) if stored.epoch is not None else ()
+    ):
+        # The Finder leaves its file in any folder, also in one whose every file a library reads.
+        is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
+        if is_met or (conditions.lists_folders and changes.is_stray(path, state.snapshot)):
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

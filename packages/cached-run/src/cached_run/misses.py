@@ -29,7 +29,7 @@ _CURES = {
     "if git tracks it, also run `git rm --cached` on it",
     "wrote-outside": "if the check itself writes it, move it to a git-ignored path in the project",
 }
-_RIGHT = ("agent", "definition", "file", "installed", "outside", "retry", "server")
+_RIGHT = ("agent", "definition", "file", "installed", "leftover", "outside", "retry", "server")
 _KEY_PARTS = {
     "config": ("config", "the config changed"),
     "cwd": ("cwd", "the folder is reached by another path"),

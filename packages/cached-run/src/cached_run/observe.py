@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -13,9 +14,10 @@ from cached_run.key import State
 from cached_run.key.git import git_fingerprint
 from cached_run.key.scope import absolute
 from cached_run.key.variables import points_git_elsewhere
+from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import cargo, exemptions
-from cached_run.reach.changes import is_exempt, source_times
+from cached_run.reach import cargo, exemptions, processes
+from cached_run.reach.changes import is_exempt, is_stray, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
@@ -26,9 +28,11 @@ from reran_core.process import inherited_environment
 from reran_core.state.conventions import is_report
 from reran_core.state.inputs import Inputs
 from reran_core.state.roots import ancestors, git_folders, is_within
+from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
+_IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -52,8 +56,13 @@ class Observer:
 
     def __init__(self, check: Check, before: State, definition: CheckDefinition) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
+        self.servers: dict[str, str] | None = None
+        self.locked: frozenset[int] = frozenset()
+        # The system is slow to list these, and the survey needn't wait for it.
+        listing = threading.Thread(target=self.list_processes)
+        listing.start()
         survey = Survey(check, before, definition)
-        self.rewrites = Rewrites(check, before, survey.places)
+        self.rewrites = Rewrites(survey)
         self.known_to_skip = exemptions.known_to_skip(definition)
         self.parents = sorted({*exemptions.likely_parents(before.snapshot)}, key=len)[:_MOST_LIKELY_PARENTS]
         self.check, self.before, self.definition = check, before, definition
@@ -67,6 +76,24 @@ class Observer:
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
+        listing.join()
+
+    def list_processes(self) -> None:
+        self.servers, self.locked = processes.servers(), processes.locked_inodes()
+
+    def locks(self) -> dict[str, bool]:
+        """The files that the run may have tried to lock, and whether each was held as it began."""
+        places, watch = self.scan.places, self.watch
+        beyond_source = {*places.data_files, *self.rewrites.ends}
+        opened = (
+            beyond_source
+            if watch is None
+            else {*watch.opened, *watch.read, *watch.written, *places.data_files}
+        )
+        opened = {path for path in opened if not places.is_excluded(path.rstrip("/"))}
+        likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
+        held = processes.locked_among(opened, self.locked) if self.locked else ()
+        return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
@@ -169,6 +196,15 @@ class Observer:
         is_reader = in_inputs or bool(re.search(_READS_REPORTS, self.definition.text))
         reads_reports = bool(read) or is_reader or (self.watch is not None and self.opened is None)
         caches = after.snapshot.tool_caches
+        places, runs_code = self.scan.places, self.scan.survey.runs_code
+        # Python renews its bytecode whenever any command imports a module.
+        met = (
+            each
+            for each in caches
+            if runs_code and places.lists_folders and not each.endswith("/__pycache__")
+        )
+        strays = (each for each in met if is_stray(each, after.snapshot))
+        places.files |= {path: path_signature(path) for each in strays for path in _all_below(each)}
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         goes_by_times = self.scan.places.asks_times or exemptions.goes_by_times(self.definition)
         return Conditions(
@@ -179,10 +215,13 @@ class Observer:
             tool_caches=caches,
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
-            reach=self.scan.record(failure_text or ""),
+            reach=self.scan.record(
+                failure_text or "", self.servers if runs_code else None, self.locks() if runs_code else {}
+            ),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
-            lists_folders=self.scan.places.lists_folders,
+            lists_folders=places.lists_folders,
+            named_caches=frozenset(path.partition("/")[0] for path in places.in_caches),
         )
 
     def declared_outputs(self, reports: Iterable[str]) -> list[str]:
@@ -213,6 +252,12 @@ def _watchable(top: str) -> Iterator[str]:
         yield folder
         if "HEAD" in files and "refs" in below:
             below[:] = [name for name in below if name not in _UNWATCHED_IN_GIT]
+
+
+def _all_below(top: str) -> Iterator[str]:
+    yield top
+    for folder, below, files in os.walk(top):
+        yield from (f"{folder}/{name}" for name in (*below, *files))
 
 
 def _tool_cache_files(caches: Iterable[str]) -> Iterator[str]:

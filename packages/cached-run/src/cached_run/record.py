@@ -110,7 +110,7 @@ class Recording:
         summary = summarise_log(self.writer, check.command.text, outcome.status)
         if refusal := self.observer.doubt(after, summary.text if outcome.status else ""):
             note_run(check, after, refusal)
-            return "" if refusal.kind == "slow" else f"not cached: {refusal.reason}"
+            return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"
         stored = StoredRun(
             key=after.name,
             status=outcome.status,

@@ -7,40 +7,47 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from cached_run.check import Check
 from cached_run.inotify import OpenWatch
 from cached_run.key import State
+from cached_run.leftovers import STATE, Leftovers
 from cached_run.lookup import Miss
-from cached_run.reach.places import Places
+from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from reran_core.state.records import DEPENDENCIES, SURROUNDING, Snapshot, differences
 from reran_core.state.roots import is_within
 from reran_core.state.timestamps import path_signature
 
 _MOST_TRACED_FOLDERS = 2000
+_MOST_MEASURED_FILES = 300
 _TAIL_SIZE = 256
-# A run that finds one of these may well go another way than the run that made it.
-_STATE = re.compile(r".*\.(db|duckdb|pid|sqlite3?)")
 # These are no logs, even if they are new or have only grown.
-_DATA = re.compile(rf"{_STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickle|pkl|toml|ya?ml)|.*[.-]wal")
+_DATA = re.compile(rf"{STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickle|pkl|toml|ya?ml)|.*[.-]wal")
 
 
 class Rewrites:
     """Made just before a run."""
 
-    def __init__(self, check: Check, before: State, places: Places) -> None:
-        self.check, self.before, self.places = check, before, places
-        self.ends = {path: _end_of(path) for path in places.data_files if os.path.isfile(path)}
-
-    def traceable(self) -> list[str]:
+    def __init__(self, survey: Survey) -> None:
+        self.check, self.before, self.places = survey.check, survey.state, survey.places
         snapshot = self.before.snapshot
+        # A linter or a compiler goes the same way whatever it has built before.
+        self.leftovers = Leftovers(survey.definition, snapshot) if survey.runs_code else None
         ignored = (
             each for each in snapshot.folders if SURROUNDING in each.roles and each.visit.mode != DEPENDENCIES
         )
-        folders = [os.fsdecode(each.path) for each in ignored if b"/node_modules/" not in each.path]
-        return [*self.ends, *sorted(folders, key=len)[:_MOST_TRACED_FOLDERS]]
+        near = sorted(
+            (each for each in ignored if b"/node_modules/" not in each.path), key=lambda each: len(each.path)
+        )
+        self.folders = [os.fsdecode(each.path) for each in near[:_MOST_TRACED_FOLDERS]]
+        files = (os.fsdecode(path) for each in near for path in each.paths(SURROUNDING))
+        measured = (*self.places.data_files, *islice(files, _MOST_MEASURED_FILES))
+        self.ends = {path: _end_of(path) for path in measured if os.path.isfile(path)}
+
+    def traceable(self) -> list[str]:
+        return [*self.places.data_files & self.ends.keys(), *self.folders]
 
     def doubt(self, after: State, watch: OpenWatch | None, failure_text: str) -> Miss | None:
         """Also brings the signatures of the files outside up to date, and drops the logs among them."""
@@ -51,61 +58,88 @@ class Rewrites:
                 continue
             if path not in places.data_files:
                 return Miss("wrote-outside", f"{path} changed while it ran", path)
-            if _DATA.fullmatch(path) or (stamp and not self.was_appended_to(path)):
-                places.files[path], changes[path] = now, "changed" if stamp else "added"
+            changes[path] = "added" if not stamp else "changed" if now else "removed"
+            is_read = watch and path in watch.read
+            if _DATA.fullmatch(path) or is_read or (stamp and not self.was_appended_to(path)):
+                places.files[path] = now
             else:
                 del places.files[path]
-                changes |= {} if stamp else {path: "added"}
+                if stamp:
+                    del changes[path]
         unseen = []
         for path, how in sorted(changes.items()):
             is_traced = watch and not watch.traced.isdisjoint((path, os.path.dirname(path)))
+            if path.endswith("/"):
+                continue
             if how == "added" and _is_missed_in(failure_text, path):
                 return self.rebuilt(path)
-            if how == "added" and _STATE.fullmatch(path):
-                return Miss("rebuilt", f"it left {os.path.basename(path)}, which the next run may find", path)
             if not (watch and is_traced) or watch.lost_events:
                 unseen += [] if how == "added" else [path]
             elif path in watch.written_after_read or (path in watch.read and path not in watch.written):
                 return self.rebuilt(path)
-        return self.rebuilt(unseen[0]) if unseen and not self.are_own(unseen) else None
+            elif path in watch.read and path in self.ends and self.was_appended_to(path):
+                return self.left(path, "added to")
+        if unseen and not self.are_own("rewritten", unseen):
+            return self.rebuilt(unseen[0])
+        if not self.leftovers:
+            return None
+        reports = sorted(after.snapshot.reports.keys() - self.before.snapshot.reports.keys())
+        left = [*self.leftovers.noticed(changes), *filter(self.leftovers.is_asked_for, reports)]
+        if left and not self.are_own("leftovers", left, must_be_new=True):
+            return self.left(left[0], changes.get(left[0], "added"))
+        return None
 
     def ignored_changes(self, after: Snapshot) -> Iterator[tuple[str, str]]:
+        """A folder ends in a slash."""
         if after is self.before.snapshot:
             return
-        # Cargo holds a lock there, so nothing else builds while it does.
+        # Cargo holds a lock on its builds, so nothing else builds while it does, and it checks what it finds.
         locked = [os.fsdecode(each.path) for each in after.folders if b".cargo-lock\0" in each.names]
+        marked = [os.fsdecode(each.path) for each in after.folders if b"CACHEDIR.TAG\0" in each.names]
         for found in differences(self.before.snapshot, after):
             path = os.path.join(after.scope.root, found.path)
-            is_file = not path.endswith("/") and not os.path.isdir(path)
-            if is_file and not any(is_within(path, each) for each in locked):
+            tools_own = (*locked, *marked) if found.how == "added" else locked
+            is_package = not path.endswith("/") and os.path.isdir(path)
+            if not is_package and not any(is_within(path, each) for each in tools_own):
                 yield path, found.how
 
     def was_appended_to(self, path: str) -> bool:
         size, tail = self.ends.get(path, (0, b""))
         return os.path.isfile(path) and os.path.getsize(path) > size and _end_of(path, size) == (size, tail)
 
-    def are_own(self, paths: list[str]) -> bool:
-        """Where reads can't be seen: a watcher builds once for an edit, and the check writes on every run."""
-        cache, name = self.check.cache, f"{fingerprint(('rewrites', self.check.name))}.memo"
+    def are_own(self, topic: str, paths: list[str], *, must_be_new: bool = False) -> bool:
+        """Whether two runs in a row with one key have done this to paths of these kinds.
+
+        Where reads can't be seen, a watcher builds once for an edit, and the check writes on every run.
+        With `must_be_new`, the second run must have used other paths, as when each names its log by the time.
+        """
+        cache, name = self.check.cache, f"{fingerprint((topic, self.check.name))}.memo"
         # Names often hold a hash or a number that differs from run to run.
-        kinds = {re.sub(r"[\w-]*\d[\w-]*", "*", os.path.relpath(path, self.before.root)) for path in paths}
-        last: _Rewritten = cache.load(name) or _Rewritten("", set(), set())
-        own = last.own | (kinds & last.kinds if last.key == self.before.name else set())
+        kinds = {
+            path: re.sub(r"[\w-]*\d[\w-]*", "*", os.path.relpath(path, self.before.root)) for path in paths
+        }
+        last: _Rewritten = cache.load(name) or _Rewritten("", {}, set())
+        again = {kind for path, kind in kinds.items() if not must_be_new or path not in last.kinds}
+        own = last.own | (again & {*last.kinds.values()} if last.key == self.before.name else set())
         with contextlib.suppress(OSError):
             cache.save(name, _Rewritten(self.before.name, kinds, own))
-        return kinds <= own
+        return own.issuperset(kinds.values())
 
     def rebuilt(self, path: str) -> Miss:
         name = path.removeprefix(f"{self.before.root}/")
         return Miss("rebuilt", f"{name} changed while it ran, and may have been read before that", name)
 
+    def left(self, path: str, how: str) -> Miss:
+        name = path.removeprefix(f"{self.before.root}/")
+        return Miss("leftover", f"it {how} {name}, which the next run may notice", name)
+
 
 class _Rewritten(NamedTuple):
     key: str
-    kinds: set[str]
-    """What the latest run, which had this key, rewrote."""
+    kinds: dict[str, str]
+    """What the latest run, which had this key, wrote: each path with its kind."""
     own: set[str]
-    """What two runs in a row with one key have rewritten."""
+    """The kinds that two runs in a row with one key have written."""
 
 
 def _end_of(file: str, size: int | None = None) -> tuple[int, bytes]:

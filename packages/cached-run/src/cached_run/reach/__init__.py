@@ -11,6 +11,7 @@ tools.py        the programs' own packages and settings
 cargo.py        the builds that cargo may take for this source's
 trees.py        the stat signatures of all files below a folder
 contents.py     their hashes, for when only a hard link may have come or gone
+processes.py    other processes' servers and locks
 releases.py     tools that would be fetched in their newest release
 scanning.py     scanning installed packages while the check runs
 exemptions.py   the reports, worktrees and times that a check can be shown not to depend on

@@ -4,11 +4,13 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from cached_run.reach import processes
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, SettingsSearch, StoredReach
+from reran_core.state.conventions import MANIFESTS
 from reran_core.state.records import Scope, Snapshot
 from reran_core.state.roots import ancestors
 from reran_core.state.snapshots import stale_folders
@@ -16,7 +18,6 @@ from reran_core.state.timestamps import path_signature
 
 # What counts in a tool's own folder, such as `~/.cargo`, which also holds its downloads and logs.
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
-_LISTENING = "0A"
 _LEAST_PATIENCE_S = 3
 
 
@@ -89,15 +90,29 @@ def changed_in_trees(
     return None
 
 
-def listeners(ports: Collection[int]) -> tuple[tuple[int, str], ...]:
-    """Each port with its listening sockets, which a restart renews. Only Linux tells without a connection."""
-    found: dict[int, list[str]] = {port: [] for port in sorted(ports)}
-    for table in ("/proc/net/tcp", "/proc/net/tcp6") if ports else ():
-        with contextlib.suppress(OSError), open(table) as lines:
-            for _, address, _, state, *rest in map(str.split, lines):
-                if state == _LISTENING:
-                    found.get(int(address.rpartition(":")[2], 16), []).append(rest[5])
-    return tuple((port, " ".join(sorted(sockets))) for port, sockets in found.items())
+def changed_server(reach: StoredReach, root: str) -> str | None:
+    """A port or a socket file at which a server has started or stopped."""
+    if reach.servers is None:
+        return None
+    now = processes.reachable(processes.servers(), root, reach.ports, reach.files)
+    return min((place for place, _ in now.items() ^ reach.servers.items()), default=None)
+
+
+def changed_lock(reach: StoredReach) -> str | None:
+    if not reach.locks:
+        return None
+    held = set(processes.locked_among(reach.locks, processes.locked_inodes()))
+    return next((file for file, was_held in reach.locks.items() if was_held != (file in held)), None)
+
+
+def is_stray(tool_cache: str, snapshot: Snapshot) -> bool:
+    """Whether a cache lies among the project's files, and not at the top of a package or of its builds."""
+    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(tool_cache))
+    marks = (*MANIFESTS, b".cargo-lock", b"CACHEDIR.TAG")
+    is_top = folder == snapshot.scope.root or any(
+        os.path.exists(f"{folder}/{name.decode()}") for name in marks
+    )
+    return not is_top or tool_cache.endswith("/__pycache__")
 
 
 def hash_variable(name: str, env: Mapping[str, str], cache: CacheFolder) -> str:

@@ -15,6 +15,7 @@ from cached_run.reach.changes import search_settings
 from cached_run.reach.pointers import (
     ASSIGNED,
     CODE,
+    IN_CACHE,
     LISTING,
     LOOKED_FOR,
     LOOSE,
@@ -111,6 +112,8 @@ class Places:
         self.assigned: dict[str, set[str]] = {}
         """The folders that the project's own text gives to each variable."""
         self.ports: set[int] = set()
+        self.in_caches: set[str] = set()
+        """The paths in tools' caches that code names, each from its cache's name on."""
         self.tops: list[str] = []
         self.variables: set[Pointer] = set()
         self.packages: dict[str, str] = {}
@@ -165,6 +168,8 @@ class Places:
             self.assigned.setdefault(name, set()).add(folder)
         elif word.startswith(LOOKED_FOR):
             self.expect(f"{self.root}/{word.removeprefix(LOOKED_FOR)}")
+        elif word.startswith(IN_CACHE):
+            self.in_caches.add(word.removeprefix(IN_CACHE))
         elif word == TIMES:
             self.asks_times = True
         elif word == LISTING:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cached_run.command import bare_words, possible_paths
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
-from reran_core.state.conventions import is_report
+from reran_core.state.conventions import is_report, is_tool_cache
 
 _LARGEST_TEXT = 1024 * 1024
 LOOSE = "^"
@@ -25,6 +25,8 @@ LISTING = "*"
 """Stands for code that lists a folder."""
 LOOKED_FOR = "?"
 """Marks a path of the project that the snapshot leaves out, and that code may test without opening it."""
+IN_CACHE = "%"
+"""Marks a path in a tool's cache, from that cache's name on: `%.cache/fixtures`."""
 
 SETTINGS = re.compile(
     r"""(?ix) (package|composer|deno|biome|turbo|nx|project|angular|[tj]sconfig.*|.*config)\.json[c5]?
@@ -74,7 +76,8 @@ _QUOTED = re.compile(r"""["'`]([^"'`\s]{1,200})(?=["'`])""")
 _NOT_READ = re.compile(
     r"""(?mx) ^[ \t]{0,80}(?:\#|//)[ ](?![ ]{0,8}(?:\#cgo|\#?include[ ]?["<]|shellcheck)).*
     | [ \d&]>>?[ ]?(?:'[^'\n]{0,300}'|"[^"\n]{0,300}"(?![,}\]])|[^\s;"']+)
-    | (?:append|write)File\w{0,4}\(\\?["'][^"'\n]+ | \bopen\(["'][^"'\n]{1,300}["'],[ ]?["'][aw]"""
+    | (?:append|write)File\w{0,4}\(\\?["'][^"'\n]+(?=["'])(?![^;\n]{0,200}flag)
+    | \bopen\(["'][^"'\n]{1,300}["'],[ ]?["'][aw]"""
 )
 # Code that puts a path together: `join(here, "..", "x")`, `Path(__file__).parents[2] / "x"`, `home() / "x"`.
 _THEN = r"""(?:[ )]{0,3}[,/+]\s{0,40}|\){0,3}\.join(?:path)?\()["']/?"""
@@ -137,21 +140,16 @@ _PORT = re.compile(
     | [cC]onnect(?:ion)?\( | (?:port|Port|PORT) (?: :\ ?\w{1,6} | ["']?\]? )
     \ ? (?: [=:,] | \|\| | \?\? )\ ?["']? ) ([1-9]\d{2,4})\b"""
 )
-# A client goes to these unless it is told another.
-_USUAL_PORTS = {
-    "amqp": 5672,
-    "memcache": 11211,
-    "mongo": 27017,
-    "mysql": 3306,
-    "postgres": 5432,
-    "redis": 6379,
-}
 _IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w+_HEAD|rebase-\w+|shallow)")
 _TESTED_PATH = re.compile(
     r"""(?:exists\w{0,4}|isfile|isdir|[Ss]tat\w{0,4})\(["']([\w./-]+)|["']([\w./-]+)["']\)\.(?:exists|is_)"""
 )
 _ASKS_TIMES = re.compile(r"st_mtime|getmtime|\.mtime|\.ModTime\(|\.modified\(\)|lastModified\(")
 _LISTS_FOLDER = re.compile(r"(?:readdir\w{0,4}|listdir|iterdir|scandir|walk|ReadDir|read_dir|glob)\(.{0,200}")
+_BELOW_A_HIDDEN_NAME = re.compile(r"(?<![\w.-])(?=((?:\.\w|__|cache)[\w.-]{0,40})(/\w[\w./-]{0,200}))")
+# A tool that is told where to keep its cache rewrites it on each run.
+_MOVES_A_CACHE = re.compile(r"(?i)cache[\w-]{0,20}[= ]\S{1,300}")
+_ASKS_PYTESTS_CACHE = re.compile(r"""\bcache\.get\(["'](\w[\w./-]{0,200})["'],""")
 _WILDCARD = re.compile(r"[*?{$%]")
 
 
@@ -232,7 +230,6 @@ def pointers_in(text: str, *, is_setting: bool, names: Container[str] = ()) -> s
             words.add("/".join(parts))
     words.update(LOOKED_FOR + path for path in _IN_GIT.findall(text))
     words.update(PORT + port for port in _PORT.findall(text))
-    words.update(f"{PORT}{port}" for server, port in _USUAL_PORTS.items() if server in text)
     words.update(f"{ASSIGNED}{name}={home and '~'}{rest}" for name, home, rest in _ASSIGNMENT.findall(text))
     words = set(map(_fixed_part, words))
     is_search_path = is_setting or "sys.path" in text
@@ -274,7 +271,17 @@ def _unopened_files(code: str) -> set[Pointer]:
     paths = (os.path.normpath("".join(found)) for found in _TESTED_PATH.findall(code))
     words = [LOOKED_FOR + path for path in paths if is_report(path.split("/")[0].encode(), [b".git"])]
     words += [word for word, sign in ((TIMES, _ASKS_TIMES), (LISTING, _LISTS_FOLDER)) if sign.search(code)]
-    return {Pointer(word, False) for word in words}
+    words += [f"{IN_CACHE}.pytest_cache/v/{key}" for key in _ASKS_PYTESTS_CACHE.findall(code)]
+    return {Pointer(word, False) for word in words} | cache_pointers(code)
+
+
+def cache_pointers(text: str) -> set[Pointer]:
+    paths = _BELOW_A_HIDDEN_NAME.findall(_JOINED_DOWN.sub("/", _MOVES_A_CACHE.sub(" ", text)))
+    homes = (b"node_modules", b".next")
+    named = (
+        name + rest for name, rest in paths if any(is_tool_cache(home, name.encode(), ()) for home in homes)
+    )
+    return {Pointer(IN_CACHE + path, False) for path in named}
 
 
 def _started_programs(code: str, is_own: bool) -> set[Pointer]:

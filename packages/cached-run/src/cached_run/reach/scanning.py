@@ -5,8 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 
-from cached_run.reach import trees
-from cached_run.reach.changes import listeners
+from cached_run.reach import processes, trees
 from cached_run.reach.contents import Contents
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
@@ -35,7 +34,6 @@ class TreeScan:
         self.most_entries = float("inf")
         self.is_complete = self.has_ended = False
         tops = sorted({*installed, *self.places.installed})
-        self.ports = listeners(self.places.ports)
         self.began_ns = file_clock()
         self.thread = threading.Thread(target=self.scan_and_hash, args=[tops], daemon=True)
         self.thread.start()
@@ -89,7 +87,9 @@ class TreeScan:
         )
         return next((os.fsdecode(each.record.path) for each in new), None)
 
-    def record(self, failure_text: str) -> StoredReach:
+    def record(
+        self, failure_text: str, servers: dict[str, str] | None, locks: dict[str, bool]
+    ) -> StoredReach:
         self.places.sign_mentioned(failure_text, self.survey.check.cwd)
         cache, places, name = self.survey.check.cache, self.places, ""
         if folders := [scan.record for scan in self.scans]:
@@ -107,5 +107,9 @@ class TreeScan:
             tuple(places.searches),
             self.survey.exempt_variables(),
             name,
-            self.ports,
+            frozenset(places.ports),
+            None
+            if servers is None
+            else processes.reachable(servers, places.root, places.ports, places.files),
+            locks,
         )

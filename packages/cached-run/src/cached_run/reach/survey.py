@@ -13,7 +13,15 @@ from cached_run.key import State
 from cached_run.reach.changes import hash_variable
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.places import Certainty, Places, package_names, with_any_suffix
-from cached_run.reach.pointers import CODE, SETTINGS, Pointer, pointers_in, pointers_in_file, read_small_text
+from cached_run.reach.pointers import (
+    CODE,
+    SETTINGS,
+    Pointer,
+    cache_pointers,
+    pointers_in,
+    pointers_in_file,
+    read_small_text,
+)
 from cached_run.reach.tools import Tools
 from cached_run.scripts import pytest_options, read_manifest
 from cached_run.scripts.unfolding import depends_only_on_files
@@ -76,6 +84,8 @@ class Survey:
         self.follow_command()
         self.follow_project()
         self.follow_onward(tools)
+        if self.runs_code:
+            self.follow_into_caches()
         places.installed |= self.mentioned
         places.asks_times &= self.runs_code
         if "git" in places.started | definition.tools:
@@ -240,6 +250,18 @@ class Survey:
                         [f"{folder}/{os.fsdecode(name)}" for name in record.file_names()], folder
                     )
                 self.follow_folder(digest, folder)
+
+    def follow_into_caches(self) -> None:
+        """A tool's cache doesn't count, but for what the check's own code or scripts name in it."""
+        definition, places = self.definition, self.places
+        self.follow(cache_pointers(f"{definition.text}\n{definition.shell_text}"), [self.check.cwd])
+        for cache in self.state.snapshot.tool_caches if places.in_caches else ():
+            parent, name = os.path.split(cache)
+            for path in (f"{parent}/{each}" for each in places.in_caches if each.startswith(f"{name}/")):
+                if os.path.isdir(path):
+                    places.installed.add(path.rstrip("/"))
+                else:
+                    places.expect(path)
 
     def follow_editable_installs(self, folder: str) -> None:
         if not folder.endswith(("site-packages", "dist-packages")):

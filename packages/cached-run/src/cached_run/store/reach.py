@@ -24,8 +24,12 @@ class StoredReach(NamedTuple):
     """Those that the key leaves out but the project names, hashed."""
     trees: str
     """The record that holds the folders which count with all their files, if there are any."""
-    ports: tuple[tuple[int, str], ...] = ()
-    """Each port that the project names, with the sockets that listened there."""
+    ports: frozenset[int]
+    """Those that the project names."""
+    servers: Mapping[str, str] | None
+    """Each port or socket file with the sockets that listened there. None if the check only reads files."""
+    locks: Mapping[str, bool]
+    """The files that it may have tried to lock, and whether another process held each."""
 
 
 class Exemptions(NamedTuple):

@@ -30,7 +30,7 @@ _REPORT = re.compile(
 )
 # Build output may have such names too (`dist/coverage/`), so these are reports only at the top of a package.
 _REPORTS_OF_A_PACKAGE = frozenset(b"coverage junit reports test-reports report.xml report.html".split())
-_MANIFESTS = b"package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod Gemfile .git".split()
+MANIFESTS = b"package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod Gemfile .git".split()
 _PROSE = re.compile(rb"(?i).+\.(md|markdown|rst|adoc)|(licen[cs]e|notice|authors|copying|changelog)(\.txt)?")
 WORKTREE_FOLDERS = (b"worktrees", b".worktrees")
 
@@ -85,7 +85,7 @@ def is_generated_package(folder_name: bytes, name: bytes) -> bool:
 def is_report(name: bytes, siblings: Container[bytes]) -> bool:
     """Whether a file or folder has the name of coverage data or of test results."""
     if name in _REPORTS_OF_A_PACKAGE:
-        return any(manifest in siblings for manifest in _MANIFESTS)
+        return any(manifest in siblings for manifest in MANIFESTS)
     return bool(_REPORT.fullmatch(name))
 
 

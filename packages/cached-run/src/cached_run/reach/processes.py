@@ -1,0 +1,64 @@
+"""The servers and the locks of other processes, which a test may meet. Only Linux lists them."""
+
+import contextlib
+import os
+import re
+from collections.abc import Collection, Container, Iterator
+
+from reran_core.state.roots import is_within
+
+_LISTENING_ON_TCP = "0A"
+_LISTENING_ON_A_FILE = "00010000"
+# From here up the system hands out ports to any program that asks, and they come and go all the time.
+_FIRST_RANDOM_PORT = 32768
+_SYSTEMS_SOCKET = re.compile(r"(/var)?/run/(?!user/)")
+
+
+def servers() -> dict[str, str]:
+    """Each port or socket file with the ids of its listening sockets, which a restart renews."""
+    found: dict[str, str] = {}
+    for _, address, _, state, *rest in (*_rows("/proc/net/tcp"), *_rows("/proc/net/tcp6")):
+        if state == _LISTENING_ON_TCP:
+            port = str(int(address.rpartition(":")[2], 16))
+            found[port] = " ".join(sorted([*found.get(port, "").split(), rest[5]]))
+    for _, _, _, flags, _, _, socket, *words in _rows("/proc/net/unix"):
+        if flags == _LISTENING_ON_A_FILE and words:
+            found[" ".join(words)] = socket
+    return found
+
+
+def reachable(
+    listening: dict[str, str], root: str, ports: Container[int], files: Container[str]
+) -> dict[str, str]:
+    """Those at a fixed port, in the project, of the system, or at one of the named ports and files."""
+    # A sandbox starts its proxy anew for each command.
+    proxies = " ".join(value for name, value in os.environ.items() if "PROXY" in name.upper())
+
+    def counts(place: str) -> bool:
+        if place.isdecimal():
+            is_fixed = int(place) < _FIRST_RANDOM_PORT and not re.search(rf":{place}\b", proxies)
+            return is_fixed or int(place) in ports
+        # A relative path counts from a folder that the system doesn't tell, so it may be the project's.
+        is_near = is_within(place, root) or not place.startswith(("/", "@"))
+        return is_near or place in files or bool(_SYSTEMS_SOCKET.match(place))
+
+    return {place: sockets for place, sockets in listening.items() if counts(place)}
+
+
+def locked_inodes() -> frozenset[int]:
+    """The files that some process holds a lock on. An overlay file system misreports their devices."""
+    places = (word for row in _rows("/proc/locks") for word in row if word.count(":") == 2)
+    return frozenset(int(place.rpartition(":")[2]) for place in places)
+
+
+def locked_among(files: Collection[str], inodes: Container[int]) -> Iterator[str]:
+    for file in files:
+        with contextlib.suppress(OSError):
+            if os.stat(file).st_ino in inodes:
+                yield file
+
+
+def _rows(table: str) -> Iterator[list[str]]:
+    with contextlib.suppress(OSError), open(table, errors="surrogateescape") as lines:
+        # A socket's name may hold a line break, and what follows it is no row.
+        yield from (row for row in map(str.split, lines) if len(row) >= 7)
