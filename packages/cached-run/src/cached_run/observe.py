@@ -16,7 +16,7 @@ from cached_run.key.scope import absolute
 from cached_run.key.variables import points_git_elsewhere
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import cargo, exemptions, processes
+from cached_run.reach import cargo, exemptions, processes, stores
 from cached_run.reach.changes import is_exempt, is_stray, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.scanning import TreeScan
@@ -130,7 +130,7 @@ class Observer:
         if self.is_quick:
             if folder := self.scan.written_since_start():
                 return Miss("installed", f"files in {folder} changed while it ran", folder)
-            self.scan.add(self.scan.survey.tools.own_environments())
+            self.scan.add(stores.own_environments(self.scan.survey.tools))
         if not (self.is_quick and self.scan.is_complete):
             wide = "".join(f", {top} among them," for top in sorted(self.scan.survey.mentioned)[:1])
             return Miss(

@@ -7,7 +7,10 @@ definition.py   the scripts behind a command, and the programs that they start
 survey.py       the search, from the command, the environment and the project's text
 pointers.py     the words in a text that may be paths
 places.py       following those words
-tools.py        the programs' own packages and settings
+bounds.py       which places are the project's, everyone's, or too busy to count
+tools.py        the programs' versions and packages
+stores.py       the packages that tools keep for all projects
+settings.py     the user's own settings for tools and libraries
 cargo.py        the builds that cargo may take for this source's
 trees.py        the stat signatures of all files below a folder
 contents.py     their hashes, for when only a hard link may have come or gone

@@ -9,8 +9,8 @@ from functools import cache
 from glob import escape, glob
 
 from cached_run.command import bare_words, possible_paths
-from cached_run.key.scope import busy_in_home
 from cached_run.reach import trees
+from cached_run.reach.bounds import SHARED_IN_HOME, Bounds
 from cached_run.reach.changes import search_settings
 from cached_run.reach.pointers import (
     ASSIGNED,
@@ -31,7 +31,6 @@ from cached_run.reach.pointers import (
 )
 from cached_run.store.reach import SettingsSearch
 from reran_core.errors import UserError
-from reran_core.state import conventions
 from reran_core.state.records import Scope
 from reran_core.state.roots import ancestors, is_within
 from reran_core.state.timestamps import path_signature
@@ -58,9 +57,6 @@ SYSTEM = re.compile(
 )
 # No package manager has a record of what people and programs put there.
 _UNPACKAGED = re.compile(r"(/private)?(/etc|/var/lib|/(usr/local|opt/homebrew)/(etc|share|var))/")
-_TEMPORARY = re.compile(r"(/private)?(/var)?/tmp|(/private)?/var(/folders(/[^/]+){0,3})?|/private")
-_HOMES = ("/home", "/root", "/Users")
-_SHARED_IN_HOME = (".config", ".local", ".local/share", ".local/bin", ".local/lib")
 # macOS asks the user before it lets a program list these.
 _PERSONAL = ("Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures")
 _IMPORTED = ("js", "ts", "tsx", "jsx", "mjs", "mts", "cjs", "d.ts", "json", "py", "rb")
@@ -85,11 +81,11 @@ class Certainty(IntEnum):
     """The check is sent there. If that can't be followed, it is not cached."""
 
 
-class Places:
+class Places(Bounds):
     """All that has been found so far."""
 
     def __init__(self, scope: Scope, home: str) -> None:
-        self.scope, self.root, self.home = scope, scope.root, os.path.realpath(home)
+        super().__init__(scope, home)
         self.files: dict[str, int] = {}
         self.data_files: set[str] = set()
         """Those among the files that may as well be something that the check writes."""
@@ -123,7 +119,6 @@ class Places:
         self._seen: set[tuple[str, Certainty]] = set()
         self._files_left = _MOST_FILES
         self._names_in = cache(lambda folder: {*os.listdir(folder)} if os.access(folder, os.R_OK) else set())
-        self._busy = cache(lambda: busy_in_home(self.home))
 
     def sign(self, path: str) -> None:
         """Count a file by its stat signature, and a folder by its own alone."""
@@ -318,7 +313,7 @@ class Places:
                 raise UserError(
                     f"it names {folder}, which is too wide a place outside the project", remedy=_REMEDY
                 )
-            if folder.removeprefix(f"{self.home}/") in _SHARED_IN_HOME:
+            if folder.removeprefix(f"{self.home}/") in SHARED_IN_HOME:
                 self.loose_starts.add(folder)
         elif "node_modules" in folder.split("/") or name.endswith(("site-packages", "dist-packages")):
             self.installed.add(folder)
@@ -368,47 +363,6 @@ class Places:
         self.installed |= installed
         if scans and certainty and not is_within(top, self.root):
             self.tops.append(top)
-
-    def is_covered(self, path: str) -> bool:
-        """Whether the snapshot sees all that is there, or the config says that it doesn't count."""
-        scope = self.scope
-        if self.is_excluded(path) or any(is_within(path, each) for each in scope.inputs):
-            return True
-        if not is_within(path, self.root):
-            return False
-        if (
-            not scope.packages
-            or "/node_modules" in path
-            or any(is_within(path, each) for each in scope.packages)
-        ):
-            return True
-        is_left_out = any(is_within(path, each) for each in scope.other_packages)
-        return not (
-            is_left_out or conventions.is_prose(os.fsencode(os.path.basename(path))) or os.path.isdir(path)
-        )
-
-    def is_excluded(self, path: str) -> bool:
-        return any(is_within(path, each) for each in self.scope.excluded)
-
-    def is_above(self, folder: str) -> bool:
-        return is_within(self.root, folder)
-
-    def is_busy(self, path: str) -> bool:
-        """Agents and shells keep their records there."""
-        return any(is_within(path, each) and not is_within(self.root, each) for each in self._busy())
-
-    def is_shared(self, folder: str) -> bool:
-        """Whether this is a place for everything, such as the home folder, and not for one dependency."""
-        if is_within(folder, self.root):
-            return False
-        is_temporary = _TEMPORARY.fullmatch(folder) or folder == os.environ.get("TMPDIR", "").rstrip("/")
-        in_home = folder.removeprefix(f"{self.home}/")
-        return (
-            bool(is_temporary)
-            or is_within(self.home, folder)
-            or folder in _HOMES
-            or in_home in _SHARED_IN_HOME
-        )
 
 
 def with_any_suffix(path: str) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cached_run.reach.definition import CheckDefinition
-from cached_run.reach.tools import uvs_tools_folder
+from cached_run.reach.stores import uvs_tools_folder
 from reran_core.state.roots import ancestors
 
 _LAUNCH = re.compile(

@@ -10,6 +10,7 @@ from cached_run import __version__
 from cached_run.check import Check
 from cached_run.command import possible_paths
 from cached_run.key import State
+from cached_run.reach import settings, stores
 from cached_run.reach.changes import hash_variable
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.places import Certainty, Places, package_names, with_any_suffix
@@ -72,15 +73,16 @@ class Survey:
         self.tools = tools = Tools(places, definition, self.env)
         self.runs_code = not depends_only_on_files(definition.steps)
         tools.add_all()
+        stores.add_stores(tools)
         if self.runs_code:
-            tools.add_libraries_settings()
-        names = tools.own_names() | (tools.libraries() - definition.on_path.keys())
+            settings.add_libraries_settings(places, self.env, tools.own_names())
+        names = tools.own_names() | (settings.libraries(places) - definition.on_path.keys())
         self.prefixes = tuple(re.sub(r"\W", "_", f"{name.upper()}_") for name in names)
         self.follow_variables()
         # So far, such a folder is a tool's store, of which the check's own packages count by themselves.
         places.forget_mentions()
         if self.runs_code:
-            tools.add_libraries_data()
+            settings.add_libraries_data(places, definition.on_path)
         self.follow_command()
         self.follow_project()
         self.follow_onward(tools)
@@ -186,8 +188,8 @@ class Survey:
             if digest not in self.known:
                 # People keep settings such as go.work or local_settings.py out of git.
                 ignored = (os.fsdecode(path) for path in record.paths(SURROUNDING))
-                settings = [file for file in ignored if _may_steer(os.path.basename(file), is_kept)]
-                self.known[digest] = self.read([*map(os.fsdecode, record.paths(SOURCE)), *settings], folder)
+                steering = [file for file in ignored if _may_steer(os.path.basename(file), is_kept)]
+                self.known[digest] = self.read([*map(os.fsdecode, record.paths(SOURCE)), *steering], folder)
             self.follow_folder(digest, folder)
         for file, _ in self.state.key.definitions:
             self.follow(pointers_in_file(file), [os.path.dirname(file)])

@@ -1,13 +1,13 @@
-"""What the programs of a check bring with them: their versions, their packages and their settings."""
+"""What the programs of a check bring with them: their versions, their packages and the settings above."""
 
 import os
 import re
 from collections.abc import Mapping
-from glob import escape, glob
 
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.places import SYSTEM, Certainty, Places
 from cached_run.reach.pointers import CODE, pointers_in, read_small_text
+from cached_run.reach.settings import add_global_ignore_list, add_users_settings
 from reran_core.state.roots import ancestors, is_within
 
 # Where version managers note the version that a shim starts: beside a folder on PATH,
@@ -48,8 +48,6 @@ _SETTINGS_ABOVE = rf"""(?x) {_VERSION_FILES} | package\.json | [tj]sconfig.*\.js
     | __init__\.py
     | \.?(pyproject|Cargo|ruff|uv|rustfmt|clippy|ty|pytest)\.toml | \.?(mypy|pytest|tox)\.ini | setup\.cfg
     | \.(golangci|rubocop|clang)[\w.-]* | pnpm-workspace\.yaml | Directory\..+\.(props|targets) | Gemfile"""
-_SETTINGS_AT_HOME = r"\.[\w-]+(rc|config|\.(cfg|conf|ini|toml|ya?ml))|\.(\w*profile|zshenv)"
-_DATA_AT_HOME = (".cache", ".local/share", "Library/Caches")
 _DECLARES_NAME = re.compile(r"""(?m)^(?: {0,4}"?name"? ?[=:] ?["']|module )(?:\S*/)?([\w.-]+)""")
 # A dependency takes part of its manifest from these.
 _WORKSPACES_ABOVE = ("Cargo.toml", "go.work")
@@ -66,17 +64,6 @@ _HELPERS = {
     "hatch nox tox pdm poetry pipenv uv uvx": "pip uv pypoetry",
     "pyright basedpyright ty": "python3",
 }
-# Where a tool keeps installed packages, below the home folder.
-_STORES = {
-    "m2": (".m2/repository",),
-    "node": (".node_modules", ".node_libraries"),
-    "gem": (".gem", ".local/share/gem", "/var/lib/gems"),
-}
-_ENVIRONMENT_COLLECTIONS = {
-    "poetry": (".cache/pypoetry/virtualenvs", "Library/Caches/pypoetry/virtualenvs"),
-    "pipenv": (".local/share/virtualenvs",),
-    "hatch": (".local/share/hatch/env/virtual", "Library/Application Support/hatch/env/virtual"),
-}
 _PYTHONS_BEHIND_SHIMS = (
     ".pyenv/versions/*",
     ".asdf/installs/python/*",
@@ -91,7 +78,6 @@ _PERLS_MODULES = (
     "../local/lib/*-gnu/perl",
     "../../Library/Perl",
 )
-_UV_FETCHES = re.compile(r"\buv .*(tool run|--with|--isolated|--script)")
 _PACKAGE_MANAGERS = ("corepack", "npm", "pnpm", "yarn")
 _COMPILERS = frozenset(["c++", "cc", "clang", "clang++", "g++", "gcc"])
 # Compilers look here unasked, and no package manager has a record of what `make install` puts here.
@@ -112,12 +98,11 @@ class Tools:
     def add_all(self) -> None:
         self.add_above(self.places.root)
         self.add_installs()
-        self.add_users_settings(self.names)
-        self.add_global_ignore_list()
+        add_users_settings(self.places, self.env, self.names)
+        add_global_ignore_list(self.places, self.env)
         helpers = (self.definition.on_path.get(name) for name in self.names & {"go", "python3", "ruby"})
         for file in sorted({*self.definition.started, *filter(None, helpers)}):
             self.add_program(file)
-        self.add_stores()
 
     def add_above(self, top: str) -> None:
         """What tools find by looking upward from the project, or from a dependency."""
@@ -175,61 +160,9 @@ class Tools:
             if is_own and name != "cached-run" and os.access(file, os.X_OK):
                 places.sign(file)
 
-    def add_users_settings(self, tools: set[str]) -> None:
-        """Each tool's settings, in the places where programs keep them."""
-        names = "|".join(sorted(re.escape(name) for name in tools - {"cache", "config", "local", "env"}))
-        if not names:
-            return
-        own = rf"({names})(rc|config)?(\.(toml|ini|cfg|conf|ya?ml|json|[cm]?js))?"
-        config = self.env.get("XDG_CONFIG_HOME") or f"{self.home}/.config"
-        library = (f"{self.home}/Library/{name}" for name in ("Application Support", "Preferences"))
-        folders = {self.home: rf"\.{own}", "/etc": rf"({names})(rc|\.conf)|uv", config: own}
-        folders |= dict.fromkeys(library, own)
-        for name in tools:
-            for ending in ("HOME", "USER_HOME", "CONFIG_DIR", "CONF_DIR"):
-                if moved := self.env.get(f"{name.upper()}_{ending}", "").rstrip("/"):
-                    folders[os.path.dirname(moved) + "/."] = re.escape(os.path.basename(moved))
-        for folder, pattern in folders.items():
-            for file in map(os.path.normpath, self.places.search(folder, pattern)):
-                # A shell's or git's settings name much that no check reads.
-                if not SYSTEM.match(file) and not re.search(r"/\.?(git|\w*sh)(rc|config|/)", file):
-                    self.places.read_settings(file, Certainty.GUESS)
-
     def own_names(self) -> set[str]:
         manifests = "\n".join(map(self.text_of, ("Cargo.toml", "go.mod", "package.json", "pyproject.toml")))
         return {os.path.basename(self.places.root), *_DECLARES_NAME.findall(manifests)}
-
-    def add_libraries_settings(self) -> None:
-        """The project's code and its libraries may read settings at home, by a name that no text spells."""
-        places = self.places
-        places.search(self.home, _SETTINGS_AT_HOME)
-        names = self.own_names() | self.libraries()
-        self.add_users_settings({name for name in names if not places.is_busy(f"{self.home}/.{name}")})
-
-    def add_libraries_data(self) -> None:
-        """What a library has downloaded, as `~/.cache/torch` or `~/nltk_data`."""
-        libraries = self.libraries()
-        for name in libraries - self.definition.on_path.keys():
-            for folder in filter(os.path.isdir, (f"{self.home}/{top}/{name}" for top in _DATA_AT_HOME)):
-                self.places.add(folder, Certainty.GUESS)
-        for folder in glob(f"{escape(self.home)}/*_data") if libraries else ():
-            self.places.add(folder, Certainty.GUESS)
-
-    def libraries(self) -> set[str]:
-        """The first word of each Python package's name."""
-        folders = (each for each in self.places.installed if each.endswith("-packages"))
-        names = (name for folder in folders for name in glob("[a-z]*", root_dir=folder) if "-" not in name)
-        return {re.split(r"[_.]", name)[0] for name in names}
-
-    def add_global_ignore_list(self) -> None:
-        """Linters pass over what it lists, even a file that git tracks. An included file may move it."""
-        folder = f"{self.env.get('XDG_CONFIG_HOME') or f'{self.home}/.config'}/git"
-        settings = read_small_text(f"{self.home}/.gitconfig") + read_small_text(f"{folder}/config")
-        for file in (
-            f"{folder}/ignore",
-            *re.findall(r'(?i)\b(?:excludesfile|path) *= *"?([^"\r\n]+)', settings),
-        ):
-            self.places.sign(os.path.join(self.home, file.strip().removeprefix("~/")))
 
     def add_program(self, file: str) -> None:
         if file in self.seen:
@@ -270,7 +203,7 @@ class Tools:
             self.places.installed.update(self.places.expand(_LOCAL_PREFIX, "include"))
             self.places.expand(_LOCAL_PREFIX, "lib/lib*")
         names = (names & self.definition.on_path.keys()) - {"cached-run"}
-        self.add_users_settings(names - self.names)
+        add_users_settings(self.places, self.env, names - self.names)
         for file in sorted(self.definition.on_path[name] for name in names):
             self.add_program(file)
             real = os.path.realpath(file)
@@ -327,100 +260,8 @@ class Tools:
         on_macos = self.places.expand(self.home, "Library/Python/*/lib/python/site-packages")
         return [*self.package_folders(base), *on_macos, *self.places.expand(base, "lib/python/site-packages")]
 
-    def add_stores(self) -> None:
-        """Packages that a tool keeps in one place for all projects."""
-        places, env = self.places, self.env
-        uses_node = "npm" in self.names or os.path.exists(f"{places.root}/package.json")
-        for name in {*self.names, *(["node"] if uses_node else [])}:
-            places.installed.update(
-                path for each in _STORES.get(name, ()) for path in places.expand(self.home, each)
-            )
-            for collection in _ENVIRONMENT_COLLECTIONS.get(name, ()):
-                for environment in self.own_among(places.expand(self.home, f"{collection}/*")):
-                    # Hatch has two more levels: the project's place, and the environment's name.
-                    for prefix in places.expand(environment, "*/*") if name == "hatch" else [environment]:
-                        self.add_environment(prefix)
-        if "npx" in self.names:
-            cache = env.get("npm_config_cache") or f"{self.home}/.npm"
-            places.expand(cache, "_npx/*/package-lock.json")
-            places.installed.update(
-                self.with_its_program(places.expand(cache, "_npx/*/node_modules"), ".bin")
-            )
-        if "uvx" in self.names or _UV_FETCHES.search(f"{self.definition.text}\n{self.definition.shell_text}"):
-            self.add_uvs_tools()
-        if "uv" in self.names:
-            places.sign(env.get("UV_PYTHON_INSTALL_DIR") or f"{self.home}/.local/share/uv/python")
-        if "cargo" in self.names:
-            rustup = env.get("RUSTUP_HOME") or f"{self.home}/.rustup"
-            places.expand(rustup, "toolchains/*/lib/rustlib/components")
-            cargo = env.get("CARGO_HOME") or f"{self.home}/.cargo"
-            for commit in re.findall(r'source = "git\+.*#(\w{7})', self.text_of("Cargo.lock")):
-                places.installed.update(places.expand(cargo, f"git/checkouts/*/{commit}"))
-            registries = places.expand(cargo, "registry/src/*")
-            crates = re.findall(r'name = "(.+)"\s+version = "(.+)"\s+source', self.text_of("Cargo.lock"))
-            places.installed.update(
-                f"{each}/{name}-{version}" for each in registries for name, version in crates
-            )
-        if "go" in self.names:
-            modules = env.get("GOMODCACHE") or f"{env.get('GOPATH', f'{self.home}/go').split(':')[0]}/pkg/mod"
-            needed = re.findall(r"(?m)^(\S+) (v[^\s/]+) h1:", self.text_of("go.sum"))
-            # Go spells a capital letter as `!` and the small one.
-            names = (re.sub("[A-Z]", r"!\g<0>", f"{name}@{version}").lower() for name, version in needed)
-            places.installed.update(f"{modules}/{name}" for name in names)
-
-    def add_uvs_tools(self) -> None:
-        """uvx takes an installed tool, or else keeps an environment for each version that it has resolved."""
-        places, env, home, definition = self.places, self.env, self.home, self.definition
-        users = read_small_text(f"{env.get('XDG_CONFIG_HOME') or f'{home}/.config'}/uv/uv.toml")
-        settings = "\n".join([definition.text, users, *map(self.text_of, ("uv.toml", "pyproject.toml"))])
-        moved = re.findall(r"""(?:cache-dir|UV_CACHE_DIR)[ =]+["']?([^"'\s]+)""", settings)
-        usual = env.get("UV_CACHE_DIR") or f"{env.get('XDG_CACHE_HOME') or f'{home}/.cache'}/uv"
-        environments = places.expand(uvs_tools_folder(env), "*")
-        for cache in (os.path.join(places.root, os.path.expanduser(each)) for each in (usual, *moved)):
-            environments += places.expand(cache, "environments-v*/*/*")
-            # What uv last heard from the index decides which version is the newest.
-            for name in self.program_names():
-                places.expand(cache, f"simple-v*/pypi/{name}.rkyv")
-        for prefix in self.with_its_program(environments, "bin"):
-            self.add_environment(prefix)
-
-    def with_its_program(self, environments: list[str], programs: str) -> list[str]:
-        """Those in which a word of the check names a program."""
-        names = self.program_names()
-        return [top for top in environments if any(os.path.lexists(f"{top}/{programs}/{x}") for x in names)]
-
-    def program_names(self) -> set[str]:
-        """The words of the check, less a version as in `ruff@0.5`."""
-        return set(
-            re.findall(r"(?<![\w./@-])[a-z][\w-]*", f"{self.definition.text} {self.definition.shell_text}")
-        )
-
-    def own_environments(self) -> list[str]:
-        """The packages that tox and nox keep in the project. Any run may install some of them anew."""
-        tops = (
-            f"{folder}/.{name}" for folder in self.definition.folders for name in self.names & {"nox", "tox"}
-        )
-        return [folder for top in tops for folder in glob(f"{escape(top)}/*/lib/python3*/site-packages")]
-
-    def own_among(self, environments: list[str]) -> list[str]:
-        """Those that are named after the project, or in doubt all."""
-        declared = re.findall(r"""(?m)^name *= *["'](.+)["']""", self.text_of("pyproject.toml"))
-        names = tuple(map(_plain, [*declared, *map(os.path.basename, self.definition.folders)]))
-        return [
-            each for each in environments if _plain(os.path.basename(each)).startswith(names)
-        ] or environments
-
     def text_of(self, name: str) -> str:
         return "\n".join(read_small_text(f"{folder}/{name}") for folder in self.definition.folders)
-
-
-def uvs_tools_folder(env: Mapping[str, str]) -> str:
-    data = env.get("XDG_DATA_HOME") or f"{env.get('HOME') or os.path.expanduser('~')}/.local/share"
-    return env.get("UV_TOOL_DIR") or f"{data}/uv/tools"
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _interpreter(file: str) -> str:
