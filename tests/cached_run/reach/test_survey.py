@@ -1,6 +1,5 @@
 """Places outside the project count wherever the project, its environment or the command points to them."""
 
-import contextlib
 import fcntl
 import os
 import socket
@@ -8,6 +7,8 @@ import sys
 import tempfile
 
 import pytest
+
+from cached_run.reach.processes import reachable
 
 SITE = ".venv/lib/python3.12/site-packages"
 
@@ -275,6 +276,7 @@ def test_what_a_script_on_path_reads_when_code_starts_it(project, home):
 
 def test_data_outside_that_the_first_run_makes(project):
     project.program("test -e ../rates.json || cp src/app.txt ../rates.json")
+    assert not project.is_hit()
     assert sees(project, "../rates.json")
 
 
@@ -427,31 +429,19 @@ def test_a_server_that_a_person_starts_or_stops(project, text):
     assert project.reasons() == [f"a server was started or stopped on port {port}"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
-def test_a_server_at_a_fixed_port_that_no_text_names(project):
-    with socket.socket() as server:
-        port = next(port for port in range(21000, 22000) if _binds(server, port))
-        as_proxy = {"env": {"HTTPS_PROXY": f"http://proxy:{port}"}}
-        for options in ({}, as_proxy):
-            project.check(**options)
-        server.listen()
-        assert project.is_hit(**as_proxy)
-        assert project.reasons() == [f"a server was started or stopped on port {port}"]
-
-
-def _binds(server, port):
-    with contextlib.suppress(OSError):
-        server.bind(("127.0.0.1", port))
-    return server.getsockname()[1] == port
+def test_the_servers_that_count_though_no_text_names_them(monkeypatch):
+    """A real one would end the stored runs of the tests that run beside this."""
+    monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
+    counted = ["5432", "8123", "/shop/tmp/db", "db.sock", "/run/postgresql/.s.PGSQL.5432"]
+    others = ["3128", "40000", "/tmp/editor.sock", "/run/user/1000/bus", "@abstract"]
+    assert list(reachable(dict.fromkeys(counted + others, "1"), "/shop", (), ())) == counted
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
-@pytest.mark.parametrize("is_named", [False, True])
-def test_a_server_that_dies_and_leaves_its_socket_file(project, monkeypatch, is_named):
-    monkeypatch.chdir(project.path)
+def test_a_server_that_dies_and_leaves_its_socket_file(project):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
-        place = f"{folder}/db.sock" if is_named else "db.sock"
-        project.write("test_a.py", f'connect("{place}")' * is_named)
+        place = f"{folder}/db.sock"
+        project.write("test_a.py", f'connect("{place}")')
         server.bind(place)
         server.listen()
         assert [project.is_hit(), project.is_hit()] == [False, True]

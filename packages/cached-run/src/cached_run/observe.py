@@ -216,7 +216,9 @@ class Observer:
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
             reach=self.scan.record(
-                failure_text or "", self.servers if runs_code else None, self.locks() if runs_code else {}
+                failure_text or "",
+                self.servers if runs_code and places.ports else None,
+                self.locks() if runs_code else {},
             ),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",

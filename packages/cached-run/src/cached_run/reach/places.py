@@ -108,6 +108,7 @@ class Places(Bounds):
         self.assigned: dict[str, set[str]] = {}
         """The folders that the project's own text gives to each variable."""
         self.ports: set[int] = set()
+        """Those that any text names, and 0 if the check may go to others."""
         self.in_caches: set[str] = set()
         """The paths in tools' caches that code names, each from its cache's name on."""
         self.tops: list[str] = []
@@ -156,8 +157,8 @@ class Places(Bounds):
             self.variables.add(pointer)
         elif word.startswith(PROGRAM):
             self.started.add(word.removeprefix(PROGRAM))
-        elif word.startswith(PORT) and word[1:].isdecimal():
-            self.ports.add(int(word[1:]))
+        elif re.fullmatch(rf"{PORT}\d*", word):
+            self.ports.add(int(word[1:] or 0))
         elif word.startswith(ASSIGNED):
             name, _, folder = word.removeprefix(ASSIGNED).partition("=")
             self.assigned.setdefault(name, set()).add(folder)

@@ -18,7 +18,7 @@ PROGRAM = "!"
 ASSIGNED = "="
 """Marks a folder that a recipe or a script keeps in a variable: `=PREFIX=~/.local`."""
 PORT = ":"
-"""Marks a port on which a server may listen: `:6379`."""
+"""Marks a port on which a server may listen: `:6379`. Alone, it stands for code that may go to any."""
 TIMES = "@"
 """Stands for code that asks when a file was written."""
 LISTING = "*"
@@ -140,6 +140,7 @@ _PORT = re.compile(
     | [cC]onnect(?:ion)?\( | (?:port|Port|PORT) (?: :\ ?\w{1,6} | ["']?\]? )
     \ ? (?: [=:,] | \|\| | \?\? )\ ?["']? ) ([1-9]\d{2,4})\b"""
 )
+_MAY_CONNECT = "amqp connect curl dial fetch grpc http memcache mongo postgres redis request sock sql tcp url"
 _IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w+_HEAD|rebase-\w+|shallow)")
 _TESTED_PATH = re.compile(
     r"""(?:exists\w{0,4}|isfile|isdir|[Ss]tat\w{0,4})\(["']([\w./-]+)|["']([\w./-]+)["']\)\.(?:exists|is_)"""
@@ -230,6 +231,7 @@ def pointers_in(text: str, *, is_setting: bool, names: Container[str] = ()) -> s
             words.add("/".join(parts))
     words.update(LOOKED_FOR + path for path in _IN_GIT.findall(text))
     words.update(PORT + port for port in _PORT.findall(text))
+    words.update([PORT] if any(map(text.lower().__contains__, _MAY_CONNECT.split())) else ())
     words.update(f"{ASSIGNED}{name}={home and '~'}{rest}" for name, home, rest in _ASSIGNMENT.findall(text))
     words = set(map(_fixed_part, words))
     is_search_path = is_setting or "sys.path" in text

@@ -27,7 +27,7 @@ class StoredReach(NamedTuple):
     ports: frozenset[int]
     """Those that the project names."""
     servers: Mapping[str, str] | None
-    """Each port or socket file with the sockets that listened there. None if the check only reads files."""
+    """Each port or socket file with the sockets that listened there. None if the check goes to none."""
     locks: Mapping[str, bool]
     """The files that it may have tried to lock, and whether another process held each."""
 
