@@ -55,7 +55,9 @@ def ci(probe: Probing = False, output: Output = Format.TEXT, as_json: Json = Fal
     event = detect_event()
     if event is None:
         problem = "this is neither GitHub Actions nor GitLab CI"
-        raise UserError(problem, remedy="Anywhere else, run `rerunner diff --base REF`.")
+        raise UserError(
+            problem, remedy=f"Anywhere else, run `rerunner {'probe' if probe else 'diff'} --base REF`."
+        )
     with publishing_failure(event):
         review = _review_job(repository_root(), event)
         probed = probe_review(repository_root(), review, is_fork=event.fork) if probe else None
