@@ -64,6 +64,7 @@ NOT_HELD = [
 SIGNS = [
     "HOME=/home/me\nDB_PASSWORD=VALUE\n",
     "API_TOKEN=VALUE",
+    "STRIPE_KEY=VALUE",
     "PASS=VALUE",
     "DB_PW=VALUE",
     "DB_PASSWORD_PROD=VALUE",
@@ -118,6 +119,11 @@ CODE = [
     "The password is required. The password is mandatory. The password is sent over TLS.",
     "| user | password | notes |\n| password | string |",
     "PASSWORD_HASHER=bcrypt",
+    'SORT_KEY=title\nCACHE_KEY=orders\nTHEME_KEY = "colours"',
+    "    password: what to log in with\n    password: Your database password",
+    "password: authentication failed\npassword = await prompt\npassword = given or stored",
+    "PGPASSWORD=postgres psql shop\nMAX_TOKEN=100",
+    "password: u8\npassword = x1\nlogin(password='x', db_password='abc')\nDB_PASSWORD=xxx",
     "error: invalid token: semicolon",
     "  id-token: write\n  secrets: inherit",
     '["password", "address"]',
@@ -192,6 +198,31 @@ def test_a_plain_word_counts_beside_a_sign_and_never_blocks(form, word):
     assert holds_credential(text)
     assert word not in mask(text)
     assert find_secrets(text) == []
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "db:\n  password: VALUE\n  port: 1",
+        "DB_PASSWORD=VALUE\r\n",
+        "a.yml:3:passphrase: VALUE # ours",
+        "export API_TOKEN=VALUE",
+        "cat > setup <<END\nDB_PASSWORD=VALUE\nEND",
+    ],
+)
+@pytest.mark.parametrize("value", ["correct horse battery staple", "my dog has fleas", "k9!", "q7", "cat"])
+def test_a_phrase_or_a_short_value_counts_as_a_whole_setting(form, value):
+    text = form.replace("VALUE", value)
+    assert holds_credential(text)
+    assert form.partition("VALUE")[0] in mask(text)
+    assert mask(text).endswith("[masked]" + form.partition("VALUE")[2])
+    assert find_secrets(text) == []
+
+
+def test_in_a_command_a_phrase_is_masked_only_where_it_is_text():
+    for form in ('echo "DB_PASSWORD=VALUE" >> setup', "cat > setup <<END\nDB_PASSWORD=VALUE\nEND"):
+        assert mask_command(form.replace("VALUE", "my dog has fleas")) == form.replace("VALUE", "[masked]")
+    assert mask_command("DB_PASSWORD=monkey deploy all") == "DB_PASSWORD=[masked] deploy all"
 
 
 @pytest.mark.parametrize("text", CODE)

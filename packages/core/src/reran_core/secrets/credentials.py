@@ -30,6 +30,7 @@ from reran_core.secrets.values import (
     matches,
     may_be_generated,
 )
+from reran_core.secrets.whole_values import whole_value
 
 REACH = 500
 _CHARACTER = r"""[^\s"'`\\,;&()\[\]]"""
@@ -87,6 +88,8 @@ def credentials(text: str, lowered: str) -> Iterator[Secret]:
             yield secret
         if not (secret and secret.likely) and (word := word_after(text, lowered, name)):
             yield word
+        if whole := whole_value(text, lowered, name):
+            yield whole
     yield from in_sql(lowered)
 
 

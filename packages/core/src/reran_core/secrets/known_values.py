@@ -9,7 +9,7 @@ from functools import lru_cache
 from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.secrets.masking import is_real, scan
-from reran_core.secrets.plain_words import CREDENTIAL, NO_SECRET, PASSWORD, may_be_password
+from reran_core.secrets.plain_words import CREDENTIAL, NO_SECRET, PASSWORD, is_a_services_key, may_be_password
 from reran_core.secrets.project_files import credential_files, in_folder
 from reran_core.secrets.storing import is_credential_variable
 from reran_core.secrets.values import is_generated, is_literal, is_sample, looks_chosen
@@ -90,4 +90,4 @@ def _is_telling(name: str, value: str) -> bool:
     is_sure = re.search(f"{PASSWORD}|{CREDENTIAL}|^pass$", name.lower()) and not re.search(
         NO_SECRET, name.lower()
     )
-    return bool(is_sure) and may_be_password(value)
+    return bool(is_sure or is_a_services_key(name.lower())) and may_be_password(value)

@@ -32,6 +32,7 @@ from reran_core.secrets.values import (
     looks_chosen,
     places_of,
 )
+from reran_core.secrets.whole_values import SHORT_VALUE, is_part_of_command
 
 T = TypeVar("T")
 
@@ -64,7 +65,8 @@ def _each_place(values: Iterable[str], text: str) -> Iterator[Secret]:
 
 @lru_cache(maxsize=64)
 def _scan_command(line: str) -> tuple[Secret, ...]:
-    return (*scan(line), *typed_credentials(line), *typed_random_words(line))
+    found = (secret for secret in scan(line) if not is_part_of_command(secret, line))
+    return (*found, *typed_credentials(line), *typed_random_words(line))
 
 
 def _without_words(value: str) -> str:
@@ -191,9 +193,11 @@ def scan(text: str) -> Iterator[Secret]:
 def is_real(secret: Secret, text: str) -> bool:
     """Whether it is a likely secret, or a plainly named one that is no sample."""
     value = text[secret.start : secret.end]
+    if secret.kind == SHORT_VALUE:
+        return True
     is_named = secret.kind != HINTED and not is_sample(value)
     if is_named and len(value) < SHORT:
-        is_named = secret.kind.startswith("password") and may_be_password(value)
+        is_named = secret.kind.startswith("pass") and may_be_password(value)
     return (secret.likely or is_named) and not is_sample_jwt(value)
 
 

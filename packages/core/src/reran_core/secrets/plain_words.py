@@ -21,6 +21,12 @@ NO_SECRET = (
     r"(?:public|publishable|anon|page|pagination|next|continuation|cursor|sync|resume|csrf|xsrf|idempotency|cache)"
     r"[ _-]?(?:api[ _-]?)?[a-z]+\Z"
 )
+# A variable such as `STRIPE_KEY` holds a credential, unless its name says what else the key is for.
+_OTHER_KEY = (
+    r"(?:bucket|config|context|dedup|entity|field|file|foreign|group|hash|hot|id|index|issue|lock|lookup|map"
+    r"|meta|object|order|partition|prefix|primary|project|query|range|routing|row|s3|settings?|shard|shortcut"
+    r"|sort|state|storage|tag|unique)_key\Z"
+)
 FLAG = r"(?<![\w-])--[\w-]*\Z"
 
 # A value with one of these among its words names a credential, or speaks of one.
@@ -36,7 +42,7 @@ _COMMON = """
     required same set short unchanged unset valid weak write yes
     admin anonymous api app bad bar baz change ci db dev development docker elastic email foo good grafana
     guest hello it keycloak local localhost login me minio mongo mysql my name old other postgres postgresql
-    prod production qwerty rabbitmq redis root secure some strong super test the user username very word world
+    prod production qwerty rabbitmq redis root secure some strong super test the user username very world
 """
 _COMMON_WORDS = frozenset(_COMMON.split())
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+"
@@ -54,7 +60,7 @@ _END_OF_LINE = r"[ \t]{0,40}(?:[\r\n]|\Z|\\n|[ ]\#)"
 _END_OF_ITEM = r"""[,;)"'`]|[ ]?\}|[ ][\w-]{1,30}[:=]"""
 _END_OF_ARGUMENT = r"""[\s;&"'`]|\Z"""
 # Before a setting's name stands only an indent, or what a search, a diff or a numbered view puts there.
-_OPENS_A_LINE = r"(?:\A|[\n\t:+→-]|[ ][ ])[ ]?(?!self\.|this\.)[\w.-]+\Z"
+OPENS_A_LINE = r"(?:\A|[\n\t:+→-]|[ ][ ])[ ]?(?!self\.|this\.)[\w.-]+\Z"
 _DECLARES = r"(?:\b(?:const|let|var) |self\.|this\.)\w+\Z"
 _OPENS_A_ROW = r"(?:\A|[\n\t:+→])\| [\w ]+\Z"
 _WITHOUT_EQUALS = r"(?:\blogin \S+\s+password|requirepass|(?:\A|\s)env \w+)\Z"
@@ -69,15 +75,20 @@ def may_be_password(value: str) -> bool:
         return False
     words = [word.lower() for word in re.findall(_WORD, value)]
     is_a_name = any(re.fullmatch(_NAMING, word) for word in words)
-    return not words or not (is_a_name or all(map(_is_common, words)))
+    return not words or not (is_a_name or all(map(is_common, words)))
 
 
-def _is_common(word: str) -> bool:
+def is_common(word: str) -> bool:
     """Whether it is one of the words above, or two of them, as `rootpass` is."""
     halves = ((word[:at], word[at:]) for at in range(2, min(len(word), 12)))
     return word in _COMMON_WORDS or any(
         all(half in _COMMON_WORDS or re.fullmatch(_NAMING, half) for half in pair) for pair in halves
     )
+
+
+def is_a_services_key(name: str) -> bool:
+    """Whether a variable of this name, in small letters, may hold the key to something."""
+    return name.endswith("_key") and not re.search(f"(?<![a-z]){_OTHER_KEY}|{NO_SECRET}", name)
 
 
 def word_after(text: str, lowered: str, cue: re.Match[str]) -> Secret | None:
@@ -91,10 +102,12 @@ def word_after(text: str, lowered: str, cue: re.Match[str]) -> Secret | None:
     )
     is_short = is_short or (given["sets"] == "=" and re.search(r"(?:^|\s)pass\Z", name))
     is_password = bool(is_short or re.search(PASSWORD, name))
-    if not is_password and (not re.search(CREDENTIAL, name) or re.search(NO_SECRET, name)):
+    is_variable = text[cue.start() : at].isupper()
+    is_key = is_variable and given["sets"] == "=" and is_a_services_key(name)
+    if not (is_password or is_key) and (not re.search(CREDENTIAL, name) or re.search(NO_SECRET, name)):
         return None
     start, end = given.span("quoted" if given["quote"] else "bare")
-    if not _is_a_value(given, name, is_password=is_password, is_variable=text[cue.start() : at].isupper()):
+    if not _is_a_value(given, name, is_password=is_password, is_variable=is_variable):
         return None
     value = text[start:end].removesuffix(".")
     # Tests give their tokens such names as `first-user`, and code its keys such names as `userId`.
@@ -129,7 +142,7 @@ def _is_a_value(given: re.Match[str], name: str, *, is_password: bool, is_variab
     if given["sets"] == "=" and is_before(_END_OF_ARGUMENT):
         return True
     if is_before(_END_OF_LINE):
-        return bool(re.search(_OPENS_A_LINE, name)) or (is_password and not re.search(_DECLARES, name))
+        return bool(re.search(OPENS_A_LINE, name)) or (is_password and not re.search(_DECLARES, name))
     return is_password and given["bare"].isalpha() and given["bare"][1:].islower() and is_before(_END_OF_ITEM)
 
 
