@@ -154,3 +154,11 @@ def test_the_page_escapes_commands_and_names_a_place_that_it_cannot_write(projec
     assert "&lt;b&gt;bold" in (tmp_path / "page.html").read_text()
     done = run_reran(project, "reran", "gain", "--html", "missing/page.html")
     assert (done.returncode, done.stderr[:24]) == (2, "reran: missing/page.html")
+
+
+def test_commands_that_saved_as_much_are_listed_by_name(project, recall):
+    names = [f"cat {number:02}" for number in range(30)]
+    for name in reversed(names):
+        stored.append(str(data()), stored.CallRecord(**history()[0] | {"command": name, "saved_bytes": 8}))
+    listed = [row["command"] for row in json.loads(gain(project, "--json"))["top_commands"]]
+    assert listed == ["cat NOTES.md", *names[:9]]

@@ -136,22 +136,30 @@ def add_up(db: duckdb.DuckDBPyConnection, by: Grouping | None) -> Gain:
 def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     """The commands that saved the most, and those that left the most.
 
-    Most commands come only once, so their texts would fill the memory. They are ranked by their hashes.
+    Most commands come only once, so their texts would fill the memory. They are ranked by their hashes, and
+    only those that lead or tie for the last place are read again.
     """
     rankings = [
-        f"WHERE bytes_saved > 0 OR hits > 0 ORDER BY bytes_saved DESC, hits DESC, id LIMIT {_TOP_COMMANDS}",
-        f"WHERE {_LEFT} > 0 ORDER BY {_LEFT} DESC, id LIMIT {_TOP_COMMANDS}",
+        ("bytes_saved > 0 OR hits > 0", "bytes_saved DESC, hits DESC"),
+        (f"{_LEFT} > 0", f"{_LEFT} DESC"),
     ]
     ranked = ", ".join(
         f"({_SUMS[name]})::BIGINT AS {name}" for name in ("bytes_saved", "hits", "output_bytes")
     )
+    leading = (
+        f"(SELECT id FROM ranked WHERE {counts} QUALIFY rank() OVER (ORDER BY {order}) <= {_TOP_COMMANDS})"
+        for counts, order in rankings
+    )
     db.execute(f"""
         CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, {ranked} FROM stored GROUP BY id;
-        CREATE TEMP TABLE commands AS SELECT command, hash(command) AS id, {_ALL_SUMS} FROM stored
-        WHERE id IN ({" UNION ".join(f"(SELECT id FROM ranked {each})" for each in rankings)})
+        CREATE TEMP TABLE commands AS SELECT command, {_ALL_SUMS} FROM stored
+        WHERE hash(command) IN ({" UNION ".join(leading)})
         GROUP BY command
     """)
-    tables = (_rows(db, f"SELECT * EXCLUDE (id) FROM commands {each}") for each in rankings)
+    tables = (
+        _rows(db, f"SELECT * FROM commands WHERE {counts} ORDER BY {order}, command LIMIT {_TOP_COMMANDS}")
+        for counts, order in rankings
+    )
     return [[row | {"command": shown_command(row["command"] or "")} for row in rows] for rows in tables]
 
 
