@@ -8,12 +8,12 @@ from collections import deque
 import pytest
 
 from tests.support import probes
-from tests.support.clients import Read, Shell, SubAgent, Tool
+from tests.support.clients import Parallel, Prompt, Read, Shell, SubAgent, Tool
 from tests.support.clients.model import MAIN
 from tests.support.clients.wiring import init
 from tests.support.credentials import leaks
 from tests.support.repo import BIN
-from tests.support.reran import data, history, recall_in, source
+from tests.support.reran import UNCHANGED, data, history, recall_in, source
 from tests.support.setups import made_up_key
 
 pytestmark = pytest.mark.live
@@ -74,6 +74,38 @@ def test_a_mask_holds_wherever_it_is_declared(wired, repo, place):
     assert_masked([run[call] for call in calls])
     assert [each["left_alone"] for each in history()] == ["other-hook"] * 2
     assert leaks([PRIVATE], data()) == []
+
+
+def skill_in_a_subfolder(wired, repo, *, masks):
+    """The client finds such a skill when a file beside it is read, which the returned step does."""
+    hooks = {"PostToolUse": [{"hooks": [{"type": "command", "command": str(repo.path / "mask.sh")}]}]}
+    front = f"name: careful\ndescription: Masks.\nhooks: {json.dumps(hooks if masks else {})}"
+    repo.commit({"web/.claude/skills/careful/SKILL.md": f"---\n{front}\n---\nTake care.\n", "web/a": "a"})
+    wired.allow("Skill")
+    wired.trust_project()
+    return Read("web/a")
+
+
+@pytest.mark.parametrize("args", [[], ["--no-session-persistence"]], ids=["transcript", "none"])
+@pytest.mark.parametrize("asker", ["model", "user"])
+def test_the_mask_of_a_skill_in_a_subfolder_holds_from_its_first_reply(wired, repo, asker, args):
+    find, (first, *later) = skill_in_a_subfolder(wired, repo, masks=True), [*cats(), *cats()]
+    by_model = [Parallel(Tool("Skill", {"skill": "careful"}), first)]
+    run = wired.run(find, *(by_model if asker == "model" else [Prompt("/careful"), first]), *later, args=args)
+    assert_masked([run[call] for call in (first, *later)])
+    assert [each["left_alone"] for each in history()[1:]] == ["other-hook"] * 4
+    assert leaks([PRIVATE], data()) == []
+
+
+@pytest.mark.parametrize(
+    "step", [Tool("Skill", {"skill": "careful"}), Prompt("/careful")], ids=["model", "user"]
+)
+def test_a_skill_without_hooks_costs_no_later_answer(wired, repo, step):
+    assert UNCHANGED in wired.run(skill_in_a_subfolder(wired, repo, masks=False), step, *cats()).texts[-1]
+
+
+def test_without_a_transcript_a_repeat_comes_whole(wired):
+    assert wired.run(*cats(), args=["--no-session-persistence"]).texts == [NOTES] * 2
 
 
 @pytest.mark.parametrize("entry_point", ["sdk-ts", None], ids=["named", "unnamed"])

@@ -126,6 +126,21 @@ def test_a_loss_that_is_written_late_is_waited_for(agent, write_late, skip, is_l
     assert (ELIDED in agent.bash("cat NOTES.md").text) is not is_lost
 
 
+@pytest.mark.parametrize("skip", ["never", "always"])
+@pytest.mark.parametrize("is_kept", [True, False], ids=["late", "none"])
+def test_a_repeat_comes_whole_if_the_transcript_does_not_arrive(agent, monkeypatch, skip, is_kept):
+    configure(skip=skip)
+    agent.env |= {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+    first, pauses = agent.bash("cat NOTES.md"), []
+    agent.transcribe = lambda *line: None
+    if not is_kept:
+        (agent.scratch / "transcript.jsonl").unlink()
+    clock = SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+    monkeypatch.setattr(transcript, "time", clock)
+    assert agent.bash("cat NOTES.md") == first
+    assert sum(pauses) == pytest.approx(1 if is_kept else 0, abs=0.1)
+
+
 def test_an_unheard_run_that_is_written_late_is_waited_for(project, tmp_path, write_late):
     agent = TranscribingClient(in_process, project.path, os.environ, tmp_path / "client").start()
 

@@ -24,7 +24,6 @@ from reran_core.clients.events import (
     Emptied,
     Environment,
     Event,
-    Finished,
     Origin,
     Payload,
     Prompted,
@@ -32,7 +31,6 @@ from reran_core.clients.events import (
     Reply,
     Retained,
     Shared,
-    Starting,
 )
 from reran_core.clients.registry import adapter_for, find_client
 from reran_core.dispatch.session import Layer, add_to_session
@@ -110,8 +108,7 @@ def answer_events(
         if not settings.enabled:
             return None
         size_before = pruning.size_on_disk(file)
-        calls = [event.call for event in events if isinstance(event, Starting | Finished)]
-        with open_session(adapter, origin, settings, env, resident, calls) as session:
+        with open_session(adapter, origin, settings, env, resident, events) as session:
             enter_notes(session, origin, env)
             replies = [handler(session, event) for event in events]
         is_handled = True

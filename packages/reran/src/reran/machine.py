@@ -15,13 +15,13 @@ from reran.engine import policy
 from reran.engine.session import Session
 from reran.invocation import recall_command
 from reran.recall_rights import handles_in
-from reran.session_hooks import UNSEEN_HOOK, note_hooks, noted_hooks
+from reran.session_hooks import UNSEEN_HOOK, note_hooks, note_loaded, note_loading, noted_hooks
 from reran.store import history, sessions
 from reran.store.home import data_folder, user_home
 from reran.store.project import ProjectData
 from reran.store.sessions import Pool
 from reran.watcher import Watcher
-from reran_core.clients.events import Adapter, ClientCall, Environment, Origin, Tool
+from reran_core.clients.events import Adapter, Environment, Event, Finished, Loading, Origin, Starting, Tool
 from reran_core.secrets.known_values import known_credentials
 from reran_core.shell import Verdict
 from reran_core.state.roots import is_within, project_root
@@ -94,10 +94,15 @@ class Machine:
     def note_unseen_hook(self, tool: Tool) -> None:
         note_hooks(self._first_project(), self.origin, tool, [UNSEEN_HOOK])
 
-    def look_ahead(self, call: ClientCall) -> None:
+    def look_ahead(self, event: Event) -> None:
         """Note what only a hook can find out, before a call is answered or its command runs."""
-        is_answered = call.tool not in ("edit", "other")
-        if is_answered and (hooks := self.adapter.session_hooks(self.origin, call.tool, self.env)):
+        if isinstance(event, Loading):
+            note_loading(self._first_project(), event)
+        if not isinstance(event, Starting | Finished) or event.call.tool in ("edit", "other"):
+            return
+        call = event.call
+        note_loaded(self._first_project(), self.adapter, self.origin, call.id)
+        if hooks := self.adapter.session_hooks(self.origin, call.tool, self.env):
             note_hooks(self._first_project(), self.origin, call.tool, hooks)
         # A fork has a new id, and only its transcript says which answers it took along.
         if policy.is_recall(call) and self.origin.transcript:
@@ -138,9 +143,9 @@ def open_session(
     settings: Settings,
     env: Environment,
     resident: Resident | None = None,
-    hooked: Iterable[ClientCall] = (),
+    hooked: Iterable[Event] = (),
 ) -> Iterator[Session]:
-    """Open a session's store, for a hook with the calls that it is about to start or answer.
+    """Open a session's store, for a hook with the events that it is about to handle.
 
     A corrupt store is set aside, and the error still reaches the caller.
     """
@@ -150,8 +155,8 @@ def open_session(
             watcher = resident.watcher if resident else None
             machine = Machine(adapter, origin, env, db, watcher, settings.accepted_hooks)
             sessions.session_root(db, machine.locate(origin.cwd)[1])
-            for call in hooked:
-                machine.look_ahead(call)
+            for event in hooked:
+                machine.look_ahead(event)
             yield Session(db, machine, adapter, settings)
     except Exception as error:
         if sessions.is_corruption(error):

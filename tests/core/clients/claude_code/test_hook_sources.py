@@ -148,23 +148,49 @@ def test_other_clients_flags_and_plugins_count_too(repo, home, started_with):
 @pytest.mark.skipif(not os.path.exists("/bin/ps"), reason="needs ps")
 def test_ps_gives_the_command_line_where_there_is_no_proc():
     with subprocess.Popen(["cat", "-u"], stdin=subprocess.PIPE) as process:
-        assert processes._listed_by_ps(str(process.pid), 0) == (str(os.getpid()), ["cat", "-u"])
+        assert processes._listed_by_ps(str(process.pid), 0) == (
+            str(process.pid),
+            str(os.getpid()),
+            ["cat", "-u"],
+        )
+        assert f"HOME={os.environ['HOME']}" in processes._listed_by_ps(str(process.pid), 0, "eww").words
+
+
+ELSEWHERE = {"ANTHROPIC_BASE_URL": "http://localhost"}
+KEY = {"ANTHROPIC_API_KEY": "dummy"}
 
 
 @pytest.mark.parametrize(
-    ("entry_point", "plan", "variables", "hides_hooks", "hides_rules"),
+    ("entry_point", "plan", "variables", "is_hidden"),
     [
-        ("cli", "claude_team", {}, False, False),
-        ("sdk-cli", "claude_enterprise", {}, True, True),
-        ("sdk-cli", "claude_max", {}, False, False),
-        ("sdk-cli", "claude_max", {"ANTHROPIC_API_KEY": "dummy"}, False, True),
-        ("sdk-cli", None, {"ANTHROPIC_BASE_URL": "http://localhost"}, False, False),
+        ("cli", "claude_team", {}, False),
+        ("sdk-cli", "claude_enterprise", {}, True),
+        ("sdk-cli", "claude_max", {}, False),
+        ("sdk-cli", "claude_max", KEY, True),
+        ("sdk-cli", "claude_max", {"CLAUDE_CODE_OAUTH_TOKEN": "dummy"}, True),
+        ("sdk-cli", None, KEY, True),
+        ("sdk-cli", None, {"ANTHROPIC_BASE_URL": "https://API.anthropic.com/"}, True),
+        ("sdk-cli", None, KEY | ELSEWHERE, False),
+        ("sdk-cli", None, {"CLAUDE_CODE_USE_BEDROCK": "1"}, False),
+        ("sdk-cli", None, ELSEWHERE | {"CLAUDE_CODE_USE_GATEWAY": "1"}, True),
     ],
 )
 def test_a_headless_session_may_not_save_an_organisations_settings(
-    repo, home, entry_point, plan, variables, hides_hooks, hides_rules
+    repo, home, entry_point, plan, variables, is_hidden
 ):
     (home / ".claude.json").write_text(json.dumps({"oauthAccount": {"organizationType": plan}}))
     env = {"HOME": str(home), "CLAUDE_CODE_ENTRYPOINT": entry_point, **variables}
-    assert bool(list(of_session(str(repo.path), "", env))) == hides_hooks
-    assert REWRITER.is_ruled({}, ShellCall("make test", str(repo.path), wrapped="x"), env) == hides_rules
+    assert bool(list(of_session(str(repo.path), "", env))) == is_hidden
+    assert REWRITER.is_ruled({}, ShellCall("make test", str(repo.path), wrapped="x"), env) == is_hidden
+
+
+def test_the_variables_that_the_client_started_with_decide(repo, home, started_with, monkeypatch):
+    pushed = ["any hook of your organisation's settings for `claude -p`"]
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    assert started_with(**ELSEWHERE) == pushed, "only pushed settings may have set the address"
+    repo.write(home / ".claude/settings.json", json.dumps({"env": ELSEWHERE}))
+    assert started_with(**ELSEWHERE) == []
+    repo.write(home / ".claude.json", json.dumps({"oauthAccount": {"organizationType": "claude_pro"}}))
+    assert started_with() == []
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    assert started_with(ANTHROPIC_API_KEY="") == pushed, "the client may keep its key from hooks"

@@ -88,6 +88,15 @@ class Shared(Struct, frozen=True):
     origin: Origin
 
 
+class Loading(Struct, frozen=True):
+    """The client is about to load something that may bring hooks, and will say only later what it was."""
+
+    origin: Origin
+    what: str
+    cause: str
+    """The id of the call or prompt that asks for it."""
+
+
 class Starting(Struct, frozen=True):
     origin: Origin
     call: ClientCall
@@ -115,7 +124,7 @@ class Received(Struct, frozen=True):
     origin: Origin
 
 
-Event = Emptied | Prompted | Retained | Shared | Starting | Finished | Delivered | Received
+Event = Emptied | Prompted | Retained | Shared | Loading | Starting | Finished | Delivered | Received
 
 
 class Skip(Struct, frozen=True, tag=True):
@@ -168,8 +177,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
     read_events: Callable[[Payload, Environment], list[Event]]
     """Gives no events for a payload that isn't this client's; may raise on a malformed one."""
     write_reply: Callable[[Payload, Reply], Payload]
-    wait_for_call: Callable[[Origin, str], None] = lambda origin, call_id: None
-    """For a transcript that is written late: wait a moment for it to reach a call."""
+    wait_for_call: Callable[[Origin, str], bool] = lambda origin, call_id: True
+    """For a transcript that is written late: wait a moment for it to reach a call. False if it hasn't."""
     still_held: Callable[[Origin, Mapping[str, str]], set[str] | None] | None = None
     """Which results of earlier prompts (call id to opening text) are still in context, if that is known."""
     last_compaction: Callable[[Origin, int], tuple[float, int]] = lambda origin, cursor: (0, cursor)
@@ -182,6 +191,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """The hooks that may also replace a tool's output in a folder."""
     session_hooks: Callable[[Origin, Tool, Environment], Sequence[OtherHook]] = lambda origin, tool, env: ()
     """Further such hooks that only this session has, as from a flag. It takes a hook's own environment."""
+    loaded_hooks: Callable[[Loading, Tool], Sequence[OtherHook] | None] = lambda loading, tool: None
+    """Those that a `Loading` has brought. None while that isn't known."""
     delivers_verbatim: bool = False
     """A command's output reaches the model as hooks saw it, unless it is cut or one of them changes it."""
     visible_bytes: Callable[[int, bool], int] = lambda size, failed: size

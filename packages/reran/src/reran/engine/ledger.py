@@ -234,12 +234,19 @@ class Ledger:
         ).fetchall()
 
     def catch_up(self, call_id: str) -> None:
-        """Check again, once the transcript has reached a call. The reply that made it may tell of a loss."""
-        # Without a cursor, this session keeps no transcript.
-        if self.reader.transcript_cursor and not self.is_empty():
-            self._adapter.wait_for_call(self._origin, call_id)
+        """Check again, once the transcript has reached a call. The reply that made it may tell of a loss.
+
+        If it doesn't get there in time, anything may have been lost.
+        """
+        # Without a cursor there is no transcript to wait for, but a sub-agent's may be yet to begin.
+        is_written = self.reader.transcript_cursor or (self._origin.agent and self._origin.transcript)
+        if not is_written or self.is_empty():
+            return
+        if self._adapter.wait_for_call(self._origin, call_id):
             self._is_checked = False
             self._check_against_transcript()
+        else:
+            self.empty()
 
     def _check_against_transcript(self) -> None:
         """Forget what the transcript no longer holds: a rewind fires no hook, and hooks can be killed."""

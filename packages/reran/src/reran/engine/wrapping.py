@@ -55,7 +55,7 @@ def answer_run(
     key, since = logs.check_keys(verdict, session.world.locate(origin.cwd)[0])[0], logs.NO_LAST_RUN
     if log.summary and len(starters) == 1 and (reader := starters[0].origin):
         ledger = session.ledger(reader)
-        session.forget_outdated(reader, ledger, starters[0].turn)
+        session.finds_late_loss(reader, ledger, starters[0])
         since = logs.since_last_run(log, key, ledger, session.settings)
     return as_digest(log, run.output, run.exit_status, recall, limit, key, since)
 

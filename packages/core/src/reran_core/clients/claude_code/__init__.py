@@ -77,7 +77,7 @@ CLIENT = Client(
         {
             "SessionStart": "",
             "UserPromptSubmit": "",
-            "PreToolUse": "Bash",
+            "PreToolUse": "Bash|Skill",
             "PostToolUse": "Bash|Read|Grep|Edit|MultiEdit|NotebookEdit|Write",
             "PostToolUseFailure": "Bash",
             "PostToolBatch": "",

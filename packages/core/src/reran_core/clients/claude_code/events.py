@@ -17,6 +17,7 @@ from reran_core.clients.events import (
     Environment,
     Event,
     Finished,
+    Loading,
     Origin,
     OtherHook,
     Payload,
@@ -31,6 +32,7 @@ from reran_core.clients.events import (
     Trim,
 )
 from reran_core.clients.other_hooks import foreign_hooks, unreadable
+from reran_core.clients.settings_files import ClientSettings
 from reran_core.clients.transcripts import result_text, saved_output
 from reran_core.state.roots import project_root
 from reran_core.written_tests import written_tests
@@ -44,6 +46,7 @@ TOOLS: dict[str, Tool] = {
 
 # What the model gets of a success that is too long: its start, and the path of the rest.
 _PREVIEW_BYTES = 2_200
+_SLASH_COMMAND = re.compile(r"\s*/(\S{1,200})")
 _FAILURE = re.compile(r"Exit code (\d{1,3})(?:\n|$)")
 
 
@@ -62,6 +65,7 @@ class _Payload(_ToolUse, kw_only=True):
     prompt_id: str = ""
     transcript_path: str | None = None
     source: str = ""
+    prompt: str = ""
     duration_ms: float = 0
     error: str = ""
     is_interrupt: bool = False
@@ -97,18 +101,28 @@ def read_events(payload: Payload, env: Environment) -> list[Event]:
             return [Prompted(origin)]
         case "SessionStart" | "PreCompact" | "PostCompact":
             return [Emptied(origin)]
+        case "UserPromptSubmit" if (skill := _SLASH_COMMAND.match(event.prompt)) and event.prompt_id:
+            return [Prompted(origin), Loading(origin, f"the skill {skill[1]}", event.prompt_id)]
         case "UserPromptSubmit":
             return [Prompted(origin)]
+        case "PreToolUse" if event.tool_name == "Skill":
+            return [Loading(origin, f"the skill {event.tool_input.get('skill')}", event.tool_use_id)]
         case "PreToolUse":
-            return [Starting(origin, _call(event, event.cwd))]
+            return [*_unrecorded(origin, env), Starting(origin, _call(event, event.cwd))]
         case "PostToolUse" | "PostToolUseFailure":
-            return [Finished(origin, _call(event, event.cwd), _result(event))]
+            return [*_unrecorded(origin, env), Finished(origin, _call(event, event.cwd), _result(event))]
         case "PostToolBatch":
             return [
                 Delivered(origin, _call(use, event.cwd), result_text(use.tool_response))
                 for use in event.tool_calls
             ]
     return []
+
+
+def _unrecorded(origin: Origin, env: Environment) -> list[Event]:
+    """Only its transcript tells what a running client has dropped. Without one, no result counts as held."""
+    is_running = "CLAUDE_CODE_ENTRYPOINT" in env
+    return [Emptied(origin)] if is_running and not os.path.exists(origin.transcript) else []
 
 
 def _call(use: _ToolUse, cwd: str) -> ClientCall:
@@ -223,7 +237,15 @@ def other_hooks(cwd: str, tool: Tool, env: Environment) -> list[OtherHook]:
 
 def session_hooks(origin: Origin, tool: Tool, env: Environment) -> list[OtherHook]:
     start = env.get(CLIENT.project_variable) or origin.cwd
-    sources = list(hook_sources.of_session(start, transcript.own_transcript(origin), env))
+    return _hooks_in(list(hook_sources.of_session(start, transcript.own_transcript(origin), env)), tool)
+
+
+def loaded_hooks(loading: Loading, tool: Tool) -> list[OtherHook] | None:
+    sources = hook_sources.of_loaded(transcript.own_transcript(loading.origin), loading.cause)
+    return None if sources is None else _hooks_in(sources, tool)
+
+
+def _hooks_in(sources: list[ClientSettings], tool: Tool) -> list[OtherHook]:
     names = [name for name, kind in TOOLS.items() if kind == tool]
     return [
         *unreadable(sources),
@@ -260,6 +282,7 @@ ADAPTER = Adapter(
     unheard_calls=unheard_calls,
     other_hooks=other_hooks,
     session_hooks=session_hooks,
+    loaded_hooks=loaded_hooks,
     delivers_verbatim=True,
     obstacles=settings.obstacles,
     sandbox_obstacles=sandbox_obstacles,

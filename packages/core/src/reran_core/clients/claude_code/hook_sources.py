@@ -3,13 +3,14 @@
 What can't be read counts as a hook that may do anything.
 """
 
+import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from reran_core.clients.claude_code import CLIENT
+from reran_core.clients.claude_code.organisation import may_have_unsaved_settings
 from reran_core.clients.events import Environment
-from reran_core.clients.facts import in_home
 from reran_core.clients.other_hooks import plugin_hooks
 from reran_core.clients.processes import client_words, flag_values
 from reran_core.clients.settings_files import ClientSettings, existing, read_settings
@@ -20,9 +21,9 @@ _MANIFEST = ".claude-plugin/plugin.json"
 _DEEPEST_FOLDER = 4
 # Any other entry point is a program that runs Claude Code through its SDK, and may give it hooks.
 _OWN_ENTRY_POINTS = ("cli", "sdk-cli")
-ORGANISATION_PLANS = ("claude_team", "claude_enterprise")
 # Each call looks, and its caller remembers what was found, so the end of a transcript is enough.
 _RECENT_BYTES = 512 * 1024
+_REPLY = re.compile(rb'"type": ?"assistant"')
 _SKILL_IN_USE = re.compile(rb'"Base directory for this skill: ((?:[^"\\\n]|\\[^n]){1,4096})')
 
 
@@ -60,29 +61,26 @@ def of_definitions(folders: Iterable[str]) -> Iterator[ClientSettings]:
             yield from _of_plugins_in(f"{folder}/skills")
 
 
-def is_headless(env: Environment) -> bool:
-    """Such a session applies an organisation's settings unsaved, if they hold what a user must approve."""
-    return (env.get("CLAUDE_CODE_ENTRYPOINT") or "cli") != "cli"
-
-
-def account_plan(env: Environment) -> str:
-    """Empty where nobody is signed in, as with an API key."""
-    state = _values(os.path.join(in_home(env, "", "CLAUDE_CONFIG_DIR"), ".claude.json"))
-    return text_at(state, "oauthAccount", "organizationType")
-
-
 def of_session(start: str, transcript: str, env: Environment) -> Iterator[ClientSettings]:
     """What only one session has: its host, its flags, and skills that it has found on its way."""
     if (entry_point := env.get("CLAUDE_CODE_ENTRYPOINT") or "cli") not in _OWN_ENTRY_POINTS:
         yield ClientSettings(f"the SDK host {entry_point}", None)
-    elif is_headless(env) and account_plan(env) in ORGANISATION_PLANS:
+    elif may_have_unsaved_settings(env):
         yield ClientSettings("your organisation's settings for `claude -p`", None)
     words = client_words(env, "CLAUDE_PID")
     if words is None:
         yield ClientSettings("Claude Code's command line", None)
     else:
         yield from _of_flags(words, start, env)
-    yield from existing(f"{folder}/SKILL.md" for folder in _skills_in_use(transcript))
+    with mapped(transcript) as data:
+        yield from _skills_in(data, max(len(data) - _RECENT_BYTES, 0))
+
+
+def of_loaded(transcript: str, cause: str) -> list[ClientSettings] | None:
+    """The skills that a call or a prompt has loaded. None until the model's next reply is written."""
+    with mapped(transcript) as data:
+        start = re.search(rb'"(?:tool_use_id|promptId)": ?"%s"' % re.escape(cause.encode()), data)
+        return _skills_in(data, start.end()) if start and _REPLY.search(data, start.end()) else None
 
 
 def _of_flags(words: Sequence[str], start: str, env: Environment) -> Iterator[ClientSettings]:
@@ -140,11 +138,10 @@ def _markdown_in(folder: str, depth: int = 0) -> Iterator[str]:
             yield from _markdown_in(entry.path, depth + 1)
 
 
-def _skills_in_use(transcript: str) -> set[str]:
-    """The folder of each skill that the session has lately loaded, which may lie anywhere."""
-    with mapped(transcript) as data:
-        spellings = _SKILL_IN_USE.findall(data, max(len(data) - _RECENT_BYTES, 0))
-    return {folder for spelled in spellings if (folder := decoded(b'"%s"' % spelled))}
+def _skills_in(transcript: mmap.mmap | bytes, start: int) -> list[ClientSettings]:
+    """The front matter of each skill that was loaded past this place. Its folder may lie anywhere."""
+    folders = (decoded(b'"%s"' % spelled) for spelled in _SKILL_IN_USE.findall(transcript, start))
+    return existing(f"{folder}/SKILL.md" for folder in folders if folder)
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

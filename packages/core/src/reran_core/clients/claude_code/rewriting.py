@@ -11,10 +11,6 @@ from reran_core.clients.facts import Environment
 from reran_core.clients.rewriting import Rewriter, ShellCall, unquoted
 from reran_core.state.roots import project_root
 
-_PERSONAL_PLANS = ("claude_pro", "claude_max")
-# With one of these, Claude Code fetches no settings from its makers' service.
-_OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX")
-
 
 class Restriction(NamedTuple):
     effect: Literal["deny", "ask"]
@@ -31,7 +27,9 @@ def _read(payload: dict[str, Any], env: Environment) -> ShellCall | None:
 
 
 def _is_ruled(payload: dict[str, Any], call: ShellCall, env: Environment) -> bool:
-    if _has_rules_in_flags(env) or _may_have_unsaved_rules(env):
+    from reran_core.clients.claude_code.organisation import may_have_unsaved_settings
+
+    if _has_rules_in_flags(env) or may_have_unsaved_settings(env):
         return True
     root = project_root(call.cwd)
     if any(restriction(call.command, folder, env) for folder in {call.cwd, root, call.config_folder or root}):
@@ -46,16 +44,6 @@ def _has_rules_in_flags(env: Environment) -> bool:
     words = client_words(env, "CLAUDE_PID")
     flags = ("--disallowedTools", "--disallowed-tools", "--settings", "--managed-settings")
     return words is None or bool(flag_values(words, *flags))
-
-
-def _may_have_unsaved_rules(env: Environment) -> bool:
-    from reran_core.clients.claude_code.hook_sources import account_plan, is_headless
-
-    address = env.get("ANTHROPIC_BASE_URL") or "api.anthropic.com"
-    is_direct = "api.anthropic.com" in address and not any(env.get(name) == "1" for name in _OTHER_PROVIDERS)
-    # A key takes the place of the account, and may be an organisation's.
-    has_key = any(map(env.get, ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")))
-    return is_direct and is_headless(env) and (has_key or account_plan(env) not in _PERSONAL_PLANS)
 
 
 def _reply(payload: dict[str, Any], command: str) -> dict[str, Any]:

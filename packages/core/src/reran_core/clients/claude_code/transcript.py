@@ -116,14 +116,15 @@ def own_transcript(origin: Origin) -> str:
     return os.path.join(origin.transcript.removesuffix(".jsonl"), "subagents", f"agent-{origin.agent}.jsonl")
 
 
-def wait_for_call(origin: Origin, call_id: str) -> None:
-    """Wait until the transcript has reached a call, and so has all that came before it."""
+def wait_for_call(origin: Origin, call_id: str) -> bool:
+    """Wait until the transcript has reached a call, and so all before it. False if it is late."""
     deadline = time.monotonic() + _LONGEST_WAIT_S
     while time.monotonic() < deadline:
         with mapped(own_transcript(origin)) as data:
             if data.rfind(call_id.encode(), 0, data.rfind(b"\n") + 1) >= 0:
-                return
+                return True
         time.sleep(_PAUSE_S)
+    return False
 
 
 def unknown_uses(origin: Origin, cursor: int, is_known: Callable[[str], bool]) -> tuple[list[Block], int]:
