@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from reran_core.secrets.storing import is_credential_file
+from reran_core.secrets.storing import credential_files_among
 from reran_core.state.conventions import WORKTREE_FOLDERS, holds_dependencies, is_tool_cache
 from reran_core.state.roots import is_within
 
@@ -48,15 +48,17 @@ def _list_once(folder: str, changed: int) -> Listing:
 
 
 def _list(folder: str) -> Listing:
-    path = os.fsencode(folder)
-    with os.scandir(path) as listed:
-        entries = {entry.name: entry for entry in listed}
-    found = Listing([], [])
-    is_ours = not holds_dependencies(path, entries) and b"CACHEDIR.TAG" not in entries
-    for name, entry in entries.items():
-        if entry.is_dir(follow_symlinks=False):
-            if is_ours and name not in _NOT_ENTERED and not is_tool_cache(b"", name, entries):
-                found.folders.append(os.fsdecode(entry.path))
-        elif is_credential_file(file := os.fsdecode(entry.path)) and not file.endswith(_TEMPLATES):
-            found.files.append(file)
+    files: list[str] = []
+    folders: list[str] = []
+    with os.scandir(folder) as listed:
+        for entry in listed:
+            (folders if entry.is_dir(follow_symlinks=False) else files).append(entry.name)
+    found = Listing(
+        [each for each in credential_files_among(folder, files) if not each.endswith(_TEMPLATES)], []
+    )
+    names = set(map(os.fsencode, (*files, *folders))) if folders else set()
+    if not holds_dependencies(os.fsencode(folder), names) and b"CACHEDIR.TAG" not in names:
+        for name in folders:
+            if (encoded := os.fsencode(name)) not in _NOT_ENTERED and not is_tool_cache(b"", encoded, names):
+                found.folders.append(os.path.join(folder, name))
     return found

@@ -43,6 +43,7 @@ _FILE_ENDINGS = (
     "/.codex/auth.json", "/opencode/auth.json", "/agent/auth.json", "composer/auth.json", "/oauth_creds.json",
     "/.m2/settings.xml", "/.terraformrc", "credentials.tfrc.json", "/.flaskenv",
 )  # fmt: skip
+_NAME_ENDINGS = tuple(ending.rpartition("/")[2] for ending in _FILE_ENDINGS)
 _FOLDERS = ("/.ssh/", "/.gnupg/", "/run/secrets/", "/.aws/sso/", "/.password-store/")
 _HARMLESS_ENDINGS = (".pub", "/known_hosts", "/.ssh/config", "/process.env", "/import.meta.env", "/deno.env")
 
@@ -81,6 +82,18 @@ def log_holds_credential(
             return True
         end_of_last = data[-_OVERLAP:]
     return False
+
+
+def credential_files_among(folder: str, names: Iterable[str]) -> list[str]:
+    """The paths of a folder's files of credentials. Most names need no closer look than at their ends."""
+    place = f"/{folder.lower()}/"
+    if not any(each in place for each in (*_FOLDERS, "/proc/")):
+        names = (
+            name
+            for name in names
+            if (lowered := name.lower()).endswith(_NAME_ENDINGS) or lowered.startswith(_FILE_STARTS)
+        )
+    return list(filter(is_credential_file, (os.path.join(folder, name) for name in names)))
 
 
 @lru_cache(maxsize=4096)

@@ -210,13 +210,19 @@ class Tree(ABC):
 
     def named(self, name: str) -> list[str]:
         """Every file, link or folder, at any depth, whose path ends with this name."""
-        if self._lineage and not (self._lineage.added or self._lineage.removed):
-            return self._lineage.parent.named(name)
         if name not in self._named:
-            self._named[name] = self._find_named(name)
+            found = self._find_named(name)
+            if self._lineage:
+                parent, _, removed = self._lineage
+                found.update(
+                    path
+                    for path in parent.named(name)
+                    if self._lists_below(path) or (path not in removed and not parent._lists_below(path))
+                )
+            self._named[name] = sorted(found)
         return self._named[name]
 
-    def _find_named(self, name: str) -> list[str]:
+    def _find_named(self, name: str) -> set[str]:
         found: set[str] = set()
         text, needle = self._joined, f"/{name}"
         at = text.find(needle)
@@ -225,25 +231,47 @@ class Tree(ABC):
             if text[end] in "/\0":
                 found.add(text[text.rfind("\0", 0, at) + 2 : end])
             at = text.find(needle, end)
-        return sorted(found)
+        return found
 
     def descend_from(self, parent: "Tree") -> list[str]:
-        """Returns the paths that the parent lacks. From now on, `matching` builds on the parent's answers."""
-        ours, theirs = (set(), set()) if self.paths == parent.paths else (set(self.paths), set(parent.paths))
-        self._lineage = _Lineage(parent, sorted(ours - theirs), theirs - ours)
+        """Returns the paths that the parent lacks. From now on, searches build on the parent's answers."""
+        if self._lineage is None or self._lineage.parent is not parent:
+            ours, theirs = (
+                (set(), set()) if self.paths == parent.paths else (set(self.paths), set(parent.paths))
+            )
+            self._lineage = _Lineage(parent, sorted(ours - theirs), theirs - ours)
+            vars(self).pop("_joined", None)
         return self._lineage.added
 
-    def matching(self, expression: re.Pattern[str], literal: str) -> list[str]:
-        """The listed paths whose start matches, in order. Each of them must hold the literal text."""
+    def differing_from(self, parent: "Tree") -> set[str]:
+        """The paths that only one of the two trees lists."""
+        added = self.descend_from(parent)
+        return {*added, *(self._lineage.removed if self._lineage else ())}
+
+    def matching(self, expression: re.Pattern[str], literal: str, start: str = "") -> list[str]:
+        """The listed paths whose start matches, in order.
+
+        In some letter case, each of them must hold the literal text and begin with the folders of `start`.
+        """
         if expression not in self._matched:
             if self._lineage is None:
-                found = list(filter(expression.match, self.containing(literal)))
+                near = self._below_any_case(start) if start else self.containing(literal)
+                found = list(filter(expression.match, near))
             else:
                 parent, added, removed = self._lineage
-                kept = filterfalse(removed.__contains__, parent.matching(expression, literal))
+                kept = filterfalse(removed.__contains__, parent.matching(expression, literal, start))
                 found = sorted([*kept, *filter(expression.match, added)])
             self._matched[expression] = found
         return self._matched[expression]
+
+    def _below_any_case(self, path: str) -> list[str]:
+        """The listed paths that are this one, or lie below it."""
+        places = [""]
+        for name in path.lower().split("/"):
+            places = [
+                join(each, child) for each in places for child in self.children(each) if child.lower() == name
+            ]
+        return sorted(found for place in places for found in self.under(place) or [place])
 
     def containing(self, text: str) -> list[str]:
         """The listed paths that hold this text, in any letter case."""
@@ -259,8 +287,8 @@ class Tree(ABC):
 
     @cached_property
     def _joined(self) -> str:
-        # One search of one string is many times faster than a loop over 80,000 paths.
-        return "\0/" + "\0/".join(self.paths) + "\0"
+        """The paths that no parent has. One search of one string is far quicker than a loop over 80,000."""
+        return "\0/" + "\0/".join(self._lineage.added if self._lineage else self.paths) + "\0"
 
     def _lists_below(self, folder: str) -> bool:
         at = bisect_left(self.paths, f"{folder}/")

@@ -79,8 +79,8 @@ def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
 def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
     gate, old_gate = Gate(after), _lenient_gate(before)
     old_suite = old_gate.suite if old_gate else None
-    chosen = agents_for(gate, agents, before, after)
     added = after.descend_from(before)
+    chosen = agents_for(gate, agents, before, after)
     base = load_side(before, chosen)
     head = LoadedSide(after, tuple(load_context(after, old.agent, earlier=old) for old in base.contexts))
     old_model, model = (suite.model if suite else None for suite in (old_suite, gate.suite))

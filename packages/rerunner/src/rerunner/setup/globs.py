@@ -8,7 +8,7 @@ bounds the work by the pattern's length times the path's.
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from reran_core.text import decode_lossy
@@ -26,6 +26,7 @@ _CLASSES = {
     "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r" \t\n\r",
     "upper": "A-Z", "xdigit": "0-9a-fA-F",
 }  # fmt: skip
+_PLAIN_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _NOTHING = "(?!)"
 _FOLDERS = "(?:[^/]*+/)*?"
 
@@ -120,7 +121,7 @@ def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
 def glob_paths(tree: Tree, folder: str, patterns: Iterable[str]) -> list[str]:
     """The paths below a folder that match one of these globs from there."""
     globs = expand_braces(pattern.removeprefix("./") for pattern in patterns)
-    return union(_below(tree, folder, rf"{_expression(glob)}\Z", _longest_literal(glob)) for glob in globs)
+    return union(_below(tree, folder, rf"{_expression(glob)}\Z", glob) for glob in globs)
 
 
 def union(sorted_lists: Iterable[list[str]]) -> list[str]:
@@ -128,13 +129,15 @@ def union(sorted_lists: Iterable[list[str]]) -> list[str]:
     return lists[0] if len(lists) == 1 else list(dict.fromkeys(sorted(chain(*lists))))
 
 
-def _below(tree: Tree, folder: str, expression: str, literal: str) -> list[str]:
-    return tree.matching(re.compile(re.escape(f"{folder}/" if folder else "") + expression), literal)
+def _below(tree: Tree, folder: str, expression: str, glob: str) -> list[str]:
+    fixed = "/".join(takewhile(_PLAIN_NAME.fullmatch, glob.split("/")))
+    whole = re.compile(re.escape(f"{folder}/" if folder else "") + expression)
+    return tree.matching(whole, _longest_literal(glob), join(folder, fixed))
 
 
 class _Line(NamedTuple):
     negated: bool
-    literal: str
+    glob: str
     expression: re.Pattern[str]
 
 
@@ -144,7 +147,7 @@ def _gitignore_line(line: str, flags: str) -> _Line:
     folder_only, pattern = pattern.endswith("/"), pattern.removesuffix("/")
     glob = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
     expression = re.compile(f"(?{flags}:{_expression(glob)})" + "(?<=/)" * folder_only)
-    return _Line(line.startswith("!"), _longest_literal(glob), expression)
+    return _Line(line.startswith("!"), glob, expression)
 
 
 def _without_trailing_spaces(line: str) -> str:
@@ -173,7 +176,7 @@ class Gitignore:
     def paths(self, tree: Tree, folder: str) -> list[str]:
         """The paths below a folder that match from there."""
         start, wanted = len(folder) + bool(folder), (line for line in self._lines if not line.negated)
-        below = union(_below(tree, folder, line.expression.pattern, line.literal) for line in wanted)
+        below = union(_below(tree, folder, line.expression.pattern, line.glob) for line in wanted)
         if any(line.negated for line in self._lines):
             return [path for path in below if self.matches(path[start:])]
         return below
