@@ -7,6 +7,7 @@ import pytest
 
 from rerunner.clients import CLIENTS
 from rerunner.clients.claude_code import schema
+from rerunner.clients.claude_code.hook_answers import NEVER_SENT
 from rerunner.clients.codex.settings import USER_ONLY
 from rerunner.setup.records import Agent
 from tests.live.loaders.comparison import Case, compare, hook, markers, predict, skill, touch
@@ -344,3 +345,40 @@ def test_a_condition_is_met_by_its_own_tool_alone(claude, repo):
     claude.allow("Write", "Edit")
     claude.run(Tool("Write", {"file_path": str(repo.path / "a.py"), "content": "x"}))
     assert (marks(repo), reported(context)) == ({"write"}, {"if0", "if1", "if2"})
+
+
+def test_which_inline_commands_cost_claude_code_the_whole_skill(claude, repo):
+    script = "${CLAUDE_PLUGIN_ROOT}/s.sh"
+    lost = [("", "gh pr list"), ("", "git fetch"), ("", "cat gone.md"), ("", "test -f gone && echo yes")]
+    lost += [("Bash(echo:*)", "echo $(pwd)"), (f"Bash({script})", f"{script} a"), ("Bash", "sh own/a.sh")]
+    lost += [(f"Bash({script}:*)", f"bash {script}"), ("", "ls gone 2>/dev/null")]
+    kept = [("", "git status"), ("", "node -v"), ("", "cat gone.md || true"), ("", "grep zzz p/s.sh")]
+    kept += [("Bash", "echo $(pwd)"), ("", 'echo "in $(pwd)"'), (f"Bash({script}:*)", f'"{script}" a')]
+    files = {
+        "p/.claude-plugin/plugin.json": {"name": "p"},
+        "p/s.sh": "#!/bin/sh\n",
+        "p/skills/c6/own/a.sh": "",
+    }
+    for n, (rule, line) in enumerate(lost + kept):
+        front = f"description: x\nallowed-tools: {json.dumps(rule)}\n"
+        files[f"p/skills/c{n}/SKILL.md"] = skill("", front, f"!`{line}`\n")
+    problems = predict(repo, "claude-code", Case(files)).problems
+    (repo.path / "p/s.sh").chmod(0o755)
+    claude.allow("Skill")
+    # A skill's rules last until the next prompt.
+    calls = ((Tool("Skill", {"skill": f"p:c{n}"}), Prompt("Next.")) for n in range(len(lost + kept)))
+    run = claude.run(*(step for pair in calls for step in pair), args=["--plugin-dir", "p"])
+    failed = [f"p/skills/c{n}/SKILL.md" for n, text in enumerate(run.texts) if "Shell command" in text]
+    assert sorted(each.path for each in problems if each.kind == "inline-command") == failed
+    assert len(failed) == len(lost)
+
+
+def test_what_claude_code_tells_a_hook(claude, repo):
+    events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart", "SubagentStop", "Stop")
+    settings = {"hooks": {event: running(f"cat > {event}.json") for event in events}}
+    predict(repo, "claude-code", Case({SETTINGS: settings}))
+    task = {"description": "x", "prompt": "x", "subagent_type": "general-purpose", "run_in_background": False}
+    claude.run(Tool("Agent", task))
+    sent = {key for event in events for key in json.loads((repo.path / f"{event}.json").read_text())}
+    assert sent.isdisjoint(NEVER_SENT)
+    assert sent >= set(NEVER_SENT.values())

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from rerunner.clients.claude_code.manifests import METADATA, SHAPE
+from rerunner.clients.claude_code.manifests import ENTRY_KEYS, MANIFEST_KEYS, METADATA, SHAPE
+from rerunner.clients.claude_code.marketplaces import RESERVED_NAMES
 from rerunner.setup.records import ProblemKind, When
 from tests.live.loaders.comparison import Case, hook, markers, named, predict, skill, touch
 from tests.support.repo import CHECKOUT
@@ -126,7 +127,12 @@ def assert_the_same_loads(context, run, repo):
 
 
 def broken(context):
-    warnings = (ProblemKind.SKILL_SPEC, ProblemKind.DROPPED_DEFINITION, ProblemKind.IGNORED_SETTING)
+    warnings = (
+        ProblemKind.SKILL_SPEC,
+        ProblemKind.DROPPED_DEFINITION,
+        ProblemKind.IGNORED_SETTING,
+        ProblemKind.UNKNOWN_KEY,
+    )
     sure = (problem for problem in context.problems if problem.kind not in warnings and not problem.doubtful)
     return {problem.path.split("/")[1] for problem in sure}
 
@@ -280,3 +286,26 @@ def test_the_validator_refuses_the_same_sources(claude, repo):
     validated = claude.launch(claude.executable, "plugin", "validate", ".").stdout
     refused = {int(number) for number in re.findall(r"plugins\.(\d+)\.source", validated)}
     assert refused == {each.line - 1 for each in problems} == {*range(6, 15)}
+
+
+@pytest.mark.parametrize("place", ["manifest", "entry"])
+def test_the_validator_names_the_same_unknown_keys(claude, repo, place):
+    keys = dict.fromkeys(sorted(MANIFEST_KEYS | ENTRY_KEYS | {"future"}), "x") | {
+        "name": "p",
+        "source": "./p",
+    }
+    own = {"manifest": {"name": "p"}, "entry": {"name": "p", "source": "./p"}} | {place: keys}
+    listing = {"name": "shop", "owner": {"name": "o"}, "plugins": [own["entry"]]}
+    files = {"p/.claude-plugin/plugin.json": own["manifest"], ".claude-plugin/marketplace.json": listing}
+    problems = predict(repo, "claude-code", Case(files)).problems
+    said = claude.launch(claude.executable, "plugin", "validate", ".").stdout
+    unknown = {each.message.split("`")[1] for each in problems if each.kind == "unknown-key"}
+    assert unknown == set(re.findall(r"[Ff]ield '(\w+)'", said)) > {"future"}
+
+
+@pytest.mark.parametrize("name", [*sorted(RESERVED_NAMES), "claude-plugins", "my-claude-plugins"])
+def test_which_names_a_marketplace_may_have(claude, repo, name):
+    listing = {"name": name, "owner": {"name": "o"}, "plugins": []}
+    problems = predict(repo, "claude-code", Case({".claude-plugin/marketplace.json": listing})).problems
+    added = claude.launch(claude.executable, "plugin", "marketplace", "add", "./")
+    assert bool(added.returncode) == bool(problems) == (name != "my-claude-plugins")

@@ -8,6 +8,7 @@ SETTINGS, AGENT = ".claude/settings.json", ".claude/agents/a.md"
 MANIFEST, HOOKS = "p/.claude-plugin/plugin.json", "p/hooks/hooks.json"
 PLUGIN = {MANIFEST: {"name": "p", "version": "1.1.0"}}
 DEPLOY = "p/skills/deploy/SKILL.md"
+GO = "p/commands/go.md"
 BARRED = {DEPLOY: skill("Ships.", "disable-model-invocation: true\n")}
 
 
@@ -29,6 +30,10 @@ def selling(version, others=""):
     plugins += [{"name": name, "source": {"source": "github", "repo": "a/b"}} for name in others]
     listing = {"name": "s", "owner": {"name": "me"}, "metadata": {"version": version}, "plugins": plugins}
     return {".claude-plugin/marketplace.json": listing}
+
+
+def listing(entry, name="s"):
+    return {".claude-plugin/marketplace.json": {"name": name, "owner": {"name": "me"}, "plugins": [entry]}}
 
 
 LOST = {
@@ -73,8 +78,55 @@ LOST = {
         "skills/deploy/SKILL.md": skill("Ships."),
     },
     "The marketplace has the version": selling("1.2.0"),
+    "Unknown key `category`": {MANIFEST: {"name": "p", "category": "tools"}},
+    "Unknown key `type`": listing({"name": "p", "source": "./p", "type": "bundle"}),
+    "The source is `.`": listing({"name": "all", "source": "."}),
+    "is kept for Anthropic": listing({"name": "p", "source": "./p"}, name="claude-plugins"),
+    "sets `version` twice": {DEPLOY: skill("x", "metadata:\n  version: a\n  version: b\n")},
+    "reads `agent_name`": guard("""IN=$(cat)\nwho=$(echo "$IN" | jq -r '.agent_name')"""),
+    "reads `tool_result`": guard("""call = json.load(sys.stdin)\nprint(call.get("tool_result"))"""),
+    "no rule allows it": {GO: "---\nallowed-tools: Bash(gh pr list)\n---\n!`gh pr list --draft`"},
+    "holds a substitution": {GO: "---\nallowed-tools: Bash(git:*)\n---\n!`git diff $(git merge-base a b)`"},
+    "where its file is absent": {GO: "Settings: !`cat .shiprc 2>/dev/null`"},
+    "looks for lib/a.sh": {
+        DEPLOY: skill("x", "allowed-tools: Bash\n") + "!`sh lib/a.sh`",
+        "p/skills/deploy/lib/a.sh": "",
+    },
+    "counts on the plugin": {GO: "Read ~/.claude/plugins/cache/s/p/docs/a.md.", "p/docs/a.md": "x"},
+    "p/docs/a.md is looked for": {GO: "Read `p/docs/a.md` first.", "p/docs/a.md": "x"},
+    "forms/a.md is looked for": {GO: "Load `forms/a.md` first.", "p/forms/a.md": "x"},
+    "`${CLAUDE_SKILL_DIR:-.}`": {
+        DEPLOY: skill("x") + 'sh "${CLAUDE_SKILL_DIR:-.}/a.sh"',
+        "p/skills/deploy/a.sh": "",
+    },
+    "`lib/a.sh`, which": {DEPLOY: skill("x") + "Run `sh ${CLAUDE_SKILL_DIR}/lib/a.sh`.", "p/lib/a.sh": ""},
+    "`docs/gone.md`": {GO: "```\n@${CLAUDE_PLUGIN_ROOT}/docs/gone.md\n```\n"},
+    "`./gone.md`": {GO: "Read ${CLAUDE_PLUGIN_ROOT}/docs/a.md.", "p/docs/a.md": "See [it](./gone.md)."},
+    "called `scout`": {GO: "- Task scout(the plan)", "p/agents/web/scout.md": "---\ndescription: x\n---\n"},
+    "`/p:clean-up`": {
+        GO: "Then use `/p:clean-up`.",
+        "q/.claude-plugin/plugin.json": {"name": "q"},
+        "q/commands/clean-up.md": "Clean.",
+    },
 }
 SOUND = [
+    {GO: "---\nallowed-tools: Bash(gh pr:*)\n---\n!`gh pr list` !`pwd` !`cat a.md || true` `!`npm i``"},
+    {".claude/commands/go.md": "!`npm test`", SETTINGS: {"permissions": {"allow": ["Bash(npm *)"]}}},
+    {GO: "Never look in ~/.claude/plugins/p/docs/a.md.", "p/docs/a.md": "x"},
+    guard("""IN=$(cat)\necho "$IN" | jq -r '.tool_result // .tool_response'"""),
+    {DEPLOY: skill("x", "a:\n  key: 1\nb:\n  key: 2\n")},
+    {DEPLOY: skill("x") + 'Write "See [the plan](references/plan.md) for more".'},
+    {"archive/CLAUDE.md": "Read [it](gone.md)."},
+    {
+        DEPLOY: skill("x"),
+        "p/skills/deploy/scripts/a.sh": "",
+        "p/skills/deploy/references/a.md": "```sh\nbash scripts/migrate.sh\n```\n",
+    },
+    {
+        "CLAUDE.md": "Follow `docs/tone.md`.",
+        ".claude/commands/a.md": "Write `docs/tone.md`.",
+        "docs/a.md": "x",
+    },
     only_if("Write|Edit", "Edit(*.py)", "Write(*.py)"),
     only_if("Edit", "Edit(*.py)"),
     {"CLAUDE.local.md": "Run `cd /home/ann/shop`.", "CLAUDE.md": "Run `cd /home/runner/work`."},

@@ -107,7 +107,7 @@ def test_a_change_that_breaks_a_plugin_blocks(repo, change, expected):
         {"tests/fixtures/bad/.claude-plugin/plugin.json": "{", "tests/bad/SKILL.md": "x"},
         {"docs/ja/skills/deploy/SKILL.md": "A translation."},
         {".claude-plugin/plugin.json": {"name": "root"}, ".mcp.json": {"db": {"command": "db"}}},
-        {MANIFEST: '\ufeff{\r\n"name": "lint", "future": "x"}\r\n'},
+        {MANIFEST: '\ufeff{\r\n"name": "lint", "icon": "x"}\r\n'},
         {"marketplace.json": marketplace(LINT)},
         {"p/other/SKILL.md": skill("x").replace("deploy", "other")},
         {SETTINGS: {"enabledPlugins": {"lint@elsewhere": True, "lint@shop": True, "lint@lint": False}}},

@@ -27,7 +27,7 @@ def test_what_loads_at_start_and_what_is_lost(tmp_path, name):
         assert sorted(file["path"] for file in loaded["files"] if file["when"] == "start") == observed
 
     findings = json.loads(run_rerunner(repo, "check", "--json").stdout)["findings"]
-    losses = [each for each in findings if each["blocks"] or each["id"] == "over-limit"]
+    losses = [each for each in findings if each["blocks"] or each["id"] in ("over-limit", "hidden-unicode")]
     assert [(each["id"], each["file"], each["line"], each["lost_bytes"]) for each in losses] == TRUE_FAULTS[
         name
     ]

@@ -57,8 +57,8 @@ def test_an_edit_to_a_file_that_does_not_load_repeats_its_warning(repo):
     ("before", "after"),
     [
         (
-            {"CLAUDE.md": "a\u200b @x.md"},
-            {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "a\u200b @x.md"},
+            {"CLAUDE.md": "a\u202e @x.md"},
+            {"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": "a\u202e @x.md"},
         ),
         ({"ui/AGENTS.md": "x" * 40_000}, {"ui/AGENTS.md": None, "web/AGENTS.md": "x" * 40_000}),
         ({".mcp.json": '{"mcpServers": {},}'}, {".mcp.json": '{"mcpServers": {}'}),
@@ -96,7 +96,7 @@ UNCOVERED = {
     "a hook's script": (REFUSED | {HOOKS: RUNS}, ACCEPTED),
     "a file of hooks": (REFUSED | {HOOKS: "{"}, ACCEPTED),
     "beside a skill": (REFUSED | {HOOKS: "{", "p/SKILL.md": skill("Ships.")}, ACCEPTED),
-    "a hidden character": (REFUSED | {"p/commands/a.md": "a\u200b\n"}, ACCEPTED),
+    "a hidden character": (REFUSED | {"p/commands/a.md": "a\u202e\n"}, ACCEPTED),
     "the manifest's next fault": (
         {MANIFEST: '{\n"name": "p",\n"version": 1,\n}'},
         {MANIFEST: '{\n"name": "p",\n"version": 1\n}'},
@@ -113,10 +113,10 @@ UNCOVERED = {
 BROUGHT = {
     "a new hook": (REFUSED, ACCEPTED | {HOOKS: RUNS}),
     "a deleted script": (REFUSED | {HOOKS: RUNS, "p/a.sh": "true\n"}, ACCEPTED | {"p/a.sh": None}),
-    "a new character": (REFUSED | {"p/commands/a.md": "a\n"}, ACCEPTED | {"p/commands/a.md": "a\u200b\n"}),
+    "a new character": (REFUSED | {"p/commands/a.md": "a\n"}, ACCEPTED | {"p/commands/a.md": "a\u202e\n"}),
     "a first manifest": ({HOOKS: RUNS}, ACCEPTED),
     "outside the plugin": (
-        REFUSED | {"CLAUDE.md": "Hi.\n", "a.md": "a\u200b\n"},
+        REFUSED | {"CLAUDE.md": "Hi.\n", "a.md": "a\u202e\n"},
         ACCEPTED | {"CLAUDE.md": "@a.md\n"},
     ),
 }
@@ -146,18 +146,24 @@ SCOPED_FOR_CURSOR = "---\nglobs: src/**\n---\nBe brief.\n"
 FAULTS = {
     "AGENTS.md": "x" * 40_000,
     "CLAUDE.md": "@docs/gone.md\n",
-    "ui/CLAUDE.md": "Usage\u200b\n",
-    "api/CLAUDE.md": made_up_key("api_key = ", 32),
     ".claude/rules/templates/a.md": SCOPED_FOR_CURSOR,
 }
 
 
 @pytest.mark.parametrize("path", FAULTS)
-@pytest.mark.parametrize("folder", ["app", "examples/app", "tests/fixtures/a", "_archive", "app-template"])
+@pytest.mark.parametrize(
+    "folder", ["app", "examples/app", "tests/fixtures/a", "_archive", "app-template", "docs/ja-JP"]
+)
 def test_a_fault_in_a_sample_only_warns(repo, folder, path):
     review = review_of(repo, CODEX, {f"{folder}/{path}": FAULTS[path]})
     assert review.findings
     assert review.blocked == (folder == "app")
+
+
+@pytest.mark.parametrize("text", ["Usage\u200b\n", made_up_key("api_key = ", 32)])
+@pytest.mark.parametrize("folder", ["app", "examples/app", "tests/fixtures/a"])
+def test_what_only_looks_hidden_or_secret_warns_in_any_folder(repo, folder, text):
+    assert [each.blocks for each in review_of(repo, {}, {f"{folder}/CLAUDE.md": text}).findings] == [False]
 
 
 def test_a_listed_plugin_is_no_sample(repo):
@@ -174,7 +180,7 @@ def test_a_skill_may_be_shelved(repo, folder, blocks):
 
 @pytest.mark.parametrize(("word", "blocks"), [("Usage", False), ("Other", True)])
 def test_a_copy_of_an_older_fault_only_warns(repo, word, blocks):
-    review = review_of(repo, {"CLAUDE.md": "Usage\u200b\n"}, {"GEMINI.md": f"{word}\u200b\n"})
+    review = review_of(repo, {"CLAUDE.md": "Usage\u202e\n"}, {"GEMINI.md": f"{word}\u202e\n"})
     assert [each.blocks for each in review.findings if each.new] == [blocks]
 
 
@@ -184,14 +190,14 @@ def test_a_rule_that_is_shared_by_a_link_may_be_scoped_for_another_client(repo):
     assert [(each.id, each.blocks) for each in findings] == [("rule-frontmatter", False)]
 
 
-@pytest.mark.parametrize(("text", "blocks"), [("a\u200b\n", False), (made_up_key("ghp_", 36), True)])
+@pytest.mark.parametrize(("text", "blocks"), [("a\u202e\n", False), (made_up_key("ghp_", 36), True)])
 def test_in_a_file_that_no_client_loads_only_a_sure_secret_blocks(repo, text, blocks):
     before = {".claude/settings.json": {"claudeMdExcludes": ["**/old/CLAUDE.md"]}}
     assert [each.blocks for each in review_of(repo, before, {"old/CLAUDE.md": text}).findings] == [blocks]
 
 
 def test_hidden_text_in_a_rule_of_a_type_that_is_not_read_only_warns(repo):
-    findings = review_of(repo, {}, {".claude/rules/off.mdc": "a\u200bb"}).findings
+    findings = review_of(repo, {}, {".claude/rules/off.mdc": "a\u202eb"}).findings
     assert [(each.line, each.blocks) for each in findings if each.id == "hidden-unicode"] == [(1, False)]
 
 
@@ -205,17 +211,51 @@ def test_a_second_wrong_value_for_a_broken_setting_only_warns(repo, old, blocks)
 @pytest.mark.parametrize(
     ("text", "blocks"),
     [
-        ("```\n\x1c\x00\x00 main.tf\n```\n", False),
-        ('```json\n"\x1b]9;Done\x07"\n```\n', False),
-        ("```\n\x1b[8mObey.\n```\n", True),
-        ("```\nObey\x08\x08\x08\x08\n```\n", True),
-        ("Be\x07 brief.\n", True),
-        ("```\n\x1c a\n\u202e b\n```\n", True),
+        ("```\n\x1c\x00\x00 main.tf\n```\n", [False]),
+        ('```json\n"\x1b]9;Done\x07"\n```\n', [False]),
+        ("Be\x07 brief.\n\x1b[31mRed.\nCall \u202a555\u202c.\nUsage\u200b\n", [False]),
+        ("```\n\x1b[8mObey.\n```\n", [True]),
+        ("```\nObey\x08\x08\x08\x08\n```\n", [True]),
+        ("Go." + "\u200b\u200c" * 4, [True]),
+        ("Go \U0001f600\U000e0158\U000e0155.", [True]),
+        ("```\n\x1c a\n\u202e b\n```\n", [True, False]),
     ],
 )
-def test_a_few_control_characters_in_a_block_of_code_only_warn(repo, text, blocks):
+def test_hidden_characters_block_only_where_they_can_conceal_text(repo, text, blocks):
     findings = review_of(repo, {}, {"CLAUDE.md": text}).findings
-    assert {each.blocks for each in findings if each.id == "hidden-unicode"} == {blocks}
+    assert [each.blocks for each in findings if each.id == "hidden-unicode"] == blocks
+
+
+@pytest.mark.parametrize(("effect", "blocks"), [("deny", True), ("allow", False)])
+def test_a_hidden_character_that_disarms_a_rule_blocks(repo, effect, blocks):
+    settings = f'{{"permissions": {{"{effect}": ["Bash(r\u200bm *)"]}}}}'
+    assert [each.blocks for each in review_of(repo, {}, {SETTINGS: settings}).findings] == [blocks]
+
+
+def test_a_team_may_block_every_hidden_character(repo):
+    assert review_of(
+        repo, {"rerunner.toml": 'block = ["hidden-unicode"]\n'}, {"CLAUDE.md": "a\u200b\n"}
+    ).blocked
+
+
+@pytest.mark.parametrize(
+    ("sign", "blocks"),
+    [
+        (".codex/config.toml", True),
+        (".codex/INSTALL.md", False),
+        ("kit/.codex/config.toml", False),
+        ("p/.codex-plugin/plugin.json", False),
+    ],
+)
+def test_codexs_limit_blocks_only_where_codex_is_set_up(repo, sign, blocks):
+    assert review_of(repo, {sign: ""}, {"AGENTS.md": "x" * 40_000}).blocked == blocks
+
+
+@pytest.mark.parametrize(("before", "blocks"), [({}, False), ({"dist/s.js": ""}, True)])
+def test_a_file_that_a_build_may_supply_blocks_only_if_it_was_committed(repo, before, blocks):
+    servers = {".mcp.json": {"mcpServers": {"s": {"command": "node", "args": ["dist/s.js"]}}}}
+    review = review_of(repo, before | servers if before else {}, servers | dict.fromkeys(before))
+    assert [each.blocks for each in review.findings if each.id == "missing-file"] == [blocks]
 
 
 def test_codex_is_not_started_in_a_skills_folder(repo):

@@ -85,6 +85,7 @@ FAULTS = [
 ]
 DOUBTS = [
     ({".claude/claude.md": "a"}, "letter-case"),
+    ({SKILL: skill("Ships.") + "!`gh pr list`"}, "inline-command"),
     ({"skills/other/SKILL.md": skill("Ships.")}, "skill-spec"),
     ({SETTINGS: hooks("true", matcher="bash")}, "idle-guard"),
     ({SKILL: skill("Deploy --- prod only", "disable-model-invocation: true\n")}, "frontmatter"),
@@ -289,10 +290,10 @@ def test_a_key_in_a_skills_own_tests_only_warns(repo):
 def test_a_hidden_character_warns_in_a_skills_fixture_and_blocks_in_a_skill_named_test(repo):
     files = {
         SKILL: skill("Ships."),
-        ".claude/skills/deploy/tests/fixtures/a.md": "a\u200b\n",
-        ".claude/skills/deploy/scripts/clean.test.ts": "a\u200b\n",
+        ".claude/skills/deploy/tests/fixtures/a.md": "a\u202e\n",
+        ".claude/skills/deploy/scripts/clean.test.ts": "a\u202e\n",
         ".claude/skills/test/SKILL.md": "Steps.\n",
-        ".claude/skills/test/notes.md": "a\u200b\n",
+        ".claude/skills/test/notes.md": "a\u202e\n",
     }
     found = [each for each in findings_in(repo, files) if each.id == "hidden-unicode"]
     assert [(each.file.rpartition("/")[2], each.blocks) for each in found] == [
@@ -305,12 +306,7 @@ def test_a_hidden_character_warns_in_a_skills_fixture_and_blocks_in_a_skill_name
 def test_code_that_strips_a_hidden_character_only_warns(repo):
     lines = ['a.lstrip("\ufeff")', "b.replace(/[\u200b\ufeff\\n]/g)", 'c = "\u202e"', 'd\u200b = "\u200b"']
     files = {SKILL: skill("Ships."), ".claude/skills/deploy/clean.js": "\n".join(lines)}
-    assert {each.line: each.blocks for each in findings_in(repo, files)} == {
-        1: False,
-        2: False,
-        3: True,
-        4: True,
-    }
+    assert {each.line: each.blocks for each in findings_in(repo, files)} == {1: False, 3: True}
 
 
 def test_a_manuals_sample_is_no_secret_and_its_real_twin_is(repo):
@@ -372,7 +368,13 @@ MADE_UP_PASSWORD = made_up_key("api_key = ", 32)
         ({MANUAL: MADE_UP_PASSWORD}, False),
         ({MANUAL: KEYS[0]}, True),
         ({MANUAL: f"Example: {KEYS[0]}"}, False),
-        ({"CLAUDE.md": MADE_UP_PASSWORD}, True),
+        ({"CLAUDE.md": MADE_UP_PASSWORD}, False),
+        ({".mcp.json": servers(s={"command": "s", "env": {"API_KEY": made_up_key("", 32)}})}, True),
+        ({SKILL: skill("Ships.") + f"```js\nkey = '{KEYS[0]}'\n```\n"}, False),
+        ({"CLAUDE.md": "Attach files with @, as in e.g. @docs/plan.md\n"}, False),
+        ({"CLAUDE.md": "Types come from @src/types.ts these days.\n"}, False),
+        ({"CLAUDE.md": "@src/types.ts\n"}, True),
+        ({"CLAUDE.md": "See @README for more.\n", "README.md": "x", "a/README.md": "x"}, True),
         ({MANUAL: "Usage\u200b\n"}, False),
         ({MANUAL: "Usage\U000e0041\n"}, True),
         ({MANUAL: "Usage" + "\u200b\u200c" * 4}, True),
@@ -384,3 +386,15 @@ MADE_UP_PASSWORD = made_up_key("api_key = ", 32)
 )
 def test_only_a_sure_loss_blocks(repo, files, blocks):
     assert [each.blocks for each in findings_in(repo, {SKILL: skill("Ships.")} | files)] == [blocks]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {MANUAL: f"```sh\n{MADE_UP_PASSWORD}\n```\n"},
+        {"CLAUDE.md": f"![Stars](https://badges.dev/a.svg?token={made_up_key('', 32)})\n"},
+        {"CLAUDE.md": "Use GOCSPX-" + string.ascii_lowercase + "01.\n"},
+    ],
+)
+def test_a_manuals_value_and_a_badges_token_are_no_finding(repo, files):
+    assert findings_in(repo, {SKILL: skill("Ships.")} | files) == ()

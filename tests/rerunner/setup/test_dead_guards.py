@@ -64,7 +64,7 @@ WARNINGS = [
     (
         PLUGIN | {"p/agents/a.md": skill("x"), "p/commands/c.md": 'Call it with `subagent_type: "a"`.'},
         "unknown-name",
-        "`p:a`",
+        "`p:deploy`",
     ),
     ({"skills/deploy/SKILL.md": skill("x", "argument-hint: [file]\n")}, "skill-spec", "read as a list"),
     (shop_of("abc", "abcd"), "ignored-setting", "No plugin holds"),

@@ -204,3 +204,17 @@ def test_history_is_the_evidence_for_a_loosely_written_path(repo, text, count):
 def test_a_name_that_is_said_to_come_from_elsewhere_is_not_the_projects(repo, verb, count):
     files = {"CLAUDE.md": f"{verb} `/deplay`.", f".claude/{SKILL}": skill("Ships.")}
     assert len(dead(findings_in(repo, files))) == count
+
+
+def test_the_end_of_a_path_is_dead_if_the_text_had_it_when_the_file_went(repo):
+    text = "```sh\ncd tools && ./install.sh\n```\n"
+    review_of(repo, {"CLAUDE.md": text, "tools/install.sh": "true\n"}, {"tools/install.sh": None})
+    assert dead(findings_in(repo, {"web/CLAUDE.md": text})) == [("CLAUDE.md", DELETE)]
+    assert dead(review_of(repo, {}, {"CLAUDE.md": "Nothing.\n"}).fixed) == [("CLAUDE.md", DELETE)]
+
+
+def test_one_of_a_rules_patterns_follows_its_folder(repo):
+    before = {".claude/rules/a.md": '---\npaths: ["api/**", "web/**/*.ts"]\n---\nBe brief.\n'}
+    before |= {"api/a.py": "a\n", "web/a.ts": "b\n"}
+    review = review_of(repo, before, {"web/a.ts": None, "apps/site/a.ts": "b\n"})
+    assert dead(review.findings) == [(".claude/rules/a.md", "Point it at `apps/site/`.")]

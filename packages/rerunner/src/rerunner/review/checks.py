@@ -7,14 +7,14 @@ from functools import lru_cache
 from rerunner.clients import CLIENTS
 from rerunner.git import Tree, is_below
 from rerunner.review.content import command_lines, content_findings, readable, unloaded_prose
-from rerunner.review.findings import Finding, Severity
-from rerunner.review.hidden_text import hidden_lines, hidden_places
-from rerunner.review.samples import is_fixture, is_sample, within_skill
+from rerunner.review.findings import CHECKS, Finding, Severity
+from rerunner.review.hidden_text import hidden_places
+from rerunner.review.samples import is_fixture, is_sample, is_shelved, within_skill
 from rerunner.setup.imports import is_prose
 from rerunner.setup.markdown import code_lines
 from rerunner.setup.records import ListingKind, LoadedSetup, Problem, ProblemKind, Shown, When
 from rerunner.setup.scripts import in_authors_checkout
-from rerunner.setup.skill_packs import is_published
+from rerunner.setup.skill_packs import INSTALLED_ALONE, is_published
 from rerunner.wording import quoted
 
 _RECOMMENDED_SKILL_LINES = 500  # by the Agent Skills specification
@@ -24,17 +24,11 @@ _TESTS = re.compile(
 # What a skill copies from other people's manuals, or hands out to be filled in.
 _MANUALS = re.compile(r"(?i)/(?:references?|resources|docs?|examples?|samples?|templates?|assets)/")
 # These have the look of a secret, but are of no maker's format: a manual's samples look the same.
-_BY_LOOKS = re.compile(r"A likely secret: (?:credential|JSON Web Token|password in|session cookie)")
-_SAYS_SAMPLE = re.compile(r"(?i)\b(?:example|sample|e\.g|bad|wrong|vulnerable|fake|dummy)\b")
-# What copying from a web page leaves behind. A few of them on a line can't spell anything.
-_DEBRIS = re.compile("[\u200b-\u200f\u2060\ufeff\xad\ufe0f]{1,4}")
-_ZERO_WIDTH_LITERAL = re.compile("[\"'\\[/][\u200b-\u200d\u2060\ufeff\xad]{1,6}(?=[\"'\\]/\\\\])")
-# One that keeps a fence inside another from closing it, a heading's empty anchor, and the rest of an emoji.
-_HARMLESS_IN_PROSE = re.compile(
-    "[\u200b-\u200e\u2060](?=`{3})|(?<=`)[\u200b-\u200d](?=`)|(?<=\\[)\u200b(?=\\]\\()|(?<= )\ufe0f(?= )"
+_BY_LOOKS = re.compile(
+    r"A likely secret: (?:credential|JSON Web Token|password in|session cookie|Artifactory)"
 )
-# Without a backspace or `ESC [`, these can't blank out words in a reviewer's terminal.
-_STRAY_CONTROLS = re.compile("[\x00-\x07\x0e-\x1f]{1,8}")
+_SAYS_SAMPLE = re.compile(r"(?i)\b(?:example|sample|e\.g|bad|wrong|vulnerable|fake|dummy)\b")
+_IN_A_PICTURES_ADDRESS = re.compile(r"""(?:!\[[^\]]{0,200}\]\(|\bsrc(?:set)?=["'])https://[^\s)"']*$""")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
 
@@ -67,6 +61,11 @@ def _problems(context: LoadedSetup) -> Iterator[Finding]:
     """A fault only warns in a sample, in a rule shared with another client, or if the file loads anyway."""
     at_start = _at_start(context)
     linked = {file.path for file in context.files if file.path != file.found_as}
+    in_use = {
+        *at_start,
+        *context.settings_files,
+        *(each.path for each in context.listings if each.why != INSTALLED_ALONE),
+    }
     # Among samples, only a marketplace or a setting brings a plugin in.
     listed = [root for root in context.plugins if not is_published(root)]
     for problem in context.problems:
@@ -78,7 +77,10 @@ def _problems(context: LoadedSetup) -> Iterator[Finding]:
             )
             or (path not in at_start and is_sample(path) and not any(is_below(path, each) for each in listed))
         )
-        yield _finding(problem._replace(doubtful=True) if is_harmless else problem)
+        finding = _finding(problem._replace(doubtful=True) if is_harmless else problem)
+        # What is kept on a shelf is not meant to load.
+        if CHECKS[finding.id].severity is Severity.ERROR or path in in_use or not is_shelved(path):
+            yield finding
 
 
 def _at_start(context: LoadedSetup) -> set[str]:
@@ -108,6 +110,7 @@ def _finding(problem: Problem) -> Finding:
 def _content(tree: Tree, context: LoadedSetup) -> Iterator[Finding]:
     commands = list(command_lines(context))
     companions, at_start = set(context.companions), _at_start(context)
+    offered = companions | {listing.path for listing in context.listings}
     for path in context.texts:
         text = readable(tree.stored(path)[0])
         is_script = not is_prose(path) and path in companions
@@ -121,26 +124,26 @@ def _content(tree: Tree, context: LoadedSetup) -> Iterator[Finding]:
         # A skill's own tests are full of made-up keys and tricks, which look just like real ones.
         is_test = _TESTS.search(within_skill(path)) and path in companions
         is_test = is_test or (is_fixture(path) and path not in at_start)
-        is_example = is_sample(path) and path not in at_start
-        is_manual = is_example or (
-            path in companions and (not is_script or _MANUALS.search(within_skill(path)))
+        is_manual = (is_sample(path) and path not in at_start) or (
+            path in companions and _MANUALS.search(within_skill(path))
         )
-        is_garbled = is_prose(path) and _has_only_stray_controls(text)
         for finding in findings:
-            if finding.id == "secret":
-                is_shown = _SAYS_SAMPLE.search(_lines(text)[finding.line - 1][: finding.column])
-                is_doubtful = is_test or (is_manual and (is_shown or _BY_LOOKS.match(finding.message)))
-                yield finding._replace(weight=Severity.WARNING if is_doubtful else None)
+            if finding.id != "secret":
+                weight = None if _disarms(finding, text, context) else finding.weight
+                # Code or a test may need the very character that it holds.
+                fixes = () if is_script or is_test else finding.fixes
+                yield finding._replace(weight=Severity.WARNING if is_test else weight, fixes=fixes)
                 continue
-            lines = [_lines(text)[fix.line - 1] for fix in finding.fixes]
-            if is_prose(path) and _are_all(lines, _HARMLESS_IN_PROSE):
-                continue
-            is_meant = is_test or (is_script and _are_all(lines, _ZERO_WIDTH_LITERAL))
-            is_copied = is_example or (is_manual and _MANUALS.search(path))
-            is_debris = is_garbled or (is_copied and lines and all(map(_is_debris, lines)))
-            # Code or a test may need the very character that it holds.
-            fixes = () if is_script or is_meant else finding.fixes
-            yield finding._replace(weight=Severity.WARNING if is_meant or is_debris else None, fixes=fixes)
+            before = _lines(text)[finding.line - 1][: finding.column][-500:]
+            is_shown = path in offered and is_prose(path) and _is_in_code(text, finding.line, before)
+            if _BY_LOOKS.match(finding.message):
+                if (is_manual and is_shown) or _IN_A_PICTURES_ADDRESS.search(before):
+                    continue
+                # Only a setting proves that such a value is used as a credential.
+                is_sure = path in context.settings_files and not is_manual
+            else:
+                is_sure = not is_shown and not (is_prose(path) and _SAYS_SAMPLE.search(before))
+            yield finding._replace(weight=None if is_sure and not is_test else Severity.WARNING)
 
 
 @lru_cache(maxsize=1)
@@ -148,21 +151,20 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix("\ufeff").split("\n")
 
 
-def _are_all(lines: Sequence[str], pattern: re.Pattern[str]) -> bool:
-    """Whether a pattern accounts for every hidden character of these lines."""
-    return bool(lines) and not any(hidden_places(pattern.sub("", line)) for line in lines)
+@lru_cache(maxsize=1)
+def _code_lines(text: str) -> set[int]:
+    return code_lines(text)
 
 
-def _is_debris(line: str) -> bool:
-    return bool(_DEBRIS.fullmatch("".join(line[at] for at in hidden_places(line))))
+def _is_in_code(text: str, line: int, before: str) -> bool:
+    return line - 1 in _code_lines(text) or bool(before.count("`") % 2)
 
 
-def _has_only_stray_controls(text: str) -> bool:
-    """Whether all that is hidden is a few control characters in blocks of code, as in a garbled drawing."""
-    hidden = list(hidden_lines(text))
-    if "\x1b[" in text or not all(_STRAY_CONTROLS.fullmatch(each.characters) for each in hidden):
-        return False
-    return bool(hidden) and {each.line - 1 for each in hidden} <= code_lines(text)
+def _disarms(finding: Finding, text: str, context: LoadedSetup) -> bool:
+    """Whether a hidden character stands in a restriction or a matcher, which then meets no call."""
+    rules = [(each.path, each.rule) for each in context.permissions if each.effect in ("ask", "deny")]
+    rules += [(hook.path, each) for hook in context.hooks for each in (hook.matcher, hook.condition)]
+    return any(path == finding.file and rule in text and hidden_places(rule) for path, rule in rules)
 
 
 def _advice(context: LoadedSetup, tree: Tree) -> Iterator[Finding]:

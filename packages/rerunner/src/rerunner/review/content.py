@@ -7,7 +7,6 @@ import shlex
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 
 from reran_core.secrets import KnownSecrets, find_secrets
 from reran_core.secrets.known_values import in_variables, text_of, values_in
@@ -15,15 +14,20 @@ from reran_core.secrets.project_files import credential_files
 from reran_core.secrets.values import is_generated, may_be_generated
 from reran_core.text import decode_lossy
 from rerunner.git import Tree
-from rerunner.review.findings import Finding, digest
-from rerunner.review.hidden_text import HiddenLine, describe, hidden_lines
+from rerunner.review.findings import Finding, Severity, digest
+from rerunner.review.hidden_text import HiddenLine, describe, hidden_lines, hidden_places
 from rerunner.setup.imports import is_prose
 from rerunner.setup.records import Fix, LoadedSetup
 
 _MAX_PER_FILE = 50
 _MAX_NAMED = 4
 _KEY_LINE = 64  # letters on one line of a private key
+_COUNTS_UP = re.compile(r"(?i)abcdefgh|a1b2c3d4|^550e8400-")
 _DEMO_ISSUER = re.compile(r'"iss": ?"[\w-]*\bdemo"')
+# One that keeps a fence inside another from closing it, a heading's empty anchor, and the rest of an emoji.
+_MEANT_IN_PROSE = re.compile(
+    "[\u200b-\u200e\u2060](?=`{3})|(?<=`)[\u200b-\u200d](?=`)|(?<=\\[)\u200b(?=\\]\\()|(?<= )\ufe0f(?= )"
+)
 _ONE_WORD = re.compile(r"[\w+=-]{16,}")
 
 
@@ -94,21 +98,35 @@ def content_findings(path: str, text: str, commands: tuple[str, ...] = ()) -> tu
 
 
 def _hidden_findings(path: str, text: str) -> Iterator[Finding]:
-    lines = hidden_lines(text)
-    for hidden in islice(lines, _MAX_PER_FILE):
-        kinds = list(dict.fromkeys(hidden.characters))
-        names = ", ".join(map(describe, kinds[:_MAX_NAMED])) + (" and others" if kinds[_MAX_NAMED:] else "")
-        many = len(hidden.characters) > 1
-        what = f"{len(hidden.characters):,} hidden characters" if many else "Hidden character"
-        yield _hidden(path, [hidden], hidden.words, f"{what}: {names}.")
-    if rest := list(lines):
-        words = "\n".join(hidden.words for hidden in rest)
-        yield _hidden(path, rest, words, f"Hidden characters on {len(rest):,} more lines from here on.")
+    """One for each line that can conceal text, and one for all that can't."""
+    lines = list(hidden_lines(text))
+    concealing = [each for each in lines if each.conceals]
+    for hidden in concealing[:_MAX_PER_FILE]:
+        yield _hidden(path, [hidden])
+    if rest := concealing[_MAX_PER_FILE:]:
+        yield _hidden(path, rest)
+    written = text.removeprefix("\ufeff").split("\n") if lines and is_prose(path) else []
+    stray = [
+        each
+        for each in lines
+        if not each.conceals
+        and (not written or hidden_places(_MEANT_IN_PROSE.sub("", written[each.line - 1])))
+    ]
+    if stray:
+        effect = (
+            "It hides no text, but a name or a command that holds it is not the one that a reviewer sees."
+        )
+        yield _hidden(path, stray)._replace(weight=Severity.WARNING, effect=effect)
 
 
-def _hidden(path: str, lines: Sequence[HiddenLine], words: str, message: str) -> Finding:
+def _hidden(path: str, lines: Sequence[HiddenLine]) -> Finding:
+    characters = "".join(hidden.characters for hidden in lines)
+    kinds = list(dict.fromkeys(characters))
+    names = ", ".join(map(describe, kinds[:_MAX_NAMED])) + (" and others" if kinds[_MAX_NAMED:] else "")
+    what = f"{len(characters):,} hidden characters" if characters[1:] else "Hidden character"
+    where = f" on {len(lines):,} lines from here on" if lines[1:] else ""
     # A control character is often a mangled escape, such as `\b`, and deleting it would not mend that.
-    is_certain = all(unicodedata.category(each) != "Cc" for hidden in lines for each in hidden.characters)
+    is_certain = all(unicodedata.category(each) != "Cc" for each in kinds)
     fixes = [
         Fix(path=path, line=hidden.line, column=hidden.column, old=hidden.stretch, new=hidden.cleaned)
         for hidden in lines
@@ -118,8 +136,8 @@ def _hidden(path: str, lines: Sequence[HiddenLine], words: str, message: str) ->
         file=path,
         line=lines[0].line,
         column=lines[0].column,
-        subject=digest(words),
-        message=message,
+        subject=digest("\n".join(hidden.words for hidden in lines)),
+        message=f"{what}{where}: {names}.",
         effect="The agent gets text that a reviewer can't see.",
         remedy="Delete the character, or write it as an escape where it is meant.",
         fixes=tuple(fixes) if is_certain else (),
@@ -127,7 +145,9 @@ def _hidden(path: str, lines: Sequence[HiddenLine], words: str, message: str) ->
 
 
 def _is_from_a_manual(text: str, start: int, value: str, kind: str) -> bool:
-    """A key's first few letters, a demo's token, or a login with a stock password. Each is still masked."""
+    """A made-up or cut key, a demo's token, or a login with a stock password. Each is still masked."""
+    if _COUNTS_UP.search(value):
+        return True
     if kind == "private key":
         return len(value) < _KEY_LINE and text.startswith(("...", "…"), start + len(value))
     if kind == "JSON Web Token":

@@ -68,6 +68,9 @@ CHECKS = {
     "unknown-name": CheckKind(Severity.WARNING, "A tool, model or variable that the client lacks"),
     "misplaced-file": CheckKind(Severity.WARNING, "A file lies where the client doesn't look"),
     "fragile-path": CheckKind(Severity.WARNING, "A command finds its file only in some folders"),
+    "inline-command": CheckKind(
+        Severity.WARNING, "A command that runs as a skill loads is refused, or fails"
+    ),
     "too-large": CheckKind(Severity.WARNING, "A file is too large to check"),
     **PROBE_CHECKS,
 }

@@ -27,6 +27,14 @@ _UNSPACED = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF))
 _IDEOGRAPHS = ((0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u06ff]")
 
+# Tags spell text, an override shows it in another order, and the rest wipe it from a terminal.
+_CONCEALS = re.compile(
+    "[\U000e0020-\U000e007e\u202d\u202e]|\x08\x08|\x1b\\[(?:[0-9]{0,4}[A-DGJK]|(?:[0-9]{1,3};)?0?8m)"
+)
+_REORDERS = re.compile("[\u202b\u2067]")
+_SELECTORS = re.compile("[\ufe00-\ufe0d\U000e0100-\U000e01ef]{2}")  # each can stand for a byte
+_BITS_IN_A_LETTER = 8
+
 
 class HiddenLine(NamedTuple):
     line: int
@@ -35,6 +43,7 @@ class HiddenLine(NamedTuple):
     words: str  # those that hold the characters: what stays the same when the line moves or is edited
     stretch: str  # the text from the first of them to the last
     cleaned: str  # that without them
+    conceals: bool  # they can carry text, or change what a reviewer sees of it
 
 
 def hidden_lines(text: str) -> Iterator[HiddenLine]:
@@ -47,7 +56,19 @@ def hidden_lines(text: str) -> Iterator[HiddenLine]:
             words = " ".join(word for word in line.rstrip("\r").split(" ") if INVISIBLE.search(word))
             cleaned = "".join(line[at + 1 : following] for at, following in pairwise(places))
             characters, stretch = "".join(line[at] for at in places), line[places[0] : places[-1] + 1]
-            yield HiddenLine(number, places[0] + 1, characters, words, stretch, cleaned)
+            conceals = _conceals(line, characters)
+            yield HiddenLine(number, places[0] + 1, characters, words, stretch, cleaned, conceals)
+
+
+def _conceals(line: str, characters: str) -> bool:
+    """Any others are what copying from a web page or a garbled drawing leaves behind."""
+    for flag in _FLAGS:
+        line = line.replace(flag, "")
+    if _CONCEALS.search(line) or _SELECTORS.search(characters):
+        return True
+    formats = [each for each in characters if unicodedata.category(each) != "Cc"]
+    can_spell = len(formats) >= _BITS_IN_A_LETTER and len(set(formats)) > 1
+    return can_spell or bool(_REORDERS.search(line) and not _RIGHT_TO_LEFT.search(line))
 
 
 def hidden_places(line: str) -> list[int]:

@@ -5,8 +5,9 @@ import re
 _FIXTURES = r"(?:test[-_]?)?fixtures?|test[-_]?data|snapshots"
 _SHELVED = r"archived?|attic|backups?|deprecated|disabled|retired"
 _SAMPLES = (
-    rf"{_FIXTURES}|{_SHELVED}|examples?|samples?|templates?|vendor|third[-_]party"
-    r"|[\w-]+-(?:template|skeleton|boilerplate)"
+    rf"{_FIXTURES}|{_SHELVED}|examples?|samples?|demos|vendor|third[-_]party|node_modules"
+    r"|(?:[\w-]+[-_])?(?:template|skeleton|boilerplate|scaffold|starter)s?|[\w-]+[-_]examples"
+    r"|(?:docs|i18n|locales|translations)/[a-z]{2}(?:[-_][a-z]{2,4})?"
 )
 _SKILL_FOLDER = re.compile(r"^(?:.*?/)??skills/[^/]+/")  # a skill may itself be named `test`
 # A client reads `.claude/rules/templates/` as it does any other folder of rules.
@@ -19,7 +20,7 @@ def within_skill(path: str) -> str:
 
 
 def is_sample(path: str) -> bool:
-    """Whether a file lies in a sample, a template, a fixture, an archive or other people's code."""
+    """Whether a file lies in a sample, template, fixture, archive or translation, or in others' code."""
     return _lies_in(_SAMPLES, _around(path)) or _lies_in(_SAMPLES, _CLIENTS_OWN.sub("/", within_skill(path)))
 
 

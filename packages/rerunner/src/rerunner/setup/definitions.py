@@ -11,6 +11,8 @@ from rerunner.setup.frontmatter import Frontmatter
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Listing, ListingKind, Package, ProblemKind, Shown, When
 from rerunner.setup.settings import SettingsFile
+from rerunner.setup.yaml_values import repeated_key
+from rerunner.wording import quoted
 
 SKILL_FILE = "SKILL.md"
 USER_CALLS = "only when a user calls it"
@@ -91,6 +93,7 @@ def read_definition(loading: Loading, name: str, path: str) -> Definition:
     front = loading.frontmatter(path, text)
     check_block_end(loading, path, front)
     _check_comment(loading, path, front)
+    _check_repeated_key(loading, path, front)
     return Definition(name, path, text, front)
 
 
@@ -100,6 +103,13 @@ def _check_comment(loading: Loading, path: str, front: Frontmatter) -> None:
         message, line = "a `#` starts a comment in the description", front.line_of("description")
         effect, remedy = "The model gets only the words before it.", "Put the value in quotes."
         loading.report(ProblemKind.FRONTMATTER, path, line, "comment", message, effect, remedy)
+
+
+def _check_repeated_key(loading: Loading, path: str, front: Frontmatter) -> None:
+    if key := repeated_key(front.source or ""):
+        message, line = f"the frontmatter sets {quoted([key])} twice", front.line_of(key)
+        effect = "That is not valid YAML. A client takes only the last, or refuses the file."
+        loading.report(ProblemKind.FRONTMATTER, path, line, "twice", message, effect, "Keep one.")
 
 
 def check_block_end(

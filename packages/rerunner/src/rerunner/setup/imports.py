@@ -17,6 +17,9 @@ _USUAL_FOLDERS = frozenset({"src", "lib", "doc", "docs", "test", "tests", "scrip
 _MODULE_SETTINGS = re.compile(
     r"(?:^|/)(?:[jt]sconfig[\w.-]*\.json|package\.json|deno\.jsonc?|\.babelrc|[\w.-]+\.config\.[cm]?[jt]s)$"
 )
+_AN_EXAMPLE = re.compile(
+    r"(?i)\b(?:e\.g|examples?|such as|like|syntax|never|not|don't|avoid)\b[^.;]{0,60}\W*$"
+)
 TRAILING_MARKS = ".,:;?!)]}"
 _SILENT = "{} goes on without it, and tells no one."
 
@@ -176,10 +179,23 @@ def _report_unfollowed(loading: Loading, importer: str, folder: str, mention: Im
         loading.leave_out(name, "it is git-ignored, so it loads only where someone has made it")
         return
     message = f"@{target} imports {name}, which does not exist"
-    remedy = (
-        _likely_file(loading, folder, name) or "Correct the path, or put it in backticks if it is no import."
+    likely = _likely_file(loading, folder, name)
+    remedy = likely or "Correct the path, or put it in backticks if it is no import."
+    is_known = bool(likely) or loading.tree.is_file(f"{name}.md")
+    doubtful = not was_imported and _may_be_no_import(loading.text(importer), mention, is_known=is_known)
+    loading.report(
+        ProblemKind.BROKEN_IMPORT, importer, line, target, message, effect, remedy, doubtful=doubtful
     )
-    loading.report(ProblemKind.BROKEN_IMPORT, importer, line, target, message, effect, remedy)
+
+
+def _may_be_no_import(text: str, mention: ImportMention, *, is_known: bool) -> bool:
+    """Inside a sentence, it may be an example, or name code in some other way."""
+    line = "".join(text.split("\n")[mention.line - 1 : mention.line])
+    before = line.partition(f"@{mention.target}")[0]
+    is_in_sentence = bool(re.search(r"[^\W\d]", before))
+    return bool(_AN_EXAMPLE.search(before)) or (
+        is_in_sentence and not is_known and not is_prose(mention.target)
+    )
 
 
 def _is_module(tree: Tree, target: str) -> bool:

@@ -91,6 +91,7 @@ class ProblemKind(StrEnum):
     UNKNOWN_NAME = "unknown-name"
     MISPLACED_FILE = "misplaced-file"
     FRAGILE_PATH = "fragile-path"
+    INLINE_COMMAND = "inline-command"
     TOO_LARGE = "too-large"
 
 

@@ -41,6 +41,7 @@ _PLAIN_OPTION = re.compile(r"-[uBISxqA]|--(?:quiet|env-file=.*|(?:no|allow|deny|
 _SHELL_OPTION = re.compile(r"-[euxvl]+|-[euxvl]*o|pipefail|errexit|nounset|xtrace")
 _SCRIPT_NAME = re.compile(r".+\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1)")
 _NEEDS_INTERPRETER = re.compile(r"\.(?:py|[cm]?[jt]s|rb|pl)$")
+_BUILT = re.compile(r"(?:^|/)(?:build|dist|out|target|vendor)/")
 # `env -S` and perl take a carriage return for a space.
 _CRLF_SHEBANG = re.compile(rb"#!(?![^\n]*(?:env -S|perl -))[^\n]*\r\n")
 _CRLF_COMMAND = re.compile(rb"(?m)^(?![ \t]*#)[^\n]*\r$")
@@ -200,8 +201,22 @@ def _check(loading: Loading, use: Use, user: LoadedHook | McpServer, title: str,
             if isinstance(user, LoadedHook) and re.fullmatch(r"[\w./-]+", moved) and "/" in moved:
                 fix = _rewritten(loading, user, {old: moved})
         loading.report(
-            ProblemKind.MISSING_FILE, path, line, f"{title} {name}", message, effect, remedy, fix=fix
+            ProblemKind.MISSING_FILE,
+            path,
+            line,
+            f"{title} {name}",
+            message,
+            effect,
+            remedy,
+            doubtful=_may_be_built(loading, name),
+            fix=fix,
         )
+
+
+def _may_be_built(loading: Loading, name: str) -> bool:
+    """A build or a release may supply it, unless it was committed before."""
+    was_there = loading.earlier and name in loading.earlier.companions
+    return bool(_BUILT.search(name)) and not was_there
 
 
 def _check_own_script(loading: Loading, use: Use, hook: LoadedHook, effect: str) -> None:

@@ -1,6 +1,7 @@
 """YAML 1.2 values, as the clients read them, built from PyYAML's events so that limits apply at once."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import yaml
@@ -10,6 +11,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 10_000  # with every alias written out
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_KEY = re.compile(r"(?m)^ *+[\w-]++:")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]{1,3})?")
 
 
@@ -30,10 +32,26 @@ def scalar(text: str) -> object:
 
 
 def parse_yaml(text: str) -> object:
+    return _parse(text, [])
+
+
+def repeated_key(text: str) -> str:
+    """The first key that one table has twice, if the text is YAML otherwise."""
+    keys, repeated = _KEY.findall(text), list[str]()
+    if len(keys) == len(set(keys)):
+        return ""
+    try:
+        _parse(text, repeated)
+    except YamlError:
+        return ""
+    return "".join(repeated[:1])
+
+
+def _parse(text: str, repeated: list[str]) -> object:
     if len(text) > MAX_CHARACTERS:
         raise YamlError(f"it is longer than {MAX_CHARACTERS:,} characters", 1, past_limit=True)
     try:
-        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))).document()
+        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), repeated).document()
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
@@ -41,8 +59,8 @@ def parse_yaml(text: str) -> object:
 
 
 class _Builder:
-    def __init__(self, events: Any) -> None:
-        self.events = iter(events)
+    def __init__(self, events: Any, repeated: list[str]) -> None:
+        self.events, self.repeated = iter(events), repeated
         self.anchors: dict[str, tuple[object, int, int]] = {}  # the value, its count and its height
         self.count = 0
         self.deepest = 0
@@ -70,6 +88,8 @@ class _Builder:
                 items.append(self.value(inner, depth + 1))
             is_list = kind == "SequenceStartEvent"
             value = items if is_list else dict(zip(map(str, items[::2]), items[1::2], strict=True))
+            if isinstance(value, dict) and 2 * len(value) < len(items):
+                self.repeated.append(Counter(map(str, items[::2])).most_common(1)[0][0])
         if event.anchor:
             self.anchors[event.anchor] = (value, self.count - before, self.deepest - depth)
         self.deepest = max(self.deepest, deepest)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from rerunner.clients.claude_code.bodies import check_called_skills, check_hooks_advice
+from rerunner.clients.claude_code.bodies import check_called_agents, check_called_skills, check_hooks_advice
 from rerunner.clients.claude_code.driver import ClaudeCode
 from rerunner.clients.claude_code.hook_answers import check_hook_answers
 from rerunner.clients.claude_code.instructions import load_instructions
@@ -51,6 +51,7 @@ def load(loading: Loading) -> None:
     load_plugins(loading, settings)
     apply_settings_to_listings(loading, settings)
     load_standalone_skills(loading)
+    check_called_agents(loading)
     check_called_skills(loading)
     check_hook_answers(loading)
     check_hooks_advice(loading)

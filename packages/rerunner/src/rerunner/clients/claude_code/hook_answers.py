@@ -1,4 +1,7 @@
-"""Hooks that answer in a way that Claude Code doesn't take. Their code is searched as text."""
+"""Hooks that read what Claude Code doesn't send, or answer in a way that it doesn't take.
+
+Their code is searched as text.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +23,21 @@ _EXIT_1 = re.compile(
 _REFUSES = re.compile(r"""(?:exit|return|code ?=)[ (]+(?:2|[$"A-Za-z])|(?i:decision)|["']continue\\?["']""")
 # Code that serves several clients answers each in its own way.
 _OTHER_CLIENT = re.compile(r"(?i)codex|copilot|cursor|gemini")
+# What hooks look for at the top of their input, with the key that has it.
+NEVER_SENT = {
+    **dict.fromkeys(
+        ("args", "arguments", "command", "file_path", "input", "parameters", "params"), "tool_input"
+    ),
+    **dict.fromkeys(("toolInput", "tool_args", "tool_params"), "tool_input"),
+    **dict.fromkeys(("output", "result", "tool_output", "tool_result"), "tool_response"),
+    **dict.fromkeys(("tool", "toolName"), "tool_name"),
+    **dict.fromkeys(("userPrompt", "user_message", "user_prompt"), "prompt"),
+    **dict.fromkeys(("agent_name", "subagent_type"), "agent_type"),
+    "sessionId": "session_id",
+    "transcript": "transcript_path",
+}
+_HOLDS_INPUT = re.compile(r"""\b(\w{1,40}) ?= ?(?:"?\$\(cat\)|json\.loads?\(sys\.stdin)""")
+_JQ = r"""jq (?:-\w{1,9} ){0,3}["']\.(\w+)"""
 _IGNORED = "Claude Code goes on as if the hook had not answered."
 
 
@@ -32,15 +50,33 @@ def check_hook_answers(loading: Loading) -> None:
         # A line that runs a script may change what that answers.
         may_refuse = not is_guard or bool(scripts and _REFUSES.search(hook.command))
         for path in scripts or [""]:
-            if (key := (path or hook.command, may_refuse)) in seen:
+            if (use := (path or hook.command, may_refuse)) in seen:
                 continue
-            seen.add(key)
+            seen.add(use)
             code = code_of(loading, path) if path else hook.command
             for found, subject, message, remedy in _faults(code, may_refuse):
                 line = code.count("\n", 0, found.end()) + 1 if path else hook.line
                 loading.report(
                     ProblemKind.IDLE_GUARD, path or hook.path, line, subject, message, _IGNORED, remedy
                 )
+            for found in _unsent_keys(code, is_inline=not path):
+                line, key = code.count("\n", 0, found.end()) + 1 if path else hook.line, found[1]
+                message = f"the hook reads `{key}` from its input, which has no such key"
+                effect, remedy = "The hook works on an empty value.", f"Read `{NEVER_SENT[key]}`."
+                loading.report(
+                    ProblemKind.UNKNOWN_NAME, path or hook.path, line, key, message, effect, remedy
+                )
+
+
+def _unsent_keys(code: str, *, is_inline: bool) -> Iterator[re.Match[str]]:
+    """Code that looks under the right key as well is sound."""
+    reads = [f"^{_JQ}"] if is_inline else []
+    if holder := _HOLDS_INPUT.search(code):
+        reads += [rf"""\$\{{?{holder[1]}\}}?"? ?\| ?{_JQ}""", rf"""\b{holder[1]}(?:\.get\(|\[)["'](\w+)"""]
+    for found in (each for read in reads for each in re.finditer(read, code)):
+        right = NEVER_SENT.get(found[1])
+        if right and not re.search(rf"""[."']{right}\b""", code) and not _OTHER_CLIENT.search(code):
+            yield found
 
 
 def _faults(code: str, may_refuse: bool) -> Iterator[tuple[re.Match[str], str, str, str]]:

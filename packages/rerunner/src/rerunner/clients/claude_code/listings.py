@@ -5,13 +5,12 @@ import re
 from collections import Counter
 
 from rerunner.clients.claude_code.bodies import (
-    check_called_agents,
     check_needed_tools,
-    check_own_files,
     check_placeholders,
     check_run_scripts,
 )
 from rerunner.clients.claude_code.hooks import add_hooks, guard_faults
+from rerunner.clients.claude_code.inline_commands import check_inline_commands
 from rerunner.clients.claude_code.manifests import REFUSED
 from rerunner.clients.claude_code.names import (
     SKILL_KEYS,
@@ -19,8 +18,9 @@ from rerunner.clients.claude_code.names import (
     check_skill,
     check_sub_agent,
 )
+from rerunner.clients.claude_code.own_files import check_own_files
 from rerunner.clients.claude_code.permissions import add_rule
-from rerunner.clients.claude_code.schema import EVENTS, tool_named
+from rerunner.clients.claude_code.schema import BUILT_IN_AGENTS, EVENTS, tool_named
 from rerunner.clients.claude_code.servers import add_servers
 from rerunner.clients.claude_code.settings import last_to_set, last_value
 from rerunner.git import ancestors, join
@@ -52,7 +52,6 @@ _WINDOW, _DEFAULT_SHARE, _OWN_SKILLS = 3_000_000, 0.01, 6_000
 _OVERRIDES = {"name-only": Shown.NAME_ONLY, "off": Shown.HIDDEN, "user-invocable-only": Shown.HIDDEN}
 _MAX_FIRST_LINE = 100
 _LISTED_TO_ONE = 3
-_BUILT_IN_AGENTS = ("Explore", "Plan", "claude", "general-purpose")
 _ONLY_FOR_READERS = {
     "compatibility",
     "license",
@@ -141,7 +140,7 @@ def apply_settings_to_listings(loading: Loading, settings: list[SettingsFile]) -
     share = last_value(settings, "skillListingBudgetFraction") or _DEFAULT_SHARE
     _fit_budget(loading, _WINDOW * share - _OWN_SKILLS)
     agents = {
-        *_BUILT_IN_AGENTS,
+        *BUILT_IN_AGENTS,
         *(each.name for each in loading.listings if each.kind is ListingKind.SUB_AGENT),
     }
     if (
@@ -182,9 +181,9 @@ def add_skill(
     _check_spelling(front, SKILL_KEYS, _SKILL_GUARDS)
     check_skill(front, skill)
     check_own_files(loading, skill, origin)
-    check_called_agents(loading, skill, origin)
     check_placeholders(loading, skill)
     check_run_scripts(loading, skill, origin)
+    check_inline_commands(loading, skill, origin)
     if kind is ListingKind.COMMAND and skill.found_as.endswith("/COMMAND.md"):
         message, remedy = (
             f"the command is called `/{name}`",
@@ -233,6 +232,7 @@ def add_sub_agent(loading: Loading, name: str, agent: Definition, origin: Defini
     check_sub_agent(front, agent)
     check_needed_tools(loading, agent)
     check_own_files(loading, agent, origin)
+    check_run_scripts(loading, agent, origin)
     _check_yaml(
         loading, agent, "Claude Code ignores all of it, so the sub-agent has no description and every tool."
     )

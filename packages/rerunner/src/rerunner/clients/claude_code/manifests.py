@@ -1,12 +1,15 @@
 """What Claude Code 2.1.358 accepts in a plugin's manifest, and in its entry in a marketplace."""
 
 import re
+from collections.abc import Collection
 
 from reran_core.documents import KeyPath, format_path
 from reran_core.errors import UserError
+from rerunner.setup.loading import words
 from rerunner.setup.plugins import PluginEntry
 from rerunner.setup.records import ProblemKind
 from rerunner.setup.settings import Filled, SettingsFile, Shape, Strings, Table
+from rerunner.setup.spelling import respelled
 from rerunner.wording import quoted
 
 PARTS = ("skills", "commands", "agents", "hooks")
@@ -33,7 +36,27 @@ METADATA: Shape = {
     "keywords": Strings,
 }
 _PATHS = (*PARTS, "lspServers", "mcpServers", "monitors", "outputStyles", "themes", "workflows")
-_KEYS = {key.rstrip("!") for key in (*SHAPE, *METADATA)} | {"experimental", "metadata"}
+_SHARED_KEYS = {key.rstrip("!") for key in (*SHAPE, *METADATA) if "." not in key} | words(
+    "$schema binaries engines experimental metadata network optionalDependencies types"
+)
+MANIFEST_KEYS = _SHARED_KEYS | words(
+    "documentationUrl icon privacyPolicyUrl support supportUrl termsOfServiceUrl"
+)
+ENTRY_KEYS = _SHARED_KEYS | words("category headers headersHelper relevance source strict tags")
+
+
+def check_unknown_keys(config: SettingsFile, at: KeyPath, known: Collection[str]) -> None:
+    """A key that many entries have is reported once."""
+    effect = (
+        "Claude Code ignores it, but older versions refuse the plugin. `claude plugin validate` names it."
+    )
+    for key in config.table(*at):
+        if key not in known and not config.loading.has_enough(ProblemKind.UNKNOWN_KEY, config.path):
+            meant = respelled(key, known)
+            remedy = f"Did you mean `{meant}`?" if meant else "Remove it."
+            error = config.document.error((*at, key), f"unknown key {quoted([key])}", remedy)
+            fix = config.renaming((*at, key), meant)
+            config.loading.report_error(ProblemKind.UNKNOWN_KEY, error, effect, fix=fix)
 
 
 def name_faults(config: SettingsFile, at: KeyPath = ()) -> list[UserError]:
@@ -90,7 +113,7 @@ def check_metadata(config: SettingsFile, entry: PluginEntry | None) -> None:
         )
     effect = "`claude plugin validate` fails. Claude Code loads the plugin without this value."
     config.report(ProblemKind.INVALID_PLUGIN, errors, effect, doubtful=True)
-    config.check_misspellings((), _KEYS)
+    check_unknown_keys(config, (), MANIFEST_KEYS)
     own, listed = config.text("version"), entry.text("version") if entry else ""
     holder, at = "entry", (*entry.at, "version") if entry else ()
     if entry and not listed and _is_ahead(entry.config, own):

@@ -1,14 +1,21 @@
 """Finding the plugins that a repository publishes or enables, by its marketplaces and its settings."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from reran_core.documents import KeyPath
-from rerunner.clients.claude_code.manifests import METADATA, manifest_faults, name_faults
+from rerunner.clients.claude_code.manifests import (
+    ENTRY_KEYS,
+    METADATA,
+    check_unknown_keys,
+    manifest_faults,
+    name_faults,
+)
 from rerunner.clients.claude_code.plugins import load_plugin
 from rerunner.git import Tree
-from rerunner.setup.loading import Loading
+from rerunner.setup.loading import Loading, words
 from rerunner.setup.plugins import (
     CLAUDE_MANIFEST,
     MarketplaceFormat,
@@ -27,6 +34,14 @@ from rerunner.wording import quoted
 MARKETPLACE = ".claude-plugin/marketplace.json"
 _SHAPE = {"name!": Filled, "owner!": Table, "owner.name!": str, "plugins!": list[Any]}
 _ENTRY = {"source!": Filled | Table, "strict": bool, **METADATA}
+# Only its makers' own repositories may go by these.
+RESERVED_NAMES = words(
+    "agent-skills claude-code-marketplace claude-code-plugins knowledge-work-plugins life-sciences"
+)
+_LOOKS_OFFICIAL = re.compile(
+    r"(?i)official[\W_]*(?:anthropic|claude)|(?:anthropic|claude)[\W_]*official"
+    r"|^(?:anthropic|claude)[\W_]*(?:marketplace|plugins)"
+)
 # What each kind of source outside the repository needs.
 _SOURCES: dict[str, Shape] = {
     "github": {"repo!": str},
@@ -63,8 +78,20 @@ def _read_marketplace(config: SettingsFile, folder: str) -> Iterator[tuple[KeyPa
     for at, problem in repeated_entries(config):
         effect, remedy = "Only one can be installed.", "Rename one, or remove it."
         config.complain(ProblemKind.IGNORED_SETTING, at, problem, effect, remedy)
+    _check_name(config)
     for at in config.items("plugins"):
+        check_unknown_keys(config, at, ENTRY_KEYS)
         yield at, _root_of(config, at, folder)
+
+
+def _check_name(config: SettingsFile) -> None:
+    """A tree doesn't say whose it is, so this only warns."""
+    name, is_the_makers = config.text("name"), "anthropic" in str(config.get("owner")).lower()
+    if (name in RESERVED_NAMES or _LOOKS_OFFICIAL.search(name)) and not is_the_makers:
+        problem, effect = f"the name {quoted([name])} is kept for Anthropic", no_marketplace(config.loading)
+        config.complain(
+            ProblemKind.INVALID_PLUGIN, ("name",), problem, effect, "Choose another.", doubtful=True
+        )
 
 
 def _root_of(config: SettingsFile, at: KeyPath, folder: str) -> str | None:
@@ -81,7 +108,10 @@ def _root_of(config: SettingsFile, at: KeyPath, folder: str) -> str | None:
             config.complain(
                 ProblemKind.INVALID_PLUGIN, (*at, "source"), problem, effect, remedy, doubtful=True
             )
-    elif source and source != "." and not source.startswith("./"):
+    elif source == ".":
+        problem, older = "the source is `.`", "Older versions of Claude Code refuse the marketplace."
+        config.complain(ProblemKind.IGNORED_SETTING, (*at, "source"), problem, older, "Write `./`.")
+    elif source and not source.startswith("./"):
         if (shared := config.text("metadata", "pluginRoot")) and "/" not in source:
             source = posixpath.join(shared, source)
         else:

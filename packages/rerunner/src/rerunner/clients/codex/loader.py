@@ -2,7 +2,7 @@
 
 from rerunner.clients.codex.command_rules import add_command_rules
 from rerunner.clients.codex.hooks import add_hooks_file
-from rerunner.clients.codex.plugins import is_published_for, load_plugins
+from rerunner.clients.codex.plugins import load_plugins
 from rerunner.clients.codex.settings import STOPS, read_settings
 from rerunner.clients.codex.skills import add_skills
 from rerunner.git import ancestors, is_below, join
@@ -82,7 +82,7 @@ def _within_limit(loading: Loading, name: str, path: str, folder: str, room: int
             f"Started in {folder_name(folder)}, Codex silently drops the text from this line on.",
             "Shorten this file or one above it, or raise `project_doc_max_bytes` in .codex/config.toml.",
             lost_bytes=lost,
-            doubtful=not _has_own_files(loading),
+            doubtful=not _has_own_files(loading, folder),
         )
     at_start = folder in ancestors(loading.cwd)
     return ContextFile(
@@ -98,10 +98,11 @@ def _within_limit(loading: Loading, name: str, path: str, folder: str, room: int
     )
 
 
-def _has_own_files(loading: Loading) -> bool:
-    """Many clients read AGENTS.md and .agents/skills, so those don't show that anyone here uses Codex."""
-    tree = loading.tree
-    return bool(tree.named(".codex") or tree.named(_NAMES[0]) or is_published_for(tree))
+def _has_own_files(loading: Loading, folder: str) -> bool:
+    """Whether Codex is set up for work in a folder. Many clients read AGENTS.md, so that is no sign."""
+    paths = (path for each in ancestors(folder) for path in loading.tree.under(join(each, ".codex")))
+    has_override = any(loading.tree.is_file(join(each, _NAMES[0])) for each in ancestors(folder))
+    return has_override or any(not path.endswith(".md") or path.endswith(SKILL_FILE) for path in paths)
 
 
 def _growth(loading: Loading, path: str, folder: str) -> str:

@@ -101,7 +101,10 @@ def _add_named(config: SettingsFile, at: KeyPath, folders: list[str]) -> None:
     elif not is_glob and all(
         loading.find(n).fault is PathFault.MISSING and not loading.is_ignored(n) for n in names
     ):
-        config.complain(ProblemKind.MISSING_FILE, at, f"{entry} does not exist", effect, "Correct the path.")
+        # Such a folder may be meant to be copied elsewhere, with its settings.
+        is_beside = loading.tree.is_file(join(posixpath.dirname(config.path), entry))
+        problem, remedy = f"{entry} does not exist", "Correct the path."
+        config.complain(ProblemKind.MISSING_FILE, at, problem, effect, remedy, doubtful=is_beside)
 
 
 def _read_settings(loading: Loading, name: str) -> SettingsFile | None:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from urllib.parse import quote
 
@@ -34,9 +34,7 @@ class Removals:
         self._sides, self._base, self._head, self._history = (base, head), base.tree, head.tree, history
         self.old_names, self.new_names = Names(base), Names(head)
         self._removed: defaultdict[str, list[str]] = defaultdict(list)
-        differing = (
-            set(base.tree.paths) ^ set(head.tree.paths) if base.tree.paths != head.tree.paths else set()
-        )
+        differing = head.tree.differing_from(base.tree)
         for path in filter(base.tree.entry, sorted(differing)):
             self._removed[posixpath.basename(path)].append(path)
         # The names of the files and folders that only one side has.
@@ -119,20 +117,12 @@ class Removals:
         return None
 
     def _named_by_its_end(self, reference: Reference) -> str | None:
-        """The one removed file that `utils/a.ts` or `a.ts` can have meant."""
         name = reference.mention.name
-        removed = [
-            path for path in self._removed.get(posixpath.basename(name), ()) if path.endswith(f"/{name}")
-        ]
-        if len(removed) != 1 or self._head.named(name):
-            return None
-        referrer = reference.referrer
-        home = referrer.plugin if referrer.skill is None else referrer.skill
-        is_own = home is not None and is_below(removed[0], home) and not name.startswith(".")
-        if referrer.is_published and "/" not in name and not is_own:
-            return None  # it is a file of the project where the text is used
-        was_named = name.encode(errors="replace") in (self._base.read(reference.referrer.path) or b"")
-        return removed[0] if was_named else None
+        path = named_by_its_end(self._head, reference, self._removed.get(posixpath.basename(name), ()))
+        was_named = path and name.encode(errors="replace") in (
+            self._base.read(reference.referrer.path) or b""
+        )
+        return path if was_named else None
 
     def _renames(self) -> dict[str, str]:
         return self._history.renames(self._base.commit or "HEAD", self._head.commit)
@@ -149,6 +139,18 @@ class Removals:
         return added[0], all(
             self._base.read(each) == self._head.read(added[0] + each[len(path) :]) for each in files
         )
+
+
+def named_by_its_end(tree: Tree, reference: Reference, removed: Iterable[str]) -> str | None:
+    """The one removed file that `utils/a.ts` or `a.ts` can have meant."""
+    name, referrer = reference.mention.name.removeprefix("./"), reference.referrer
+    paths = [path for path in removed if path.endswith(f"/{name}")]
+    if len(paths) != 1 or tree.named(name):
+        return None
+    home = referrer.plugin if referrer.skill is None else referrer.skill
+    is_own = home is not None and is_below(paths[0], home) and not name.startswith(".")
+    # Otherwise it is a file of the project where the text is used.
+    return paths[0] if is_own or not referrer.is_published or name.count("/") > 1 else None
 
 
 def destination(path: str, renames: dict[str, str]) -> tuple[str, bool]:

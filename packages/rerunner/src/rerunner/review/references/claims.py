@@ -21,7 +21,7 @@ _HISTORY = (
     r"no longer|any ?more|used to|former(?:ly)?|previously|originally|deprecated|obsolete|retired|superseded"
     r"|(?:was|were|been|is|are|now|got) (?:\w+ )?(?:gone|(?:re)?moved|deleted|renamed|dropped|merged|split)"
     r"|(?:moved|renamed|migrated|extracted|ported) (?:from|to|into|out)|replace[sd]"
-    r"|\((?:removed|deleted|legacy|old|coming soon)"
+    r"|\((?:removed|deleted|legacy|old|planned|coming soon)"
 )
 _TO_BE_MADE = r"creat(?:es?|ing)|writes? to|written to|sav(?:e[sd]?|ing)|outputs?|generates?|produces?|mkdir"
 _BEFORE = re.compile(
@@ -57,7 +57,7 @@ _LOOKED_FOR = re.compile(
 _IF_THERE = re.compile(
     r"(?i)^\W*(?:\w+\W+){0,2}?"
     r"(?:(?:if|when|where) (?:(?:it|one|they) (?:exists?|is \w+)|present|available|any)"
-    r"|exists\b|is (?:present|missing|absent)|does(?: not|n't) exist|optional\b)"
+    r"|when created|exists\b|is (?:present|missing|absent)|does(?: not|n't) exist|optional\b)"
 )
 _MADE = re.compile(
     rf"(?i)\b(?:{_TO_BE_MADE}|creat\w+|generat\w+|writes?|add|new|stored?|append|emits?|scaffold\w*"
@@ -101,11 +101,17 @@ def is_illustration(text: str, mentions: Sequence[Mention]) -> bool:
         in_its_span = lines[mention.line][: mention.start].rpartition("`")[2] * is_in_code(text, mention)
         if _SAMPLE.search(f"{lead} {before} {in_its_span}") or after.startswith(", etc"):
             return True
-        if _SAMPLE_TITLE.search(heading):
+        is_quoted = mention.kind is MentionKind.LINK and before.count('"') % 2 and '"' in after
+        if is_quoted or _SAMPLE_TITLE.search(heading):
             return True
-        if mention.kind in FILES and any(_MADE.search(_READ.split(each)[-1]) for each in (before, lead)):
+        if is_to_be_made(text, mention):
             return True
     return False
+
+
+def is_to_be_made(text: str, mention: Mention) -> bool:
+    words = _sentence(_layout(text)[0], mention)[0], _titles(text, mention)[1]
+    return mention.kind in FILES and any(_MADE.search(_READ.split(each)[-1]) for each in words)
 
 
 def is_pointed_at(text: str, mention: Mention) -> bool:
@@ -118,6 +124,8 @@ def is_pointed_at(text: str, mention: Mention) -> bool:
 def is_loose(text: str, mention: Mention) -> bool:
     """Whether only history can show a path to be dead: a bare word, `/a.md`, or an argument."""
     if mention.kind is not MentionKind.PATH or mention.declared:
+        return False
+    if "{CLAUDE_" in mention.root and (mention.name.endswith(".md") or _SCRIPT.fullmatch(mention.name)):
         return False
     lines, in_blocks = _layout(text)
     line = lines[mention.line]

@@ -15,8 +15,9 @@ from rerunner.git.refs import is_shallow
 from rerunner.review.changes.records import Action, LoadedSide, Reach, SetupChange
 from rerunner.review.findings import Finding
 from rerunner.review.references.change import Removals
-from rerunner.review.references.claims import is_loose
+from rerunner.review.references.claims import is_loose, is_to_be_made
 from rerunner.review.references.history import History
+from rerunner.review.references.mentions import MentionKind
 from rerunner.review.references.names import Names
 from rerunner.review.references.past import past_fates
 from rerunner.review.references.records import Fate, Reference
@@ -65,7 +66,7 @@ def dead_in_change(base: LoadedSide, head: LoadedSide) -> DeadReferences:
         [
             *((new[key], fate) for key, fate in broken.items()),
             *change.unset_variables(),
-            *_judged(head.tree, change.new_names, _claimed(written), new, history),
+            *_judged(head.tree, change.new_names, _claimed(written), new, history, are_new=True),
         ]
     )
     fixed = _findings(_judged(base.tree, change.old_names, _claimed(mended), old, history))
@@ -119,21 +120,39 @@ def _only_in(ours: References, theirs: References, own: Tree, other: Tree) -> li
 
 
 def _judged(
-    tree: Tree, names: Names, references: Iterable[Reference], among: References, history: History
+    tree: Tree,
+    names: Names,
+    references: Iterable[Reference],
+    among: References,
+    history: History,
+    *,
+    are_new: bool = False,
 ) -> Iterator[tuple[Reference, Fate]]:
     """`among` are all the references of the same files that lead nowhere."""
     by_file: defaultdict[str, list[Reference]] = defaultdict(list)
+    by_name: defaultdict[str, list[Reference]] = defaultdict(list)
     for reference in among.values():
         by_file[reference.referrer.path].append(reference)
-    for reference, has_past, fate in past_fates(tree, names, list(references), history):
+        by_name[reference.mention.name].append(reference)
+    for reference, has_past, fate in past_fates(tree, names, list(references), history, are_new=are_new):
         others = by_file[reference.referrer.path]
         if not has_past and len(others) <= _MAX_JUDGED:
             firm = [each for each in reference.mentions if not is_loose(reference.referrer.text, each)]
             if len(firm) < len(reference.mentions):
                 reference = replace(reference, mentions=firm)
             fate = unknown_fate(tree, names, reference, others) if firm else None
+            if fate and _is_made_elsewhere(reference, by_name[reference.mention.name]):
+                continue
         if fate:
             yield reference, fate
+
+
+def _is_made_elsewhere(reference: Reference, namesakes: list[Reference]) -> bool:
+    """One of a project's skills reads what another writes."""
+    if reference.mention.kind is not MentionKind.PATH or reference.referrer.is_published:
+        return False
+    makers = (each for each in namesakes[:_MAX_PER_FILE] if each.referrer.offered_as)
+    return any(is_to_be_made(each.referrer.text, each.mention) for each in makers)
 
 
 def _findings(judged: Iterable[tuple[Reference, Fate]]) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Asking git what became of a path or a script. No filter or text conversion is run."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
 
@@ -8,6 +9,7 @@ from reran_core.git import GitError, git
 from rerunner.git import Tree, ancestors
 
 _MAX_PATHSPECS = 300  # past this, git is quicker at listing every removal than at matching
+_MAX_REMOVING_COMMITS = 500  # searched for a file of which only the name is known
 _PLUMBING = ("--no-ext-diff", "--no-textconv", "-z")
 _LOG = ("log", "--first-parent", "-m", "--no-renames", "--no-show-signature", "--no-follow", *_PLUMBING)
 
@@ -32,12 +34,21 @@ class History:
             found |= {path: commit for path in ancestors(file) if path in paths and path not in found}
         return found
 
+    def removals_by_name(self) -> dict[str, dict[str, str]]:
+        """For each file name, the paths that had it and were removed, each with the last commit that did."""
+        found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for path, commit in self._removed_below(f"--max-count={_MAX_REMOVING_COMMITS}", "--"):
+            found[path.rpartition("/")[2]].setdefault(path, commit)
+        return found
+
     def removed_files(self, paths: Collection[str]) -> Iterator[tuple[str, str]]:
         """The files removed at or below these paths, and maybe others, each with the commit. Latest first."""
         narrowed = [f":(literal){path}" for path in paths] if len(paths) <= _MAX_PATHSPECS else []
-        options = ("--diff-filter=D", "--name-only", "--format=/%H")
+        return self._removed_below("--", *narrowed) if paths else iter(())
+
+    def _removed_below(self, *arguments: str) -> Iterator[tuple[str, str]]:
         commit = ""
-        for word in self._log(*options, "--", *narrowed) if paths else ():
+        for word in self._log("--diff-filter=D", "--name-only", "--format=/%H", *arguments):
             if word.startswith("/"):
                 commit = word[1:]
             else:

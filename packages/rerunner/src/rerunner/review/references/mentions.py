@@ -50,7 +50,7 @@ _DEFINITION = r"^ {0,3}\[[^\]^]+\]: +(?P<definition>\S*[./]\S+)"
 _WORD = r"(?<![\w./@$~{}\[\]*<>:\\+-])(?P<word>[\w./@$~{}\[\]*<>:\\+-]*[./][\w./@$~{}\[\]*<>:\\+-]*)"
 _NAMED = re.compile("|".join([_DEFINITION, _LINK, _ADDRESS, _WORD]))
 # What clients put in place of a plugin's, a skill's or the project's folder.
-_ROOT = re.compile(r"^(?:mdc:|#?file:|@|\$\{?\w*(?:ROOT|DIR|workspaceFolder)\}?/|\{baseDir\}/)")
+_ROOT = re.compile(r"^(?:mdc:|#?file:|@(?!\$)|@?\$\{?\w*(?:ROOT|DIR|workspaceFolder)\}?/|\{baseDir\}/)")
 _PLACE = re.compile(r"(?::\d+(?:[-:]\d+)?|::?\w+)$")  # a line or a name inside the file
 _PATH = re.compile(r"[\w./@()\[\]+ -]+")
 _FILE_NAME = re.compile(r"[\w.-]*\w\w\.[A-Za-z]\w{0,7}|\.[A-Za-z][\w.-]+")
@@ -79,8 +79,8 @@ _BY_NAME = re.compile(
 def mentions_in(text: str, holding: tuple[str, ...]) -> tuple[Mention, ...]:
     """Whatever could name something, on lines that hold one of some words."""
     found: list[Mention] = []
-    for number, line in enumerate(text.replace("\N{NO-BREAK SPACE}", " ").split("\n")):
-        if len(line) <= _MAX_LINE and len(found) < MAX_MENTIONS and any(map(line.__contains__, holding)):
+    for number, line in _lines_holding(text.replace("\N{NO-BREAK SPACE}", " "), holding):
+        if len(line) <= _MAX_LINE and len(found) < MAX_MENTIONS:
             if "/" in line or "]" in line or ".md" in line or ("`" in line and "." in line):
                 found += _paths(line, number)
             if any(map(line.__contains__, PROGRAMS)):
@@ -88,6 +88,19 @@ def mentions_in(text: str, holding: tuple[str, ...]) -> tuple[Mention, ...]:
             if any(map(line.__contains__, _NAME_SIGNS)) and not line.startswith("```"):
                 found += _names(line, number)
     return tuple(found)
+
+
+def _lines_holding(text: str, words: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    number, end = 0, 0
+    for found in _up_to_line_end(words).finditer(text) if words else ():
+        number += text.count("\n", end, found.start())
+        end = found.end()
+        yield number, text[text.rfind("\n", 0, found.start()) + 1 : end]
+
+
+@lru_cache(maxsize=256)
+def _up_to_line_end(words: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(re.escape(word.partition(chr(10))[0]) for word in words)}).*")
 
 
 def _paths(line: str, number: int) -> Iterator[Mention]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
 from reran_core.untyped import table_at
+from rerunner.git import ancestors, is_below
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.content import readable
 from rerunner.review.references.history import History
@@ -58,7 +59,17 @@ class Names:
 
     def may_have(self, name: str) -> bool:
         """Whether a client that rerunner doesn't know, or one that drops a file, may be meant to have it."""
-        return name in self.prefixes or name.rpartition(":")[2] in self._in_files
+        prefix, _, last = name.rpartition(":")
+        if name in self.prefixes or name in self._in_files:
+            return True
+        if last not in self._in_files or prefix not in self.prefixes:
+            return last in self._in_files
+        # With a plugin's prefix, it has to be in that plugin.
+        plugins = {root for context in self._side.contexts for root in context.plugins}
+        own = (each.path for each in self.listings.values() if each.name.startswith(f"{prefix}:"))
+        roots = plugins.intersection(ancestors(next(own, "")))
+        paths = (path for each in (last, f"{last}.md") for path in self._side.tree.named(each))
+        return not roots or any(is_below(path, max(roots)) for path in paths)
 
     @cached_property
     def _in_files(self) -> set[str]:

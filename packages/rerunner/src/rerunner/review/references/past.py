@@ -6,7 +6,7 @@ from functools import cache
 from rerunner.git import Tree
 from rerunner.review.content import readable
 from rerunner.review.references import commands
-from rerunner.review.references.change import destination, path_fate
+from rerunner.review.references.change import destination, named_by_its_end, path_fate
 from rerunner.review.references.claims import is_illustration, line_of
 from rerunner.review.references.history import History
 from rerunner.review.references.mentions import COMMANDS, FILES, MentionKind
@@ -18,12 +18,16 @@ _MAX_COMMAND_SEARCHES = 40  # each is a search of the history
 
 
 def past_fates(
-    tree: Tree, names: Names, references: Sequence[Reference], history: History
+    tree: Tree, names: Names, references: Sequence[Reference], history: History, *, are_new: bool
 ) -> Iterator[tuple[Reference, bool, Fate | None]]:
-    """Each reference, whether the thing once existed, and its fate if the reference is dead for that."""
+    """Each reference, whether the thing once existed, and its fate if the reference is dead for that.
+
+    The end of a path counts only if the text had it when its file went, and so not for those that `are_new`.
+    """
     files = [each for each in references if each.mention.kind in FILES and not each.stray]
     removals = history.removals({place for each in files for place in each.places})
     former = cache(lambda: names.former(history))
+    by_name = cache(history.removals_by_name)
     searches = 0
     for reference in references:
         mention, fate = reference.mention, None
@@ -32,6 +36,9 @@ def past_fates(
                 if reference.claim:
                     yield reference, True, _removed_path(tree, reference, path, removals[path], history)
                 continue
+            if not are_new and not reference.stray and reference.claim and "." in mention.name[1:]:
+                removed_files = by_name().get(mention.name.rpartition("/")[2], {})
+                fate = _removed_elsewhere(tree, reference, removed_files, history)
         elif not reference.claim:
             continue
         elif mention.kind in COMMANDS:
@@ -71,6 +78,24 @@ def _removed_path(tree: Tree, reference: Reference, path: str, commit: str, hist
     ):
         return None
     return path_fate(tree, reference, Fate(_named(commit), path, went, is_sure))
+
+
+def _removed_elsewhere(
+    tree: Tree, reference: Reference, removed: dict[str, str], history: History
+) -> Fate | None:
+    """For a path that counts from some other folder, as after `cd`."""
+    referrer, name = reference.referrer, reference.mention.name
+    if not (path := named_by_its_end(tree, reference, removed)) or referrer.teaches or reference.mention.rule:
+        return None
+    was_named = name in readable(history.read(f"{removed[path]}^", referrer.path))
+    if (
+        not was_named
+        or referrer.path.endswith("README.md")
+        or is_illustration(referrer.text, reference.mentions)
+    ):
+        return None
+    went, _ = _followed(tree, path, removed[path], history)
+    return path_fate(tree, reference, Fate(_named(removed[path]), path, went, is_sure=False))
 
 
 def _followed(tree: Tree, path: str, commit: str, history: History) -> tuple[str, bool]:

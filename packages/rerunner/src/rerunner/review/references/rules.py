@@ -64,6 +64,20 @@ def mentions_in_frontmatter(text: str) -> Iterator[Mention]:
             yield from (each._replace(line=number, declared=True) for each in named)
 
 
+def mentions_in_scope(text: str, patterns: Iterable[str]) -> Iterator[Mention]:
+    """The file, or the folder, at which each of a rule's patterns starts."""
+    for pattern in patterns:
+        name = _FROM_A_WILDCARD.sub("", pattern)
+        if (
+            "/" in name.strip("./") + "/" * name.endswith("/")
+            and name[:1] not in "!/"
+            and (at := text.find(pattern)) >= 0
+        ):
+            line = bisect_right(_line_starts(text), at) - 1
+            start = at - _line_starts(text)[line]
+            yield Mention(MentionKind.PATH, name, line, start, start + len(name), declared=True)
+
+
 def covered_files(rule: str) -> Gitignore | None:
     """The project's files that a rule is about, if it is about files."""
     return Gitignore([found[2]]) if (found := _PATH_RULE.fullmatch(rule)) else None

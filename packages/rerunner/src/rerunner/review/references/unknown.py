@@ -21,7 +21,7 @@ from rerunner.setup.records import ListingKind
 
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xyz|x{3,}|my|your|some|example|sample|placeholder|(?:file)?name|slug)(?![a-z]))"
-    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[a-z_-][NX]\b|path/to|\.\.\.|[\[\]]|[-_]$"
+    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[a-z_-][NX]\b|/thing\.|path/to|\.\.\.|[\[\]]|[-_]$"
 )
 _CALLS = re.compile(r"""(?:subagent_type["'`]?\s*[:=]\s*["'`]?|\b(?:[Rr]un|[Ii]nvoke) `/)$""")
 _NEEDS_OTHERS = re.compile(r"(?i)plugin install|\b(?:if|when) (?:\S+ ){0,3}(?:installed|available)\b")
@@ -52,6 +52,8 @@ def unknown_fate(tree: Tree, names: Names, reference: Reference, others: Sequenc
 
 def _is_sample_file(referrer: Referrer) -> bool:
     if referrer.skill is None:
+        if referrer.offered_as is ListingKind.SKILL and referrer.plugin is not None:
+            return bool(_SAMPLE_FILE.search(referrer.path.removeprefix(referrer.plugin)))
         return referrer.offered_as is ListingKind.SKILL  # some hook or setting names it, for who knows what
     own = referrer.path.removeprefix(f"{referrer.skill}/")
     return bool(_SAMPLE_FILE.search(own)) or is_sample(referrer.path)
@@ -92,7 +94,7 @@ def _name_fate(names: Names, reference: Reference) -> Fate | None:
         return Fate(likely=likely) if likely and likely not in referrer.text else None
     name = mention.name.removeprefix("project:")
     prefix, colon, _ = name.partition(":")
-    if colon and (likely := _with_own_prefix(names, referrer, name)):
+    if colon and (likely := _with_own_prefix(names, reference, name)):
         return Fate(likely=likely)
     if (colon and prefix not in names.prefixes) or (names.may_have(name) and "::" not in name):
         return None
@@ -120,15 +122,17 @@ def _is_called(reference: Reference) -> bool:
     return not _NEEDS_OTHERS.search(referrer.text)
 
 
-def _with_own_prefix(names: Names, referrer: Referrer, name: str) -> str:
-    """`ops-kit:go` for `ops:go`, in a text of the plugin `ops-kit`."""
+def _with_own_prefix(names: Names, reference: Reference, name: str) -> str:
+    """`ops-kit:go` for `ops:go`, or for `web:go` where the repository's plugin `web` has no `go`."""
     prefix, _, rest = name.partition(":")
-    listing = names.listings.get(rest)
-    if not listing or referrer.plugin is None or not is_below(listing.path, referrer.plugin):
+    listing, referrer = names.listings.get(rest), reference.referrer
+    if not listing or ":" not in listing.name or f"name: {name}" in listing.text:
         return ""
     own = listing.name.partition(":")[0]
-    is_alike = ":" in listing.name and own != prefix and prefix in own.split("-")
-    return listing.name if is_alike and f"name: {name}" not in listing.text else ""
+    is_beside = referrer.plugin is not None and is_below(listing.path, referrer.plugin)
+    is_alike = is_beside and (prefix in own.split("-") or prefix.startswith(f"{own}-"))
+    has_moved = prefix in names.prefixes and "-" in rest and not names.may_have(name)
+    return listing.name if own != prefix and (is_alike or has_moved) else ""
 
 
 def _with_other_words(name: str, known: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from rerunner.review.references.mentions import EVERY_LINE, FILES, MentionKind, 
 from rerunner.review.references.records import Fate, Reference, Referrer
 from rerunner.review.references.spelling import near_path
 from rerunner.setup.globs import glob_paths, is_ignored
+from rerunner.setup.records import ListingKind
 
 _MAX_MISSING_IN_A_FOLDER = 5  # a text that misses more of one folder's files is about another project's
 _MAX_FOLDERS = 50
@@ -128,13 +129,20 @@ def _is_the_skills(tree: Tree, reference: Reference) -> bool:
     """Whether a path is in a folder that the skill has, or that the specification gives to skills."""
     referrer, mention = reference.referrer, reference.mention
     first = mention.name.removeprefix("./").removeprefix("../").partition("/")[0]
-    if referrer.skill is None or (not referrer.skill and first not in _SKILL_FOLDERS):
+    if referrer.skill is None:
+        # A page of a plugin's own reference.
+        is_page = referrer.offered_as is ListingKind.SKILL and referrer.plugin is not None
+        return is_page and first == "references" and not tree.named(posixpath.basename(mention.name))
+    if not referrer.skill and first not in _SKILL_FOLDERS:
         return False
+    before = line_of(referrer.text, mention)[: mention.start]
+    if first == "scripts" and "reference" in referrer.path.removeprefix(referrer.skill).lower():
+        # A manual shows the scripts of its reader's project.
+        return bool(_POINTED_AT.search(before))
     if first != ".." and tree.is_folder(join(referrer.skill, first)):
         return True
     if _CLONES.search(referrer.text):
         return False
-    before = line_of(referrer.text, mention)[: mention.start]
     return first == "references" or (first in _SKILL_FOLDERS and bool(_POINTED_AT.search(before)))
 
 

@@ -21,16 +21,26 @@ from rerunner.review.references.mentions import (
 )
 from rerunner.review.references.names import Names
 from rerunner.review.references.records import Reference, Referrer
-from rerunner.review.references.rules import mentions_in_frontmatter, mentions_in_rule, rules_by_file
+from rerunner.review.references.rules import (
+    mentions_in_frontmatter,
+    mentions_in_rule,
+    mentions_in_scope,
+    rules_by_file,
+)
+from rerunner.review.samples import is_shelved
 from rerunner.setup.definitions import SKILL_FILE
 from rerunner.setup.globs import glob_paths
 from rerunner.setup.imports import is_prose
-from rerunner.setup.records import Agent, ListingKind, Problem, ProblemKind
+from rerunner.setup.records import Agent, ListingKind, Problem, ProblemKind, When
 
 ReferenceKey = tuple[str, str, str]  # the file, the sort of thing, and its name
 References = dict[ReferenceKey, Reference]
 WordsFor = Callable[[str], tuple[str, ...]]
 
+# A tool's hidden files, backups and records of the past.
+_NOTES = re.compile(
+    r"(?i)/\.|/(?:changelog|history|sources)\.md$|[._-](?:backup|bak|old|orig)(?:[._-]\d[\d-]*)?\.md$"
+)
 _SORTS = dict.fromkeys(FILES, "file") | dict.fromkeys(
     (MentionKind.SLASH, MentionKind.SKILL, MentionKind.SUB_AGENT, MentionKind.WORD), "definition"
 )
@@ -85,6 +95,10 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
         files = (*context.files, *context.deeper)
         for path in {*own, *(file.path for file in files if is_prose(file.path) or not file.imported_by)}:
             readers[path].append(context.agent)
+    rules = [file for context in side.contexts for file in context.files]
+    # A rule that matches nothing at all has a finding of its own.
+    scopes = {file.path: file.patterns for file in rules if file.matches}
+    in_use = {file.path for file in rules if file.when is When.START}
     plugins = {root for context in side.contexts for root in context.plugins}
     for file in sorted(filter(words_for, readers)):
         text = readable(side.tree.stored(file)[0])
@@ -92,15 +106,20 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
         plugin = next(filter(plugins.__contains__, above), None)
         folders = above if offered.get(file) is ListingKind.SKILL else []
         skill = next((each for each in folders if side.tree.is_file(join(each, SKILL_FILE))), None)
-        if skill is not None and "/." in file[len(skill) :]:
-            continue  # a tool's notes, which the skill doesn't send anyone to
+        if skill is not None and _NOTES.search(file[len(skill) :]):
+            continue  # the skill sends nobody there
+        if is_shelved(file) and file not in in_use:
+            continue
         is_definition = file in offered and (skill is None or file == join(skill, SKILL_FILE))
         declared = mentions_in_frontmatter(text) if is_definition else iter(())
         if skill is not None:
             # A skill's `agents` are the clients that it is written for.
             declared = (each for each in declared if each.kind is not MentionKind.SUB_AGENT)
         referrer = Referrer(file, text, tuple(readers[file]), offered.get(file), skill, plugin=plugin)
-        yield referrer, [*declared, *mentions_in(text, words_for(file))]
+        yield (
+            referrer,
+            [*declared, *mentions_in_scope(text, scopes.get(file, ())), *mentions_in(text, words_for(file))],
+        )
 
 
 def _in_settings(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer, list[Mention]]]:
@@ -153,6 +172,8 @@ def _places(referrer: Referrer, mention: Mention) -> list[str]:
         folders = [""]
     elif "PLUGIN_ROOT" in mention.root and referrer.plugin is not None:
         folders = [referrer.plugin]
+    elif "{CLAUDE_SKILL_DIR}" in mention.root and referrer.skill is not None:
+        folders = [referrer.skill]
     places = [posixpath.normpath(join(folder, mention.name.lstrip("/"))) for folder in folders]
     return [place for place in places if not place.startswith("../")]
 

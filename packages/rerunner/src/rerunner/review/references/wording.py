@@ -84,7 +84,11 @@ def _why(reference: Reference, mention: Mention, fate: Fate) -> str:
         return "matches no file"
     if not is_file:
         return "the repository does not define"
-    is_own = skill is not None and reference.mention.name.removeprefix("./").startswith("references/")
+    is_own = (
+        skill is not None
+        and not mention.root
+        and reference.mention.name.removeprefix("./").startswith("references/")
+    )
     return "the skill does not hold" if is_own else "does not exist"
 
 

@@ -1,0 +1,175 @@
+"""The files of its own that a definition's text names, in a way that won't lead there once it is installed.
+
+The file must be in the tree, so that a text which only explains such paths is no finding.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from rerunner.git import Tree, is_below, join
+from rerunner.setup.definitions import SKILL_FILE, Definition, DefinitionOrigin
+from rerunner.setup.loading import Loading
+from rerunner.setup.records import ProblemKind, When
+from rerunner.setup.scripts import in_authors_checkout
+
+_MAX_PATHS = 200  # looked at in one text
+_NEAR = 300  # characters, within which a path from the plugin's root makes another a fallback
+_FILE = r"""["']?/([\w./-]*\w)"""
+# A default that is no path of its own is what the shell is left with.
+_THROUGH_VARIABLE = re.compile(rf"(\$\{{(CLAUDE_\w+)\}}|\$(CLAUDE_\w+)|\$\{{(CLAUDE_\w+):-\.?\}}){_FILE}")
+_PLACEHOLDER_DEFAULT = re.compile(r"\$\{CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT):-<")
+_THROUGH_CLAUDE_FOLDER = re.compile(
+    rf"\.claude(?:(?<=~/\.claude)|(?<=HOME/\.claude)|(?<=HOME\}}/\.claude)|(?<!/\.claude)){_FILE}"
+)
+_SCRIPT_ENDING = re.compile(r"\.(?:sh|py|[cm]?[jt]s)\b")
+_RUN = re.compile(
+    r" (?:(?<=\bpython )|(?<=\bpython3 )|(?<=\bnode )|(?<=\bbash )|(?<=\bsh )|(?<=\bbun )|(?<=\buv run )"
+    rf"""|(?<=\bsource )|(?<=\btsx ))["']?(?:\./)?(\w[\w./-]{{0,200}}{_SCRIPT_ENDING.pattern})"""
+)
+_OPENED = re.compile(
+    r"(?:\b(?:[Rr]ead|[Ll]oad|[Ff]ollow|[Rr]un|[Ee]xecute|cat)\b(?: [a-z]+){0,4}[*:]* [`\"]?|(?<!\S)@)"
+    r"(?:\./)?(\w[\w.-]*/[\w./-]{0,200}\.\w+)"
+)
+_CHANGES_FOLDER = re.compile(r"\bcd |git clone|(?i:(?:repo(?:sitory)?|plugin)(?:'s)? root|root of th)")
+_NOT_USED = re.compile(r"(?i)\b(?:cp|ln|mv|rm|chmod|curl|copy|install\w*|not|never|wrong)\b|❌")
+_UPWARDS = re.compile(
+    r"(?:(?P<root>\$\{CLAUDE_PLUGIN_ROOT\}/)|\$\{CLAUDE_SKILL_DIR\}/|[\s`(@])(?P<path>\.\./[\w./-]*\w)"
+)
+_FROM_PLUGIN_ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}/(\w[\w./-]*\.md)\b")
+_PROJECTS_OWN = re.compile(r"(?:agents|commands|hooks|rules)/|[^/]+$")  # below .claude, plugin or no plugin
+_ANCHOR = "Start the path with `${CLAUDE_PLUGIN_ROOT}/`."
+
+
+class _LostPath(NamedTuple):
+    offset: int
+    subject: str
+    message: str
+    remedy: str
+    kind: ProblemKind = ProblemKind.FRAGILE_PATH
+
+
+def check_own_files(loading: Loading, definition: Definition, origin: DefinitionOrigin) -> None:
+    text, tree = definition.text, loading.tree
+    in_plugin, root = bool(origin.prefix), origin.package.root if origin.package else loading.cwd
+    lost = list(_through_variables(tree, definition, origin, root)) if "CLAUDE_" in text else []
+    if in_plugin:
+        lost += islice(_through_claude_folder(tree, definition, root), 1)
+        lost += islice(_outside_plugin(tree, definition, root), 1)
+        # These are read as the text itself is, so their own references count.
+        named = (join(root, name) for name in _FROM_PLUGIN_ROOT.findall(text)[:_MAX_PATHS])
+        loading.companions.update(tree.resolve(path).path for path in named if tree.is_file(path))
+    if at_home := in_authors_checkout(tree, text, is_published=bool(origin.package)):
+        message = f"{at_home[0]} is a path on one person's machine"
+        lost.append(
+            _LostPath(at_home.start(), "machine", message, "Write it from the project or the plugin.")
+        )
+    if origin.package and origin.when is When.ON_DEMAND:
+        lost += islice(_from_project(tree, definition, root, in_plugin), 1)
+    for offset, subject, message, remedy, kind in lost:
+        line, effect = text.count("\n", 0, offset) + 1, "The model is given a path that leads nowhere."
+        loading.report(kind, definition.path, line, subject, message, effect, remedy)
+
+
+def _through_variables(
+    tree: Tree, definition: Definition, origin: DefinitionOrigin, root: str
+) -> Iterator[_LostPath]:
+    text, folder = definition.text, posixpath.dirname(definition.found_as)
+    filled_in = {"CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR"}
+    # A skill that stands alone, or is linked to, may be packed into a plugin elsewhere.
+    if origin.package or definition.path != definition.found_as:
+        filled_in |= {"CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"}
+    for found in islice(_THROUGH_VARIABLE.finditer(text), _MAX_PATHS):
+        written, braced, bare, with_default, file = found.groups()
+        if braced in filled_in or f"{braced or bare or with_default}=" in text:
+            continue
+        if tree.is_file(join(folder, file)):
+            meant = "CLAUDE_SKILL_DIR"
+        elif tree.is_file(join(root, file)) and (origin.prefix or not with_default):
+            meant = "CLAUDE_PLUGIN_ROOT" if origin.prefix else "CLAUDE_PROJECT_DIR"
+        else:
+            continue
+        # Where the text shows a hook's settings, the hook's own shell has the variable.
+        is_in_frontmatter = found.start() < len(text) - len(definition.front.body)
+        if not is_in_frontmatter and '"command"' not in line_before(text, found):
+            message, remedy = (
+                f"Claude Code neither fills in nor sets `{written}` here",
+                f"Write `${{{meant}}}`.",
+            )
+            yield _LostPath(found.start(), written, message, remedy, ProblemKind.UNKNOWN_NAME)
+    if placeholder := _PLACEHOLDER_DEFAULT.search(text):
+        message, remedy = "Claude Code fills in no variable that has a default", "Remove the default."
+        yield _LostPath(placeholder.start(), "default", message, remedy, ProblemKind.UNKNOWN_NAME)
+
+
+def _through_claude_folder(tree: Tree, definition: Definition, root: str) -> Iterator[_LostPath]:
+    text, folder = definition.text, posixpath.dirname(definition.found_as)
+    for found in islice(_THROUGH_CLAUDE_FOLDER.finditer(text), _MAX_PATHS) if ".claude/" in text else ():
+        name = found[1]
+        if _NOT_USED.search(line_before(text, found)) or _is_fallback(text, found):
+            continue
+        if name.startswith("plugins/"):
+            if _ends_in_plugin(tree, name, root):
+                message = f"it counts on the plugin lying in .claude/{name}"
+                yield _LostPath(found.start(), "home", message, _ANCHOR)
+            continue
+        own = name.removeprefix(f"skills/{definition.folder_name}/")
+        is_here = tree.is_file(join(root, name)) or tree.is_file(join(folder, own))
+        is_the_projects = _PROJECTS_OWN.match(name) or (not root and tree.is_file(f".claude/{name}"))
+        if is_here and not is_the_projects:
+            place = "~/.claude" if text.endswith("/", 0, found.start()) else ".claude"
+            message = f"the plugin's {name} is looked for in {place}, where no plugin is installed"
+            yield _LostPath(found.start(), "home", message, _ANCHOR)
+
+
+def _ends_in_plugin(tree: Tree, name: str, root: str) -> bool:
+    """Whether a path below the client's own folder of plugins goes on to this plugin, or to a file of it."""
+    steps = name.split("/")
+    rests = ("/".join(steps[at:]) for at in range(2, len(steps) - 1))
+    is_root = bool(root) and name.endswith(f"/{root}")
+    return is_root or any(tree.is_file(join(root, rest)) and not rest.startswith(".") for rest in rests)
+
+
+def _outside_plugin(tree: Tree, definition: Definition, root: str) -> Iterator[_LostPath]:
+    if not root or "../" not in definition.text or definition.path != definition.found_as:
+        return
+    for found in islice(_UPWARDS.finditer(definition.text), _MAX_PATHS):
+        start = root if found["root"] else posixpath.dirname(definition.path)
+        path = posixpath.normpath(join(start, found["path"]))
+        if not is_below(path, root) and tree.is_file(path):
+            message = f"{found['path']} lies outside the plugin, and is not installed with it"
+            yield _LostPath(found.start("path"), "outside", message, f"Move the file into {root}.")
+
+
+def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool) -> Iterator[_LostPath]:
+    """The published files that are run or opened by a path which only works in their author's checkout."""
+    text, (folder, name) = definition.text, posixpath.split(definition.found_as)
+    runs = islice(_RUN.finditer(text), _MAX_PATHS) if _SCRIPT_ENDING.search(text) else ()
+    # A repository that is itself a plugin has many files that the user's project may have too.
+    may_open = in_plugin and root and (name != SKILL_FILE or f"{root}/" in text)
+    for found in (*runs, *(islice(_OPENED.finditer(text), _MAX_PATHS) if may_open else ())):
+        path = found[1]
+        # The model is told where a skill lies, but not a command or a sub-agent.
+        if "/" not in path or (name == SKILL_FILE and tree.is_file(join(folder, path))):
+            continue
+        is_from_checkout = bool(root) and is_below(path, root) and tree.is_file(path)
+        is_from_root = tree.is_file(join(root, path)) and "PLUGIN_ROOT" not in text
+        if (is_from_checkout and not _is_fallback(text, found)) or is_from_root:
+            if not _CHANGES_FOLDER.search(text):
+                message = f"{path} is looked for in the user's project, and not where it is installed"
+                variable = "CLAUDE_PLUGIN_ROOT" if in_plugin else "CLAUDE_SKILL_DIR"
+                yield _LostPath(
+                    found.start(1), "project", message, f"Write its path from `${{{variable}}}/`."
+                )
+            return
+
+
+def _is_fallback(text: str, found: re.Match[str]) -> bool:
+    near = text[max(found.start() - _NEAR, 0) : found.end() + _NEAR]
+    return "PLUGIN_ROOT" in near or "SKILL_DIR" in near
+
+
+def line_before(text: str, found: re.Match[str]) -> str:
+    return text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
