@@ -6,6 +6,12 @@ from tests.support.played_client import PlayedClient
 from tests.support.reran import in_process, recall_in, settle, source
 
 
+@pytest.fixture(autouse=True)
+def scans_prove_skips(monkeypatch):
+    """So that the scan is tested on macOS too."""
+    monkeypatch.setattr("reran.proof.SEES_MAPPINGS", True)
+
+
 @pytest.fixture
 def project(repo):
     ignored = "__pycache__\n.pytest_cache\n*.log\n"

@@ -1,6 +1,8 @@
 import mmap
+import os
 import sys
 import time
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -56,6 +58,24 @@ def test_a_write_through_a_memory_map_is_not_skipped_over(agent, new_session, pr
     settle()
     later = new_session()
     assert [later.bash(line).is_skipped for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("unseen", ["macOS", "another user"])
+@pytest.mark.parametrize(
+    ("line", "is_skipped"),
+    [("grep -rh 'te_.*some' . --exclude-dir .git", False), ("cat NOTES.md", True), ("ls many | sort", True)],
+)
+def test_where_memory_maps_cannot_be_seen_times_prove_no_content(
+    agent, project, monkeypatch, unseen, line, is_skipped
+):
+    configure(skip="always")
+    project.commit({f"many/a_file_with_a_long_name_{number}": "" for number in range(30)})
+    settle()
+    if unseen == "macOS":
+        monkeypatch.setattr(proof, "SEES_MAPPINGS", False)
+    else:
+        monkeypatch.setattr(proof, "os", SimpleNamespace(**vars(os) | {"getuid": lambda: os.getuid() + 1}))
+    assert [agent.bash(line).is_skipped for _ in range(2)] == [False, is_skipped]
 
 
 @pytest.mark.parametrize("replaces", [True, False])

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
+import sys
 import time
 from collections.abc import Collection, Sequence
 
@@ -28,6 +29,10 @@ from reran_core.state.timestamps import is_racy
 ENVIRONMENT = "the environment"
 WRITING_CALL = "a call that may have written"
 
+# A write through a memory map can leave a file's times as they are, and only Linux tells what is mapped.
+SEES_MAPPINGS = sys.platform == "linux"
+
+_LISTERS = ("cd", "echo", "fd", "fdfind", "find", "ls", "pwd", "tree")
 _MOST_HASHED_BYTES = 1 << 20
 _SHARED_WRITABLE_MAPPING = re.compile(rb" .w.s \S+ \S+ \d+ +(/.*)")
 _VARIABLES = frozenset(
@@ -68,6 +73,8 @@ def take(project: ProjectData, verdict: Verdict, env: Environment) -> bytes:
     if any(project_root(folder) != project.root for folder in git_folders):
         return b""
     if any(map(_may_print_dates, verdict.invocations)) and prints_relative_dates(project.root, env):
+        return b""
+    if not (SEES_MAPPINGS or verdict.runs_tests) and _rests_on_times(verdict):
         return b""
     mark = take_mark(project.root)
     try:
@@ -123,7 +130,9 @@ def refute(
     if touched := next((path for path in suspects if _is_touched(path, proof.mark)), None):
         return os.path.relpath(touched, project.root)
     deadline = time.monotonic() + budget_s
-    change = first_change(project.root, proof.mark, budget_s=budget_s)
+    # Only root sees what other users' processes have mapped, as a container's database does.
+    owner = os.getuid() if os.getuid() != 0 and _rests_on_times(verdict) else None
+    change = first_change(project.root, proof.mark, budget_s=budget_s, owner=owner)
     git_folder = os.path.join(project.root, ".git")
     walks_hidden = any(step.effect.walks_hidden for step in verdict.steps)
     if change is None and walks_hidden and os.path.isdir(git_folder):
@@ -131,6 +140,14 @@ def refute(
         inside = first_change(git_folder, mark, budget_s=deadline - time.monotonic())
         return None if inside is None else os.path.join(".git", inside)
     return change
+
+
+def _rests_on_times(verdict: Verdict) -> bool:
+    """Whether the line reads the content of files, and only their times can say that it is the same."""
+    only_lists = all(
+        step.program in _LISTERS or (step.is_filter and not step.reads) for step in verdict.steps
+    )
+    return not only_lists and not _named_files(verdict)
 
 
 def _named_files(verdict: Verdict) -> list[str]:
@@ -167,7 +184,7 @@ def _unstamped_write(project: ProjectData, verdict: Verdict) -> str | None:
 
 
 def _first_mapped(scopes: Collection[str]) -> str | None:
-    """A file within these real paths that a process has mapped into memory for writing. Only Linux tells."""
+    """A file within these real paths that a process has mapped into memory for writing."""
     with contextlib.suppress(FileNotFoundError):
         for process in filter(str.isdigit, os.listdir("/proc")):
             for path in _mapped_by(process):

@@ -22,6 +22,7 @@ _BATCH = 4096
 
 _ctime = attrgetter("st_ctime_ns")
 _device = attrgetter("st_dev")
+_owner = attrgetter("st_uid")
 
 
 class Mark(NamedTuple):
@@ -41,10 +42,11 @@ def take_mark(root: str) -> Mark:
     return Mark(file_clock() - _CLOCK_TOLERANCE, _clock_offset(), _place(os.path.realpath(root)))
 
 
-def first_change(root: str, mark: Mark, *, budget_s: float) -> str | None:
+def first_change(root: str, mark: Mark, *, budget_s: float, owner: int | None = None) -> str | None:
     """None if nothing under `root` has changed since the mark; else the path that has, or the doubt.
 
-    Ignored files count and links are followed. The git folder is left to `git_state`.
+    Ignored files count and links are followed. The git folder is left to `git_state`. With `owner`, a file in
+    the tree that belongs to anyone else is a doubt.
     """
     root = os.path.realpath(root)
     if _place(root) != mark.place:
@@ -54,7 +56,7 @@ def first_change(root: str, mark: Mark, *, budget_s: float) -> str | None:
     if abs(drift) > _CLOCK_TOLERANCE + (time.time_ns() - mark.time_ns) * _FASTEST_SLEW:
         return "the clock was changed"
     try:
-        _ChangeSearch(root, mark.time_ns + min(drift, 0), time.monotonic() + budget_s).run()
+        _ChangeSearch(root, mark.time_ns + min(drift, 0), time.monotonic() + budget_s, owner).run()
     except _ChangedError as change:
         return str(change)
     except OSError as error:
@@ -83,7 +85,8 @@ def _place(root: str) -> str:
 
 
 class _ChangeSearch:
-    def __init__(self, root: str, since_ns: int, deadline: float) -> None:
+    def __init__(self, root: str, since_ns: int, deadline: float, owner: int | None) -> None:
+        self.owner = owner
         self.root = root
         self.since_ns = since_ns
         self.deadline = deadline
@@ -113,6 +116,12 @@ class _ChangeSearch:
         for start in range(0, len(files), _BATCH):
             names = files[start : start + _BATCH]
             found = [os.lstat(name, dir_fd=descriptor) for name in names]
+            if (
+                self.owner is not None
+                and set(map(_owner, found)) != {self.owner}
+                and is_within(folder, self.root)
+            ):
+                raise _ChangedError(f"{self.name(folder)} holds another user's files")
             recent = max(map(_ctime, found)) + COARSEST_TICK >= self.since_ns
             if recent or not self.local_devices.issuperset(map(_device, found)):
                 for name, status in zip(names, found, strict=True):
