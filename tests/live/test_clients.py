@@ -140,6 +140,39 @@ def test_a_skipped_call_does_not_end_the_turn(request, name, repo):
     assert [entry["answer"] for entry in history()] == ["none", "skip", "none"]
 
 
+@pytest.mark.parametrize(
+    ("name", "hooks"),
+    [
+        ("codex", ".codex/hooks.json"),
+        ("opencode", ".config/opencode/plugins/reran.js"),
+        ("pi", ".pi/agent/extensions/reran.js"),
+    ],
+)
+def test_after_a_run_that_no_hook_reported_the_one_before_is_not_called_the_latest(
+    request, name, hooks, repo, home
+):
+    client, deaf = request.getfixturevalue(name), home / "deaf"
+    init(client, "reran")
+    (home / hooks).write_text(
+        (home / hooks).read_text().replace("if [ -x", f"[ -e {deaf} ] && exit 1; if [ -x")
+    )
+    if isinstance(client, Codex):
+        client.trust_hooks()
+
+    def look(text, *, is_heard):
+        def step(request):
+            repo.write("app.py", text)
+            deaf.unlink(missing_ok=True) if is_heard else deaf.touch()
+            return Shell("cat app.py")
+
+        return step
+
+    heard = look(APP, is_heard=True)
+    run = client.run(heard, Shell("echo"), look(source(60, "other"), is_heard=False), heard, heard)
+    assert is_whole(run.results[3])
+    assert UNCHANGED in run.texts[4]
+
+
 def test_opencode_refers_on_read_and_grep_and_can_still_edit(opencode, repo):
     repo.write("app.py", source(200))
     init(opencode, "reran")

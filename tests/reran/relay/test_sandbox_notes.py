@@ -10,6 +10,7 @@ import pytest
 
 from reran.relay.sandbox_notes import inboxes
 from reran_core.clients.events import Origin
+from tests.support.credentials import leaks, made_up_keys
 from tests.support.played_client import tool_use
 from tests.support.reran import configure, history, installed_hook, recall_in, running_helper
 
@@ -54,6 +55,15 @@ def test_the_digest_the_original_and_the_status_get_out(temporary, new_session, 
     assert "FAILED (exit 1)" in agent.bash("pytest | grep -c PASSED").text
     assert history()[0]["saved_bytes"] > 400
     assert list(inbox_of(agent).iterdir()) == []
+
+
+def test_a_log_that_holds_a_credential_is_never_left_in_the_inbox(temporary, new_session, stub):
+    key, agent = made_up_keys()["npm token"], confine(new_session(), temporary)
+    stub("pytest", f"echo {key}\n{FAILURE}")
+    agent.send("PreToolUse", **tool_use("Bash", command="pytest"))
+    assert key in agent.execute("pytest")[1]
+    assert list(inbox_of(agent).iterdir())
+    assert leaks([key], temporary) == []
 
 
 def test_no_digest_is_shown_whose_original_would_be_lost(temporary, new_session):

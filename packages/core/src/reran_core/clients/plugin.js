@@ -3,17 +3,22 @@ import { spawn } from "node:child_process"
 
 const HOOKS = {}
 
+// How many messages the program may have missed.
+let missed = 0
+
 // Resolves to the program's reply, or to {} if it has none, fails, is slow or is gone.
 function ask(event, message) {
   return new Promise((resolve) => {
     const { command, timeout } = HOOKS.events[event]
     const child = spawn("/bin/sh", ["-c", command], { stdio: ["pipe", "pipe", "ignore"], detached: true })
     const timer = setTimeout(() => {
+      missed++
       resolve({})
       quietly(() => process.kill(-child.pid, "SIGKILL"))()
     }, timeout * 1000)
     const chunks = []
-    const finish = async () => {
+    const finish = async (status) => {
+      if (status !== 0) missed++
       clearTimeout(timer)
       resolve((await quietly(() => JSON.parse(Buffer.concat(chunks).toString()))()) ?? {})
     }
@@ -42,7 +47,7 @@ function isFirstCopy(directory) {
   return (globalThis[Symbol.for(`${HOOKS.product} in ${directory}`)] ??= import.meta.url) === import.meta.url
 }
 
-const newSession = () => ({ running: new Map(), ended: new Map(), held: new Map() })
+const newSession = () => ({ running: new Map(), ended: new Map(), held: new Map(), missed })
 
 // Some providers reuse call ids, so each call gets one of ours.
 function begin({ running }, callId) {
@@ -64,7 +69,11 @@ function end({ running, ended }, callId) {
 }
 
 // Of the results in the model's latest request: those that are new, and all that are still as they came.
-function context({ ended, held }, results) {
+function context(session, results) {
+  const { ended, held } = session
+  // The program may not know of a newer run, so it must not point at an older one.
+  if (session.missed !== missed) held.clear()
+  session.missed = missed
   const delivered = []
   const retained = new Map()
   for (const { key, callId, endedAt, text } of results) {

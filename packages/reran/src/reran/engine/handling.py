@@ -66,6 +66,9 @@ def handle(session: Session, event: Event) -> Reply | None:
             case Delivered(origin, call, text):
                 call = _storable(session, origin, call, ledger)
                 opened = calls.find(session.db, origin.agent, call)
+                if opened is None and not call.command:
+                    # No hook has told of this call, so it may have been a newer run of any command.
+                    ledger.empty()
                 opened = opened or calls.begin(session.db, origin.agent, origin.cwd, call)
                 if opened.stage != "delivered" or not call.id:
                     _deliver(session, origin, opened, text, ledger)
