@@ -116,6 +116,8 @@ class Delivered(Struct, frozen=True):
     origin: Origin
     call: ClientCall
     text: str
+    was_hooked: bool = False
+    """The call is known only by its id, and an earlier event should have said what it was."""
 
 
 class Received(Struct, frozen=True):

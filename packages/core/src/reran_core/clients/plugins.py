@@ -69,7 +69,7 @@ def events_of(client: str, message: PluginMessage, *, numbers_reads: bool) -> li
     )
     return [
         *(
-            Delivered(origin, ClientCall(id=each.id, tool="other", command=""), each.text)
+            Delivered(origin, ClientCall(id=each.id, tool="other", command=""), each.text, was_hooked=True)
             for each in message.delivered
         ),
         Retained(origin, message.retained),

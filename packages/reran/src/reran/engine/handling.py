@@ -63,10 +63,10 @@ def handle(session: Session, event: Event) -> Reply | None:
                 )
             case Finished(origin, call, result):
                 reply = _finish(session, origin, _storable(session, origin, call, ledger), result, ledger)
-            case Delivered(origin, call, text):
+            case Delivered(origin, call, text, was_hooked):
                 call = _storable(session, origin, call, ledger)
                 opened = calls.find(session.db, origin.agent, call)
-                if opened is None and not call.command:
+                if opened is None and was_hooked:
                     # No hook has told of this call, so it may have been a newer run of any command.
                     ledger.empty()
                 opened = opened or calls.begin(session.db, origin.agent, origin.cwd, call)

@@ -129,7 +129,7 @@ def _deliveries(origin: Origin, recent: RecentSteps) -> Iterator[Delivered]:
             text = text.partition(_BODY)[2] if text.startswith("Chunk ID: ") else text
         else:
             continue
-        yield Delivered(origin, ClientCall(id=call_id, tool="other", command=""), text)
+        yield Delivered(origin, ClientCall(id=call_id, tool="other", command=""), text, was_hooked=True)
     # No hook reports a patch that failed.
     for call_id, call in recent.calls.items():
         if call.name == "apply_patch" and call_id in recent.outputs:
