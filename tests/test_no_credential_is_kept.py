@@ -45,6 +45,9 @@ WORDS = {
     "password: VALUE": "sunflower",
     '{"client_secret": "VALUE"}': "marmalade",
     "mysql -uroot -pVALUE": "bluebell",
+    "STRIPE_KEY=VALUE": "snowdrop",
+    "passphrase: VALUE": "correct horse battery staple",
+    "SMTP_PASSWORD=VALUE": "my dog has fleas",
 }
 PRIVATE_KEY = made_up_private_key(SEED)
 # Each text, with a part of its credential that must be found nowhere.

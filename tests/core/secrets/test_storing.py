@@ -207,6 +207,7 @@ def test_a_plain_word_counts_beside_a_sign_and_never_blocks(form, word):
         "DB_PASSWORD=VALUE\r\n",
         "a.yml:3:passphrase: VALUE # ours",
         "export API_TOKEN=VALUE",
+        "echo 'password: VALUE' >> a.yml",
         "cat > setup <<END\nDB_PASSWORD=VALUE\nEND",
     ],
 )

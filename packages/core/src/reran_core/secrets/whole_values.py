@@ -20,11 +20,13 @@ PHRASE, SHORT_VALUE = "passphrase", "short password"
 _WORD = r"[\w!?@%+-]{1,40}+(?:'[a-z]{1,2})?"
 _END_OF_LINE = r"(?=[ \t]{0,40}(?:[\r\n]|\Z|\\n|[ ]\#))"
 _WORDS = rf"(?P<sets>=|[ ]?[:=][ ]{{1,40}})(?P<value>{_WORD}(?:[ ]{_WORD}){{1,23}})"
-_PHRASE = rf"""{_WORDS}(?:{_END_OF_LINE}|(?P<quote>\\?["']))"""
+_END_OF_STRING = r"""(?P<closed>\\?["'])"""
+_PHRASE = f"{_WORDS}(?:{_END_OF_LINE}|{_END_OF_STRING})"
 _SHORT = (
     r"""(?P<sets>=|["']?[ ]?[:=][ ]{0,40})(?P<quote>["'])?(?P<value>\w[\w!?@%+-]{1,2})"""
-    rf"(?(quote)(?P=quote)(?!\w)|(?:{_END_OF_LINE}|(?P<more>[ ])))"
+    rf"(?(quote)(?P=quote)(?!\w)|(?:{_END_OF_LINE}|{_END_OF_STRING}|(?P<more>[ ])))"
 )
+_OPENS_A_STRING = r"""["'][ ]{0,40}[\w.-]+\Z"""
 # These make a description, a message or an expression of the words.
 _JOINING = """
     and are as await be by can cannot else error failed for from if in is may must new no not of optional or
@@ -51,16 +53,16 @@ def whole_value(text: str, lowered: str, cue: re.Match[str]) -> Secret | None:
     is_password = bool(re.search(PASSWORD, name))
     if not (is_password or is_credential):
         return None
-    is_own_line = bool(re.search(OPENS_A_LINE, name))
+    is_alone = bool(re.search(_OPENS_A_STRING if given["closed"] else OPENS_A_LINE, name))
     if " " in value:
         words = value.lower().split()
         if is_variable:
             is_one = not re.fullmatch(_PROGRAM, words[1]) and not words[1].startswith("-")
         else:
-            is_one = is_own_line and not given["quote"] and _JOINING_WORDS.isdisjoint(words)
+            is_one = is_alone and _JOINING_WORDS.isdisjoint(words)
         return Secret(*given.span("value"), PHRASE, False) if is_one and may_be_password(value) else None
     # In code, `password = x1` names a variable.
-    is_set = is_variable or given["quote"] or (is_own_line and ":" in given["sets"] and not given["more"])
+    is_set = is_variable or given["quote"] or (is_alone and ":" in given["sets"] and not given["more"])
     is_other = is_common(value.lower()) or re.fullmatch(_SHORT_SAMPLE, value)
     is_one = bool(is_set) and not is_other and (is_password or not is_setting(value))
     return Secret(*given.span("value"), SHORT_VALUE, False) if is_one else None
