@@ -140,14 +140,15 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     only those that lead or tie for the last place are read again.
     """
     rankings = [
-        ("bytes_saved > 0 OR hits > 0", "bytes_saved DESC, hits DESC"),
-        (f"{_LEFT} > 0", f"{_LEFT} DESC"),
+        ("bytes_saved > 0 OR hits > 0", "(bytes_saved, hits)"),
+        (f"{_LEFT} > 0", _LEFT),
     ]
     ranked = ", ".join(
         f"({_SUMS[name]})::BIGINT AS {name}" for name in ("bytes_saved", "hits", "output_bytes")
     )
     leading = (
-        f"(SELECT id FROM ranked WHERE {counts} QUALIFY rank() OVER (ORDER BY {order}) <= {_TOP_COMMANDS})"
+        f"""SELECT id FROM ranked WHERE ({counts}) AND {order} >= (SELECT min(score) FROM (
+            SELECT {order} AS score FROM ranked WHERE {counts} ORDER BY score DESC LIMIT {_TOP_COMMANDS}))"""
         for counts, order in rankings
     )
     db.execute(f"""
@@ -157,7 +158,9 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
         GROUP BY command
     """)
     tables = (
-        _rows(db, f"SELECT * FROM commands WHERE {counts} ORDER BY {order}, command LIMIT {_TOP_COMMANDS}")
+        _rows(
+            db, f"SELECT * FROM commands WHERE {counts} ORDER BY {order} DESC, command LIMIT {_TOP_COMMANDS}"
+        )
         for counts, order in rankings
     )
     return [[row | {"command": shown_command(row["command"] or "")} for row in rows] for rows in tables]
