@@ -24,6 +24,8 @@ def statuses(project, times):
         'os.mkdir("out/made")',
         'os.mkdir("{outside}/made")',
         'os.mkdir("reports")',
+        'Path("out/CACHEDIR.TAG").touch(); os.mkdir("out/made")',
+        'os.makedirs(".pytest_cache/d/made")',
         'os.rmdir("src/empty")',
         'os.remove("out/job")',
         'os.remove("{outside}/job")',
@@ -79,10 +81,18 @@ def test_a_new_name_in_each_run_is_stored_from_the_second_on(project):
     [
         "mkdir -p out; cp src/app.txt out/app.txt",
         "test -f src/app.txt || exit 1; mkdir -p out; echo ran >> out/runs",
-        "test -f src/app.txt; mkdir -p out/target; touch out/target/CACHEDIR.TAG out/target/built",
+        "touch src/.swap src/a.tmp; rm src/.swap src/a.tmp",
     ],
 )
 def test_what_a_check_cannot_notice_costs_no_hit(project, script):
     project.write("out/other", "")
     project.program(script)
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what a run makes")
+def test_a_file_that_comes_and_goes_is_the_checks_own_only_if_it_does_so_twice(project):
+    project.program("touch src/test_tmp.py; rm src/test_tmp.py")
+    assert not project.is_hit()
+    assert "src/test_tmp.py changed while it ran" in project.reasons()[0]
     assert [project.is_hit(), project.is_hit()] == [False, True]

@@ -269,6 +269,22 @@ def test_the_times_of_source_files_count_for_a_check_that_goes_by_them(project, 
     assert (project.reasons(line) == []) == stays
 
 
+@pytest.mark.parametrize(
+    ("line", "stays"),
+    [
+        ("ruff check .", False),
+        ("ruff format --check", True),
+        ("eslint --cache", False),
+    ],
+)
+def test_a_linter_whose_own_cache_goes_by_times(project, line, stays):
+    project.configure(line)
+    project.program("true", name=line.split()[0])
+    project.cli("run", *line.split())
+    (project.path / "src/app.txt").touch()
+    assert project.is_hit(*line.split()) == stays
+
+
 @pytest.mark.parametrize("cure", ["rm -rf src/__pycache__", "find . -name '*.pyc' -delete"])
 def test_clearing_a_tools_cache_ends_a_stored_failure(project, cure):
     project.program("test ! -e src/__pycache__/app.pyc")

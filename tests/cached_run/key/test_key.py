@@ -220,3 +220,12 @@ def test_a_linked_path_to_the_folder_counts(project):
     link.path.symlink_to(project.path)
     project.check()
     assert not link.is_hit(env={"PWD": str(link.path)})
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it takes two processors"
+)
+def test_fewer_processors_are_another_limit(project):
+    project.check()
+    line = f"taskset -c {min(os.sched_getaffinity(0))} cached-run explain check"
+    assert "a resource limit changed" in project.sh(line).stdout

@@ -482,6 +482,33 @@ def test_a_file_that_code_reads_from_a_tools_cache(project, code, file):
     assert sees(project, file)
 
 
+def test_a_report_in_a_folder_that_a_test_lists(project):
+    project.configure("pytest")
+    project.program("cat tests/fx/*", name="pytest")
+    project.write(".gitignore", "coverage.xml")
+    project.write("tests/test_a.py", 'Path("tests/fx").iterdir()')
+    project.write("tests/fx/a", "")
+    assert not sees(project, "coverage.xml", "pytest")
+    for text in ("1", "22"):
+        project.write("tests/fx/coverage.xml", text)
+        assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+
+
+def test_the_modules_beside_a_lone_file_above_the_project(project):
+    project.write("tests/a.rs", '#[path = "../../outer.rs"] mod outer;')
+    project.write("../outer.rs", "pub mod inner;")
+    assert sees(project, project.write("../inner.rs", ""))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
+def test_a_server_for_datagrams(project):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        project.write("test_a.py", f"PORT = {server.getsockname()[1]}")
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+    assert not project.is_hit()
+
+
 def test_the_rest_of_the_tools_caches_stays_out(project):
     project.write("test_a.py", 'os.walk("."); SKIP = [".mypy_cache", ".ruff_cache"]')
     project.write(".mypy_cache/3.11/a.json", "")

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 _IN_OPEN = 0x20
 _READS = 0x1 | 0x10  # IN_ACCESS, IN_CLOSE_NOWRITE
 _WRITES = 0x8 | 0x80 | 0x200  # IN_CLOSE_WRITE, IN_MOVED_TO, IN_DELETE
+_CREATES = 0x80 | 0x100  # IN_MOVED_TO, IN_CREATE
 _IN_Q_OVERFLOW = 0x4000
 _IN_MASK_ADD = 0x20000000
 _IN_ISDIR = 0x40000000
@@ -40,6 +41,7 @@ class OpenWatch:
         self.read: set[str] = set()
         self.written: set[str] = set()
         self.written_after_read: set[str] = set()
+        self.created: set[str] = set()
         self.lost_events = False
         self.stopped, self.taking = threading.Event(), threading.Lock()
         for path in paths:
@@ -59,6 +61,10 @@ class OpenWatch:
 
     def trace(self, paths: Iterable[str]) -> None:
         self.traced.update(path for path in paths if self.add(path, _READS | _WRITES))
+
+    def notice_new_files(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            self.add(folder, _CREATES)
 
     def keep_up(self) -> None:
         """The system's queue is short. Closing it is slow, so that is done here too."""
@@ -80,6 +86,8 @@ class OpenWatch:
                         self.note(f"{self.paths[watch]}/{name}".rstrip("/"), mask)
 
     def note(self, path: str, mask: int) -> None:
+        if mask & _CREATES:
+            self.created.add(path)
         if mask & _IN_OPEN:
             self.opened.add(f"{path}/" if mask & _IN_ISDIR else path)
         elif mask & _READS and not mask & _IN_ISDIR:

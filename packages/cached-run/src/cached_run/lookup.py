@@ -114,7 +114,10 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """A report or a worktree that came after the run. The next run shows whether the check looks there."""
     snapshot = state.snapshot
     for path in (*snapshot.reports, *snapshot.worktrees):
-        if changes.is_exempt(path, stored.conditions.exemptions, snapshot):
+        exemptions = stored.conditions.exemptions
+        if stored.epoch is not None and stored.conditions.lists_folders and changes.is_stray(path, snapshot):
+            exemptions = exemptions._replace(skips_reports=False)
+        if changes.is_exempt(path, exemptions, snapshot):
             continue
         from reran_core.state.inputs import Inputs  # Few hits come this far.
 

@@ -111,6 +111,7 @@ class Observer:
         if probes <= watch.opened:
             watch.opened.clear()
             watch.trace(self.rewrites.traceable())
+            watch.notice_new_files(os.fsdecode(each.path) for each in snapshot.folders if each.source)
             return watch
         watch.stop()
         return None

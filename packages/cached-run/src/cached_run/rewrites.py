@@ -25,6 +25,10 @@ _MOST_MEASURED_FILES = 300
 _TAIL_SIZE = 256
 # These are no logs, even if they are new or have only grown.
 _DATA = re.compile(rf"{STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickle|pkl|toml|ya?ml)|.*[.-]wal")
+# What editors and tools make for a moment. No runner collects a file with such a name.
+_SCRATCH = re.compile(
+    r"^[.#]|^\d+$|\d{6}|^(pytest-cache-files-|tmp|sed)\w{6,8}$|(~|[.-](journal|lock|shm|tmp|wal))$"
+)
 
 
 class Rewrites:
@@ -79,12 +83,17 @@ class Rewrites:
                 return self.rebuilt(path)
             elif path in watch.read and path in self.ends and self.was_appended_to(path):
                 return self.left(path, "added to")
+        # Nobody tells who made a file that came and went, either.
+        passing = (path for path in (watch.created if watch else ()) if not os.path.lexists(path))
+        unseen += sorted(path for path in passing if not _SCRATCH.search(os.path.basename(path)))
         if unseen and not self.are_own("rewritten", unseen):
             return self.rebuilt(unseen[0])
         if not self.leftovers:
             return None
         reports = sorted(after.snapshot.reports.keys() - self.before.snapshot.reports.keys())
         left = [*self.leftovers.noticed(changes), *filter(self.leftovers.is_asked_for, reports)]
+        caches = sorted(after.snapshot.tool_caches - self.before.snapshot.tool_caches)
+        left += filter(os.path.lexists, places.named_in(caches))
         if left and not self.are_own("leftovers", left, must_be_new=True):
             return self.left(left[0], changes.get(left[0], "added"))
         return None
@@ -93,14 +102,12 @@ class Rewrites:
         """A folder ends in a slash."""
         if after is self.before.snapshot:
             return
-        # Cargo holds a lock on its builds, so nothing else builds while it does, and it checks what it finds.
+        # Cargo holds a lock on its builds, so nothing else builds while it does.
         locked = [os.fsdecode(each.path) for each in after.folders if b".cargo-lock\0" in each.names]
-        marked = [os.fsdecode(each.path) for each in after.folders if b"CACHEDIR.TAG\0" in each.names]
         for found in differences(self.before.snapshot, after):
             path = os.path.join(after.scope.root, found.path)
-            tools_own = (*locked, *marked) if found.how == "added" else locked
             is_package = not path.endswith("/") and os.path.isdir(path)
-            if not is_package and not any(is_within(path, each) for each in tools_own):
+            if not is_package and not any(is_within(path, each) for each in locked):
                 yield path, found.how
 
     def was_appended_to(self, path: str) -> bool:

@@ -13,6 +13,7 @@ import fcntl
 import os
 import resource
 import stat
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ class Key(NamedTuple):
     cwd: tuple[str, str]
     """The real path, and the one that the shell shows."""
     user: tuple[int, ...]
-    """User id, umask and resource limits."""
+    """User id, umask, the number of processors, and resource limits."""
     config: str
     descriptors: tuple[tuple[int, int], ...]
     """Each file that the command inherits for reading, as with `3<file`, with its stat signature."""
@@ -72,11 +73,12 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
     shown = environment.values.get("PWD", "")
     umask = os.umask(0o077)
     os.umask(umask)
+    processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
     key = Key(
         version=__version__,
         argv=check.command.argv,
         cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
-        user=(os.geteuid(), umask, *(resource.getrlimit(limit)[0] for limit in _LIMITS)),
+        user=(os.geteuid(), umask, processors, *(resource.getrlimit(limit)[0] for limit in _LIMITS)),
         config=fingerprint(check.config),
         descriptors=tuple(_inherited_files()),
         variables=environment.hashed,

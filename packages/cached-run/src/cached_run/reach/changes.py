@@ -105,14 +105,14 @@ def changed_lock(reach: StoredReach) -> str | None:
     return next((file for file, was_held in reach.locks.items() if was_held != (file in held)), None)
 
 
-def is_stray(tool_cache: str, snapshot: Snapshot) -> bool:
-    """Whether a cache lies among the project's files, and not at the top of a package or of its builds."""
-    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(tool_cache))
+def is_stray(path: str, snapshot: Snapshot) -> bool:
+    """Whether a cache or a report lies among other files, not at the top of a package or of its builds."""
+    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(path))
     marks = (*MANIFESTS, b".cargo-lock", b"CACHEDIR.TAG")
     is_top = folder == snapshot.scope.root or any(
         os.path.exists(f"{folder}/{name.decode()}") for name in marks
     )
-    return not is_top or tool_cache.endswith("/__pycache__")
+    return not is_top or path.endswith("/__pycache__")
 
 
 def hash_variable(name: str, env: Mapping[str, str], cache: CacheFolder) -> str:

@@ -23,6 +23,8 @@ _SETTINGS = re.compile(
 # These only start other programs, or look at no folder.
 _PASS_ON = "bun bunx cd echo env false make nice npm npx pnpm poetry test time timeout true uv uvx yarn"
 _GO_BY_TIMES = frozenset(["cargo", "meson", "ninja", "rake", "scons"])
+# ruff and `eslint --cache` keep a file's verdict until its time moves, even if another file has changed it.
+_CACHES_BY_TIMES = re.compile(r"\bruff\b(?! format)|\s--cache(?!\S)")
 _COMPARES_TIMES = re.compile(r"\s-(nt|ot|newer\w*|mtime|mmin)\s|\bstat\s|st_mtime|getmtime|\.mtime")
 _MAKES_RULE = re.compile(r"(?m)^([^\s#=:][^=:\n]*)::?(?![:=])([^#;\n]*)")
 
@@ -56,6 +58,8 @@ def goes_by_times(definition: CheckDefinition) -> bool:
     named = (path for path in definition.paths if path.endswith((".py", ".js", ".mjs", ".ts")))
     text = "\n".join([definition.text, definition.shell_text, *map(read_small_text, named)])
     if definition.tools & _GO_BY_TIMES or _COMPARES_TIMES.search(text):
+        return True
+    if _CACHES_BY_TIMES.search(f"{definition.text}\n{definition.shell_text}"):
         return True
     if definition.tools.isdisjoint(("make", "gmake")):
         return False

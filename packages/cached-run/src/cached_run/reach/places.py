@@ -213,6 +213,13 @@ class Places(Bounds):
             self.files[path] = path_signature(path)
             self.data_files.add(path)
 
+    def named_in(self, tool_caches: Iterable[str]) -> list[str]:
+        """The paths that code names in these caches."""
+        places = map(os.path.split, tool_caches if self.in_caches else ())
+        return [
+            f"{top}/{each}" for top, name in places for each in self.in_caches if each.startswith(f"{name}/")
+        ]
+
     def forget_mentions(self) -> None:
         self.mentioned.clear()
         self._seen.clear()
@@ -278,6 +285,11 @@ class Places(Bounds):
             elif nearby := list(around):
                 self.add(next(filter(_is_project, nearby), folder), certainty)
             self.read_settings(file, Certainty.GUESS)
+            if self.is_shared(folder) or self.is_above(folder):
+                # Such a folder doesn't count as a whole, so any word may be a module that lies there.
+                words = set(re.findall(r"\w+", read_small_text(file)))
+                for other in (each for each in self._names_in(folder) if each.partition(".")[0] in words):
+                    self.add(f"{folder}/{other}", Certainty.GUESS)
         elif not SETTINGS.fullmatch(name) and not os.access(file, os.X_OK):
             self.data_files.add(file)
             if name.endswith((".db", ".duckdb", ".sqlite", ".sqlite3")):

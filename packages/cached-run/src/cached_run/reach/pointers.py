@@ -150,7 +150,7 @@ _LISTS_FOLDER = re.compile(r"(?:readdir\w{0,4}|listdir|iterdir|scandir|walk|Read
 _BELOW_A_HIDDEN_NAME = re.compile(r"(?<![\w.-])(?=((?:\.\w|__|cache)[\w.-]{0,40})(/\w[\w./-]{0,200}))")
 # A tool that is told where to keep its cache rewrites it on each run.
 _MOVES_A_CACHE = re.compile(r"(?i)cache[\w-]{0,20}[= ]\S{1,300}")
-_ASKS_PYTESTS_CACHE = re.compile(r"""\bcache\.get\(["'](\w[\w./-]{0,200})["'],""")
+_ASKS_PYTESTS_CACHE = re.compile(r"""\bcache\.(get|mkdir)\(["'](\w[\w./-]{0,200})["']""")
 _WILDCARD = re.compile(r"[*?{$%]")
 
 
@@ -273,7 +273,10 @@ def _unopened_files(code: str) -> set[Pointer]:
     paths = (os.path.normpath("".join(found)) for found in _TESTED_PATH.findall(code))
     words = [LOOKED_FOR + path for path in paths if is_report(path.split("/")[0].encode(), [b".git"])]
     words += [word for word, sign in ((TIMES, _ASKS_TIMES), (LISTING, _LISTS_FOLDER)) if sign.search(code)]
-    words += [f"{IN_CACHE}.pytest_cache/v/{key}" for key in _ASKS_PYTESTS_CACHE.findall(code)]
+    words += (
+        f"{IN_CACHE}.pytest_cache/{'v' if call == 'get' else 'd'}/{key}"
+        for call, key in _ASKS_PYTESTS_CACHE.findall(code)
+    )
     return {Pointer(word, False) for word in words} | cache_pointers(code)
 
 

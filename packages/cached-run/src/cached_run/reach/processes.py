@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Iterator
 
 from reran_core.state.roots import is_within
 
-_LISTENING_ON_TCP = "0A"
+_LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
 _LISTENING_ON_A_FILE = "00010000"
 # From here up the system hands out ports to any program that asks, and they come and go all the time.
 _FIRST_RANDOM_PORT = 32768
@@ -17,8 +17,8 @@ _SYSTEMS_SOCKET = re.compile(r"(/var)?/run/(?!user/)")
 def servers() -> dict[str, str]:
     """Each port or socket file with the ids of its listening sockets, which a restart renews."""
     found: dict[str, str] = {}
-    for _, address, _, state, *rest in (*_rows("/proc/net/tcp"), *_rows("/proc/net/tcp6")):
-        if state == _LISTENING_ON_TCP:
+    for table, listening in _LISTENING.items():
+        for _, address, _, _, *rest in (row for row in _rows(f"/proc/net/{table}") if row[3] == listening):
             port = str(int(address.rpartition(":")[2], 16))
             found[port] = " ".join(sorted([*found.get(port, "").split(), rest[5]]))
     for _, _, _, flags, _, _, socket, *words in _rows("/proc/net/unix"):

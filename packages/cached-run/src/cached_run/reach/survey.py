@@ -257,13 +257,11 @@ class Survey:
         """A tool's cache doesn't count, but for what the check's own code or scripts name in it."""
         definition, places = self.definition, self.places
         self.follow(cache_pointers(f"{definition.text}\n{definition.shell_text}"), [self.check.cwd])
-        for cache in self.state.snapshot.tool_caches if places.in_caches else ():
-            parent, name = os.path.split(cache)
-            for path in (f"{parent}/{each}" for each in places.in_caches if each.startswith(f"{name}/")):
-                if os.path.isdir(path):
-                    places.installed.add(path.rstrip("/"))
-                else:
-                    places.expect(path)
+        for path in places.named_in(self.state.snapshot.tool_caches):
+            if os.path.isdir(path):
+                places.installed.add(path.rstrip("/"))
+            else:
+                places.expect(path)
 
     def follow_editable_installs(self, folder: str) -> None:
         if not folder.endswith(("site-packages", "dist-packages")):
@@ -286,7 +284,7 @@ class Survey:
     def refuse_shuffling(self, packages: str) -> None:
         """Installing pytest-randomly is enough to switch it on."""
         definition = self.definition
-        if "pytest" in definition.tools and os.path.isdir(f"{packages}/pytest_randomly"):
+        if "pytest" in definition.tools and os.path.exists(f"{packages}/pytest_randomly/__init__.py"):
             options = (*pytest_options(definition.folders), self.env.get("PYTEST_ADDOPTS", ""))
             if "no:randomly" not in " ".join([definition.text, definition.shell_text, *options]):
                 raise UserError("pytest-randomly is installed, which makes the run depend on chance")

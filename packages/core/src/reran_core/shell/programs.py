@@ -69,7 +69,8 @@ _ONE_SCRIPT = frozenset(
 )
 _PHP_TOOLS = ("artisan", "paratest", "pest", "phpunit")
 # `pnpm vitest` starts the program if no script has that name.
-_BARE_TOOLS = "biome eslint jest mocha mypy playwright prettier pytest python ruff tsc tsgo turbo vitest"
+_BARE_TOOLS = """biome eslint jest mocha mypy oxlint playwright prettier pytest python ruff
+    stylelint svelte-check tsc tsgo turbo vitest"""
 
 
 def program_name(word: Word) -> str:
