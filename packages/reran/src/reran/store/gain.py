@@ -136,32 +136,27 @@ def add_up(db: duckdb.DuckDBPyConnection, by: Grouping | None) -> Gain:
 def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     """The commands that saved the most, and those that left the most.
 
-    Most commands come only once, so their texts would fill the memory. They are ranked by their hashes, and
-    only those that lead or tie for the last place are read again.
+    Most commands come only once, so their texts would fill the memory. They are ranked by their hashes,
+    and a tie by their first twelve characters, which DuckDB keeps in place.
     """
     rankings = [
-        ("bytes_saved > 0 OR hits > 0", "(bytes_saved, hits)"),
-        (f"{_LEFT} > 0", _LEFT),
+        "WHERE bytes_saved > 0 OR hits > 0 ORDER BY bytes_saved DESC, hits DESC",
+        f"WHERE {_LEFT} > 0 ORDER BY {_LEFT} DESC",
     ]
     ranked = ", ".join(
         f"({_SUMS[name]})::BIGINT AS {name}" for name in ("bytes_saved", "hits", "output_bytes")
     )
-    leading = (
-        f"""SELECT id FROM ranked WHERE ({counts}) AND {order} >= (SELECT min(score) FROM (
-            SELECT {order} AS score FROM ranked WHERE {counts} ORDER BY score DESC LIMIT {_TOP_COMMANDS}))"""
-        for counts, order in rankings
-    )
+    leading = (f"(SELECT id FROM ranked {each}, start, id LIMIT {_TOP_COMMANDS})" for each in rankings)
     db.execute(f"""
-        CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, {ranked} FROM stored GROUP BY id;
-        CREATE TEMP TABLE commands AS SELECT command, {_ALL_SUMS} FROM stored
-        WHERE hash(command) IN ({" UNION ".join(leading)})
+        CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, left(command, 12) AS start, {ranked}
+        FROM stored GROUP BY id, start;
+        CREATE TEMP TABLE commands AS SELECT command, hash(command) AS id, {_ALL_SUMS} FROM stored
+        WHERE id IN ({" UNION ".join(leading)})
         GROUP BY command
     """)
     tables = (
-        _rows(
-            db, f"SELECT * FROM commands WHERE {counts} ORDER BY {order} DESC, command LIMIT {_TOP_COMMANDS}"
-        )
-        for counts, order in rankings
+        _rows(db, f"SELECT * EXCLUDE (id) FROM commands {each}, command LIMIT {_TOP_COMMANDS}")
+        for each in rankings
     )
     return [[row | {"command": shown_command(row["command"] or "")} for row in rows] for rows in tables]
 
