@@ -309,3 +309,12 @@ def test_which_names_a_marketplace_may_have(claude, repo, name):
     problems = predict(repo, "claude-code", Case({".claude-plugin/marketplace.json": listing})).problems
     added = claude.launch(claude.executable, "plugin", "marketplace", "add", "./")
     assert bool(added.returncode) == bool(problems) == (name != "my-claude-plugins")
+
+
+def test_naming_a_skills_file_is_an_error_even_where_the_skill_loads(claude, repo):
+    context = predict(repo, "claude-code", Case(plugin("file", {"skills": ["./skills/s/SKILL.md"]}, {})))
+    start = next(
+        each for each in claude.run(args=["--plugin-dir", "p/file"]).events if each.get("subtype") == "init"
+    )
+    assert ("file:s" in start["slash_commands"], bool(start.get("plugin_errors"))) == (True, True)
+    assert [each.kind for each in context.problems if each.path.endswith(".json")] == ["ignored-setting"]

@@ -92,6 +92,12 @@ LOST = {
         DEPLOY: skill("x", "allowed-tools: Bash\n") + "!`sh lib/a.sh`",
         "p/skills/deploy/lib/a.sh": "",
     },
+    "bin/go is looked for": {GO: "Run `bin/go` from the repository's root.", "p/bin/go": ""},
+    "Nothing sets": {GO: "Use ${PLUGIN_DIR}/a.sh now.", "p/a.sh": ""},
+    "${PLUGIN_DIR}/a.sh doesn't": {HOOKS: hooks('sh "${PLUGIN_DIR}/a.sh"'), "p/a.sh": ""},
+    "p/lib/a.sh doesn't": {HOOKS: hooks("sh p/lib/a.sh"), "p/lib/a.sh": ""},
+    "`p/bin/go`": {GO: "Run `${CLAUDE_PLUGIN_ROOT}/p/bin/go`.", "p/bin/go": ""},
+    "names the file": {MANIFEST: {"name": "p", "skills": ["./skills/deploy/SKILL.md"]}, DEPLOY: skill("x")},
     "counts on the plugin": {GO: "Read ~/.claude/plugins/cache/s/p/docs/a.md.", "p/docs/a.md": "x"},
     "p/docs/a.md is looked for": {GO: "Read `p/docs/a.md` first.", "p/docs/a.md": "x"},
     "forms/a.md is looked for": {GO: "Load `forms/a.md` first.", "p/forms/a.md": "x"},
@@ -110,6 +116,9 @@ LOST = {
     },
 }
 SOUND = [
+    {GO: "Then use `/p:deep-scan`.", "p/workflows/deep-scan.js": ""},
+    {HOOKS: hooks('PLUGIN_DIR="$CLAUDE_PLUGIN_ROOT"; sh "$PLUGIN_DIR/a.sh"'), "p/a.sh": ""},
+    {GO: "```sh\ncd kit\nbash lib/a.sh\n```\nlib/a.sh - the script\n", "p/lib/a.sh": ""},
     {GO: "---\nallowed-tools: Bash(gh pr:*)\n---\n!`gh pr list` !`pwd` !`cat a.md || true` `!`npm i``"},
     {".claude/commands/go.md": "!`npm test`", SETTINGS: {"permissions": {"allow": ["Bash(npm *)"]}}},
     {GO: "Never look in ~/.claude/plugins/p/docs/a.md.", "p/docs/a.md": "x"},

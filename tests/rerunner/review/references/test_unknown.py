@@ -218,3 +218,10 @@ def test_one_of_a_rules_patterns_follows_its_folder(repo):
     before |= {"api/a.py": "a\n", "web/a.ts": "b\n"}
     review = review_of(repo, before, {"web/a.ts": None, "apps/site/a.ts": "b\n"})
     assert dead(review.findings) == [(".claude/rules/a.md", "Point it at `apps/site/`.")]
+
+
+@pytest.mark.parametrize(("installed", "count"), [("deploy", 0), ("other", 1)])
+def test_an_installed_skill_does_not_mean_the_projects_files(repo, installed, count):
+    files = {f".claude/{SKILL}": skill("Ships.") + "Read `docs/gide.md`. Run `npm run tset`.\n"}
+    files["skills-lock.json"] = {"skills": {installed: {"source": "a/b"}}}
+    assert len(dead(findings_in(repo, PROJECT | files))) == 2 * count

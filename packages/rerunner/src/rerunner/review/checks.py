@@ -19,7 +19,8 @@ from rerunner.wording import quoted
 
 _RECOMMENDED_SKILL_LINES = 500  # by the Agent Skills specification
 _TESTS = re.compile(
-    r"/_*(?:tests?|evals?|(?:test[-_]?)?fixtures?|test[-_]?data|snapshots)_*/|/test_[^/]*\.py$|[._](?:test|spec)\.\w+$"
+    r"/_*(?:tests?|evals?|(?:test[-_]?)?fixtures?|test[-_]?data|snapshots|goldens?|mocks|corpus|payloads)_*/"
+    r"|/test_[^/]*\.py$|[._](?:test|spec)\.\w+$"
 )
 # What a skill copies from other people's manuals, or hands out to be filled in.
 _MANUALS = re.compile(r"(?i)/(?:references?|resources|docs?|examples?|samples?|templates?|assets)/")

@@ -30,10 +30,11 @@ PROJECT = re.compile(
 _MAX_HOME_PATHS = 200  # looked at in one text
 HOME_FOLDER = re.compile(
     r"(?<![\w./~}-])/(?:Users|home)/"
-    r"(?!(?i:node|vscode|runner|ubuntu|linuxbrew|shared|claude|agent|app|user\w*|you\w*|me|name)/)"
+    r"(?!(?i:node|vscode|runner|ubuntu|linuxbrew|shared|claude|agent|app|user\w*|you\w*|me|name|example)/)"
     r"\w[\w.-]{0,40}/[\w./-]{0,300}\w"
 )
 _NEVER_A_PLUGINS = re.compile(rf"\{{\{{|(?:~/|\$\{{?HOME\}}?/|\./)?\.claude/|\$\{{?{_PROJECT_VARIABLE}\}}?/")
+_STARTING_VARIABLE = re.compile(r"(?i)\$\{?(?!\w+_PLUGIN_(?:ROOT|DATA)\b)(\w*(?:PLUGIN|SKILL|HOOK)\w*)\}?/")
 _READ_SHELL_SCRIPTS = SHELLS | {"source", "."}
 _INTERPRETERS = _READ_SHELL_SCRIPTS | {"python", "node", "bun", "deno", "tsx", "ruby", "perl", "php", "pwsh"}
 # Any other option may take a value, or make the next word something else than a script.
@@ -149,7 +150,7 @@ def _check(loading: Loading, use: Use, user: LoadedHook | McpServer, title: str,
     if HOME_FOLDER.match(use.word) and not use.optional and ".local." not in path:
         message, remedy = f"{use.word} is a path on one person's machine", "Write one that everybody has."
         loading.report(ProblemKind.FRAGILE_PATH, path, line, use.word, message, effect, remedy)
-    elif isinstance(user, LoadedHook):
+    else:
         _check_own_script(loading, use, user, effect)
     if not (located := _locate(use, user)):
         return
@@ -219,16 +220,23 @@ def _may_be_built(loading: Loading, name: str) -> bool:
     return bool(_BUILT.search(name)) and not was_there
 
 
-def _check_own_script(loading: Loading, use: Use, hook: LoadedHook, effect: str) -> None:
-    """For a plugin's hook that looks for the plugin's script in a place that is never the plugin's."""
-    package = hook.package
-    if not (package and package.variable) or use.optional or not _NEVER_A_PLUGINS.match(use.word):
+def _check_own_script(loading: Loading, use: Use, user: LoadedHook | McpServer, effect: str) -> None:
+    """For a plugin that looks for its own script in a place that is never the plugin's."""
+    package = user.package
+    if not (package and package.variable) or use.optional:
+        return
+    start = _STARTING_VARIABLE.match(use.word)
+    variable = start[1] if start and start[1] not in (package.variable, *package.aliases) else ""
+    setters = user.command if isinstance(user, LoadedHook) else str(user.config.get("env"))
+    is_made_up = variable and not re.search(rf"(?<![\w${{]){variable}\b", setters)
+    is_from_checkout = bool(package.root) and is_below(use.word.removeprefix("./"), package.root)
+    if not (is_made_up or is_from_checkout or _NEVER_A_PLUGINS.match(use.word)):
         return
     own = [path for path in loading.tree.named(posixpath.basename(use.word)) if is_below(path, package.root)]
     if len(own) == 1 and join(package.root, use.word.removeprefix("./")) != own[0]:
         message = f"{use.word} doesn't lead to the plugin's {own[0]}"
         remedy = f"Start the path with `${{{package.variable}}}/`."
-        loading.report(ProblemKind.IDLE_GUARD, hook.path, hook.line, use.word, message, effect, remedy)
+        loading.report(ProblemKind.IDLE_GUARD, user.path, user.line, use.word, message, effect, remedy)
 
 
 def _check_anchor(loading: Loading, use: Use, hook: LoadedHook, drift: Drift) -> None:

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from rerunner.git import Tree, is_below, join
+from rerunner.git import EntryType, Tree, is_below, join
 from rerunner.setup.definitions import SKILL_FILE, Definition, DefinitionOrigin
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import ProblemKind, When
 from rerunner.setup.scripts import in_authors_checkout
 
 _MAX_PATHS = 200  # looked at in one text
+_MAX_REPORTED = 3
 _NEAR = 300  # characters, within which a path from the plugin's root makes another a fallback
 _FILE = r"""["']?/([\w./-]*\w)"""
 # A default that is no path of its own is what the shell is left with.
@@ -24,16 +25,17 @@ _PLACEHOLDER_DEFAULT = re.compile(r"\$\{CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT):-<")
 _THROUGH_CLAUDE_FOLDER = re.compile(
     rf"\.claude(?:(?<=~/\.claude)|(?<=HOME/\.claude)|(?<=HOME\}}/\.claude)|(?<!/\.claude)){_FILE}"
 )
+# A path that is run or opened. One that starts a line counts if arguments follow, or nothing does.
+_USED = re.compile(
+    r"(?m)(?:\b(?:python3?|node|bash|sh|bun|uv run|source|tsx) [\"']?|\$\(|(?<!\S)@"
+    r"|\b(?:[Rr]ead|[Ll]oad|[Ff]ollow|[Rr]un|[Ee]xecute|cat)\b(?: [a-z]+){0,4}[*:]* [`\"]?"
+    r"|^[ \t]{0,12}(?=\S{1,200}(?: [-\"<$|.]\S|$))(?P<bare>))"
+    r"(?:\./)?(?P<path>\w[\w.-]*/[\w./-]{0,200}\w)"
+)
+_SCRIPT = re.compile(r".*\.(?:sh|py|[cm]?[jt]s)")
 _SCRIPT_ENDING = re.compile(r"\.(?:sh|py|[cm]?[jt]s)\b")
-_RUN = re.compile(
-    r" (?:(?<=\bpython )|(?<=\bpython3 )|(?<=\bnode )|(?<=\bbash )|(?<=\bsh )|(?<=\bbun )|(?<=\buv run )"
-    rf"""|(?<=\bsource )|(?<=\btsx ))["']?(?:\./)?(\w[\w./-]{{0,200}}{_SCRIPT_ENDING.pattern})"""
-)
-_OPENED = re.compile(
-    r"(?:\b(?:[Rr]ead|[Ll]oad|[Ff]ollow|[Rr]un|[Ee]xecute|cat)\b(?: [a-z]+){0,4}[*:]* [`\"]?|(?<!\S)@)"
-    r"(?:\./)?(\w[\w.-]*/[\w./-]{0,200}\.\w+)"
-)
-_CHANGES_FOLDER = re.compile(r"\bcd |git clone|(?i:(?:repo(?:sitory)?|plugin)(?:'s)? root|root of th)")
+_CHANGES_FOLDER = re.compile(r"\bcd |git clone|(?i:plugin(?:'s)? (?:root|dir|folder)|root of th)")
+_MADE_UP_ROOT = re.compile(rf"\$\{{?((?!CLAUDE_)\w{{0,20}}PLUGIN_(?:ROOT|DIR|PATH|HOME))\}}?{_FILE}")
 _NOT_USED = re.compile(r"(?i)\b(?:cp|ln|mv|rm|chmod|curl|copy|install\w*|not|never|wrong)\b|❌")
 _UPWARDS = re.compile(
     r"(?:(?P<root>\$\{CLAUDE_PLUGIN_ROOT\}/)|\$\{CLAUDE_SKILL_DIR\}/|[\s`(@])(?P<path>\.\./[\w./-]*\w)"
@@ -57,6 +59,7 @@ def check_own_files(loading: Loading, definition: Definition, origin: Definition
     lost = list(_through_variables(tree, definition, origin, root)) if "CLAUDE_" in text else []
     if in_plugin:
         lost += islice(_through_claude_folder(tree, definition, root), 1)
+        lost += islice(_through_made_up_root(tree, definition, root), 1)
         lost += islice(_outside_plugin(tree, definition, root), 1)
         # These are read as the text itself is, so their own references count.
         named = (join(root, name) for name in _FROM_PLUGIN_ROOT.findall(text)[:_MAX_PATHS])
@@ -67,7 +70,10 @@ def check_own_files(loading: Loading, definition: Definition, origin: Definition
             _LostPath(at_home.start(), "machine", message, "Write it from the project or the plugin.")
         )
     if origin.package and origin.when is When.ON_DEMAND:
-        lost += islice(_from_project(tree, definition, root, in_plugin), 1)
+        by_path = {
+            each.subject: each for each in list(_from_project(tree, definition, root, in_plugin))[::-1]
+        }
+        lost += sorted(by_path.values())[:_MAX_REPORTED]
     for offset, subject, message, remedy, kind in lost:
         line, effect = text.count("\n", 0, offset) + 1, "The model is given a path that leads nowhere."
         loading.report(kind, definition.path, line, subject, message, effect, remedy)
@@ -146,24 +152,44 @@ def _outside_plugin(tree: Tree, definition: Definition, root: str) -> Iterator[_
 def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool) -> Iterator[_LostPath]:
     """The published files that are run or opened by a path which only works in their author's checkout."""
     text, (folder, name) = definition.text, posixpath.split(definition.found_as)
-    runs = islice(_RUN.finditer(text), _MAX_PATHS) if _SCRIPT_ENDING.search(text) else ()
-    # A repository that is itself a plugin has many files that the user's project may have too.
-    may_open = in_plugin and root and (name != SKILL_FILE or f"{root}/" in text)
-    for found in (*runs, *(islice(_OPENED.finditer(text), _MAX_PATHS) if may_open else ())):
-        path = found[1]
+    # The user's project may well have the files of a repository that is itself a plugin.
+    has_own_folder = in_plugin and bool(root)
+    if not (_SCRIPT_ENDING.search(text) or (has_own_folder and _may_name_own(tree, text, root))):
+        return
+    for found in islice(_USED.finditer(text), _MAX_PATHS):
+        path = found["path"]
         # The model is told where a skill lies, but not a command or a sub-agent.
-        if "/" not in path or (name == SKILL_FILE and tree.is_file(join(folder, path))):
+        if name == SKILL_FILE and tree.is_file(join(folder, path)):
             continue
-        is_from_checkout = bool(root) and is_below(path, root) and tree.is_file(path)
-        is_from_root = tree.is_file(join(root, path)) and "PLUGIN_ROOT" not in text
-        if (is_from_checkout and not _is_fallback(text, found)) or is_from_root:
-            if not _CHANGES_FOLDER.search(text):
-                message = f"{path} is looked for in the user's project, and not where it is installed"
-                variable = "CLAUDE_PLUGIN_ROOT" if in_plugin else "CLAUDE_SKILL_DIR"
-                yield _LostPath(
-                    found.start(1), "project", message, f"Write its path from `${{{variable}}}/`."
-                )
-            return
+        own = tree.resolve(path if root and is_below(path, root) else join(root, path))
+        is_script = own.entry is EntryType.EXECUTABLE or _SCRIPT.fullmatch(path)
+        is_opened = has_own_folder and found["bare"] is None and (name != SKILL_FILE or is_below(path, root))
+        if not own.is_file or not (is_script or is_opened) or _is_fallback(text, found):
+            continue
+        before = text[max(found.start() - _NEAR, 0) : found.end()] if has_own_folder else text
+        if not _CHANGES_FOLDER.search(before) and (
+            root or not re.search(r"PLUGIN_ROOT|(?i:repo\w* root)", text)
+        ):
+            message = f"{path} is looked for in the user's project, and not where it is installed"
+            variable = "CLAUDE_PLUGIN_ROOT" if in_plugin else "CLAUDE_SKILL_DIR"
+            yield _LostPath(found.start("path"), path, message, f"Write its path from `${{{variable}}}/`.")
+
+
+def _may_name_own(tree: Tree, text: str, root: str) -> bool:
+    return f"{root}/" in text or any(f"{child}/" in text for child in tree.children(root))
+
+
+def _through_made_up_root(tree: Tree, definition: Definition, root: str) -> Iterator[_LostPath]:
+    """The model knows what to put in its place only in a skill, whose folder it is told."""
+    text = definition.text
+    if "PLUGIN" not in text or definition.found_as.endswith(SKILL_FILE):
+        return
+    for found in islice(_MADE_UP_ROOT.finditer(text), _MAX_PATHS):
+        is_explained = re.search(rf"(?<![\w${{]){found[1]}\b|CLAUDE_PLUGIN_ROOT", text)
+        if not is_explained and tree.is_file(join(root, found[2])):
+            yield _LostPath(
+                found.start(), found[1], f"nothing sets `${found[1]}`", _ANCHOR, ProblemKind.UNKNOWN_NAME
+            )
 
 
 def _is_fallback(text: str, found: re.Match[str]) -> bool:

@@ -142,6 +142,10 @@ class _Plugin:
                     "Name the folder in the manifest.",
                 )
                 drop(self.loading, ListingKind.SKILL, found.path, why, remedy)
+                if found.path in self.seen:
+                    config, at = next(table for table in self.tables if table.values("skills"))
+                    effect = "The skill loads from the usual folder, but Claude Code reports an error."
+                    config.complain(ProblemKind.IGNORED_SETTING, (*at, "skills"), why, effect, remedy)
             elif not self._add_skill(folder, by_name=True) and not found.fault:
                 children = self.loading.tree.children(found.path)
                 added = [self._add_skill(join(folder, child), by_name=False) for child in children]

@@ -3,6 +3,7 @@
 import contextlib
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -62,25 +63,30 @@ class Names:
         prefix, _, last = name.rpartition(":")
         if name in self.prefixes or name in self._in_files:
             return True
-        if last not in self._in_files or prefix not in self.prefixes:
-            return last in self._in_files
         # With a plugin's prefix, it has to be in that plugin.
-        plugins = {root for context in self._side.contexts for root in context.plugins}
-        own = (each.path for each in self.listings.values() if each.name.startswith(f"{prefix}:"))
-        roots = plugins.intersection(ancestors(next(own, "")))
-        paths = (path for each in (last, f"{last}.md") for path in self._side.tree.named(each))
-        return not roots or any(is_below(path, max(roots)) for path in paths)
+        return any(is_below(path, self._roots.get(prefix, "")) for path in self._in_files.get(last, ()))
 
     @cached_property
-    def _in_files(self) -> set[str]:
-        tree = self._side.tree
-        paths = (
-            path
-            for word in ("skill", "command", "agent", "prompts", "workflows")
-            for path in tree.containing(word)
-        )
-        stems = {found["name"].rpartition("/")[2] for path in paths if (found := _DEFINITION.fullmatch(path))}
-        return stems | {found[1] for each in self.listings.values() if (found := _OWN_NAME.search(each.text))}
+    def _roots(self) -> dict[str, str]:
+        plugins = {root for context in self._side.contexts for root in context.plugins}
+        examples = {
+            each.name.partition(":")[0]: each.path for each in self.listings.values() if ":" in each.name
+        }
+        return {
+            name: max(plugins.intersection(ancestors(path)), default="") for name, path in examples.items()
+        }
+
+    @cached_property
+    def _in_files(self) -> dict[str, list[str]]:
+        """The files that may define each name, by their path or by their own word."""
+        tree, files = self._side.tree, defaultdict(list)
+        for word in ("skill", "command", "agent", "prompts", "workflows"):
+            for found in filter(None, map(_DEFINITION.fullmatch, tree.containing(word))):
+                files[found["name"].rpartition("/")[2]].append(found[0])
+        for listing in self.listings.values():
+            if own := _OWN_NAME.search(listing.text):
+                files[own[1]].append(listing.path)
+        return dict(files)
 
     def lost_to(self, head: "Names") -> set[str]:
         """The names that only one of the two sides has."""

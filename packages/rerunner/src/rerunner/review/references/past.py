@@ -7,7 +7,7 @@ from rerunner.git import Tree
 from rerunner.review.content import readable
 from rerunner.review.references import commands
 from rerunner.review.references.change import destination, named_by_its_end, path_fate
-from rerunner.review.references.claims import is_illustration, line_of
+from rerunner.review.references.claims import is_illustration, is_to_be_made, line_of
 from rerunner.review.references.history import History
 from rerunner.review.references.mentions import COMMANDS, FILES, MentionKind
 from rerunner.review.references.names import Names
@@ -68,8 +68,11 @@ def _may_be_own(names: Names, reference: Reference) -> bool:
 
 
 def _removed_path(tree: Tree, reference: Reference, path: str, commit: str, history: History) -> Fate | None:
-    went, is_sure = _followed(tree, path, commit, history)
     mention, name = reference.mention, reference.mention.name.rstrip("/")
+    is_a_word = mention.kind is MentionKind.PATH and "/" not in name and not mention.declared
+    if is_a_word and reference.referrer.is_published and is_to_be_made(reference.referrer.text, mention):
+        return None
+    went, is_sure = _followed(tree, path, commit, history)
     # Written after a move to `web/src/a.ts`, `src/a.ts` is short for the new path, and not stale.
     may_be_short = mention.kind is MentionKind.PATH and not mention.rule and went.endswith(f"/{name}")
     may_be_imagined = mention.kind is MentionKind.PATH and reference.referrer.teaches

@@ -25,11 +25,13 @@ class Referrer(NamedTuple):
     skill: str | None = None  # the folder of the skill that it belongs to
     rules: tuple[Permission, ...] = ()  # of a settings file: all that its client has
     plugin: str | None = None  # the root of the plugin that it lies in
+    is_installed: bool = False  # its skill was written elsewhere, for any project
 
     @property
     def is_published(self) -> bool:
         """What is outside the clients' own folders is for use in other people's projects."""
-        return self.offered_as is not None and "/." not in f"/{self.path}"
+        is_for_others = self.is_installed or bool(self.plugin) or "/." not in f"/{self.path}"
+        return self.offered_as is not None and is_for_others
 
     @property
     def teaches(self) -> bool:

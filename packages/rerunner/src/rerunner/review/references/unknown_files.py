@@ -83,6 +83,13 @@ def _is_meant_to_be_here(tree: Tree, reference: Reference, others: Sequence[Refe
     is_file = bool(_EXTENSION.search(mention.name))
     if mention.kind is MentionKind.LINK:
         return is_file or (mention.name.startswith("../") and mention.name.endswith("/"))
+    if not is_file and "{CLAUDE_" in mention.root and _OWN_ROOT.search(mention.root):
+        # A folder may be made at run time, so it takes a file of that name nearby.
+        home = reference.referrer.plugin or reference.referrer.skill or ""
+        return any(
+            is_below(each, home) and tree.is_file(each)
+            for each in tree.named(posixpath.basename(mention.name))
+        )
     return is_file and (
         bool(_OWN_ROOT.search(mention.root))
         or _is_the_skills(tree, reference)

@@ -39,8 +39,9 @@ WordsFor = Callable[[str], tuple[str, ...]]
 
 # A tool's hidden files, backups and records of the past.
 _NOTES = re.compile(
-    r"(?i)/\.|/(?:changelog|history|sources)\.md$|[._-](?:backup|bak|old|orig)(?:[._-]\d[\d-]*)?\.md$"
+    r"(?i)/\.|/(?:changelog|generation|history|sources)\.md$|[._-](?:backup|bak|old|orig)(?:[._-]\d[\d-]*)?\.md$"
 )
+_SKILLS_LOCK = "skills-lock.json"  # where `npx skills` lists what it has installed
 _SORTS = dict.fromkeys(FILES, "file") | dict.fromkeys(
     (MentionKind.SLASH, MentionKind.SKILL, MentionKind.SUB_AGENT, MentionKind.WORD), "definition"
 )
@@ -98,6 +99,7 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
     rules = [file for context in side.contexts for file in context.files]
     # A rule that matches nothing at all has a finding of its own.
     scopes = {file.path: file.patterns for file in rules if file.matches}
+    lock = readable(side.tree.read(_SKILLS_LOCK) or b"")
     in_use = {file.path for file in rules if file.when is When.START}
     plugins = {root for context in side.contexts for root in context.plugins}
     for file in sorted(filter(words_for, readers)):
@@ -115,7 +117,10 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
         if skill is not None:
             # A skill's `agents` are the clients that it is written for.
             declared = (each for each in declared if each.kind is not MentionKind.SUB_AGENT)
-        referrer = Referrer(file, text, tuple(readers[file]), offered.get(file), skill, plugin=plugin)
+        is_installed = bool(skill) and f'"{posixpath.basename(skill or "")}":' in lock
+        referrer = Referrer(
+            file, text, tuple(readers[file]), offered.get(file), skill, (), plugin, is_installed
+        )
         yield (
             referrer,
             [*declared, *mentions_in_scope(text, scopes.get(file, ())), *mentions_in(text, words_for(file))],
