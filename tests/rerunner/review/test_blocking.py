@@ -166,6 +166,12 @@ def test_what_only_looks_hidden_or_secret_warns_in_any_folder(repo, folder, text
     assert [each.blocks for each in review_of(repo, {}, {f"{folder}/CLAUDE.md": text}).findings] == [False]
 
 
+@pytest.mark.parametrize(("path", "blocks"), [("./old/deploy", False), ("./old/other", True)])
+def test_a_wrong_path_only_warns_if_its_skill_loads_from_the_usual_folder(repo, path, blocks):
+    after = {MANIFEST: {"name": "p", "skills": [path]}, "p/skills/deploy/SKILL.md": skill("Ships.")}
+    assert [each.blocks for each in review_of(repo, {}, after).findings] == [blocks]
+
+
 def test_a_listed_plugin_is_no_sample(repo):
     market = {"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "p", "source": "./examples/p"}]}
     before = {".claude-plugin/marketplace.json": market, f"examples/{MANIFEST}": {"name": "p"}}

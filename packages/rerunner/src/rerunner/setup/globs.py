@@ -29,6 +29,7 @@ _CLASSES = {
 _PLAIN_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _NOTHING = "(?!)"
 _FOLDERS = "(?:[^/]*+/)*?"
+_LAST_FOLDERS = "(?s:.*/)?"  # greedy, since most patterns are about a path's end
 
 
 def split_commas(text: str) -> list[str]:
@@ -75,10 +76,10 @@ def _character(token: str) -> str:
     return f"(?!/)[{'^' * negated}{members}]" if members else _NOTHING
 
 
-def _separated(runs: list[str], wildcard: str) -> str:
+def _separated(runs: list[str], wildcard: str, last: str) -> str:
     if len(runs) == 1:
         return runs[0]
-    return runs[0] + "".join(f"(?>{wildcard}{run})" for run in runs[1:-1]) + wildcard + runs[-1]
+    return runs[0] + "".join(f"(?>{wildcard}{run})" for run in runs[1:-1]) + last + runs[-1]
 
 
 def _name(pattern: str) -> str:
@@ -88,7 +89,7 @@ def _name(pattern: str) -> str:
             runs.append("")
         else:
             runs[-1] += _character(token)
-    return rf"(?>(?=[^/]){_separated(runs, '[^/]*?')}(?:/|\Z))"
+    return rf"(?>(?=[^/]){_separated(runs, '[^/]*?', '[^/]*')}(?:/|\Z))"
 
 
 def _expression(pattern: str) -> str:
@@ -102,7 +103,7 @@ def _expression(pattern: str) -> str:
             runs.append("")
         else:
             runs[-1] += _name(name)
-    return _separated(runs, _FOLDERS)
+    return _separated(runs, _FOLDERS, _LAST_FOLDERS)
 
 
 def _longest_literal(pattern: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -31,6 +32,8 @@ def scalar(text: str) -> object:
     return text
 
 
+# A text is parsed for its values, and again to tell whether it needed a repair.
+@lru_cache(maxsize=16)
 def parse_yaml(text: str) -> object:
     return _parse(text, [])
 

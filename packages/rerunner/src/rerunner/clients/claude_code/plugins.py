@@ -107,7 +107,18 @@ class _Plugin:
 
     def _path(self, config: SettingsFile, at: KeyPath) -> str | None:
         is_unused = names_unused_folder(self.loading.tree, self.root, config.text(*at))
-        return path_inside(config, at, self.root, _LOST, doubtful=is_unused)
+        is_doubtful = is_unused or ("skills" in at and self._loads_anyway(config.text(*at)))
+        return path_inside(config, at, self.root, _LOST, doubtful=is_doubtful)
+
+    def _picks_skills(self) -> bool:
+        """Entries that share one folder each pick their own skills from it."""
+        return not self.manifest and bool(self.entry and self.entry.text("source") in (".", "./"))
+
+    def _loads_anyway(self, skill: str) -> bool:
+        """Whether the usual folder has a skill that is named by a wrong path."""
+        folders = ("skills", join("skills", posixpath.basename(skill.rstrip("/"))))
+        is_there = any(self.loading.tree.is_file(join(self.root, f"{each}/{SKILL_FILE}")) for each in folders)
+        return is_there and not self._picks_skills()
 
     def _sources(self, key: str) -> list[str]:
         """Where commands or sub-agents are. A manifest's list replaces the usual folder; an entry's adds."""
@@ -121,13 +132,7 @@ class _Plugin:
 
     def _load_skills(self) -> None:
         usual, named = join(self.root, "skills"), list(self._named("skills"))
-        # Entries that share one folder each pick their own skills from it.
-        picks = (
-            not self.manifest
-            and self.entry
-            and self.entry.config.text(*self.entry.at, "source") in (".", "./")
-        )
-        folders = named if picks and named else [usual, *named]
+        folders = named if named and self._picks_skills() else [usual, *named]
         if (
             not named
             and not self.loading.tree.is_folder(usual)
