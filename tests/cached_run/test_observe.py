@@ -164,7 +164,9 @@ def test_a_report_evicts_no_other_check_but_its_writer_runs_again_without_it(rep
     assert [project.is_hit(*lint), project.is_hit(*cover)] == [True, False]
 
 
-@pytest.mark.parametrize("file", ["packages/ui/dist/index.js", "dist/coverage/index.js", "tests/junit.json"])
+@pytest.mark.parametrize(
+    "file", ["packages/ui/dist/index.js", "dist/coverage/index.js", "tests/junit.json", "coverage/a.spec.js"]
+)
 def test_a_rebuilt_package_or_a_new_fixture_is_no_report(reporting, file):
     for content in ("1", "22"):
         reporting.write(file, content)

@@ -11,7 +11,7 @@ from reran_core.recipes import MAKEFILES
 from reran_core.state.records import DEPENDENCIES, Snapshot
 from reran_core.state.roots import ancestors, is_within
 
-# These take only files of their own language or with a test's name, and no report has such files.
+# These take only files of their own language or with a test's name, and those count even among reports.
 _SKIP_REPORTS = {"cargo", "go", "gofmt", "jest", "mypy", "pyright", "pytest", "ruff", "tsc", "vitest"}
 # These don't go down into a folder whose name starts with a dot.
 _SKIP_HIDDEN_FOLDERS = {"cargo", "go", "mypy", "pyright", "pytest", "tsc"}

@@ -31,6 +31,7 @@ _REPORT = re.compile(
 # Build output may have such names too (`dist/coverage/`), so these are reports only at the top of a package.
 _REPORTS_OF_A_PACKAGE = frozenset(b"coverage junit reports test-reports report.xml report.html".split())
 MANIFESTS = b"package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod Gemfile .git".split()
+_COLLECTED = re.compile(rb".+\.(go|pyi?|rs|[cm]?tsx?|(spec|test)\.[cm]?jsx?)")
 _PROSE = re.compile(rb"(?i).+\.(md|markdown|rst|adoc)|(licen[cs]e|notice|authors|copying|changelog)(\.txt)?")
 WORKTREE_FOLDERS = (b"worktrees", b".worktrees")
 
@@ -87,6 +88,11 @@ def is_report(name: bytes, siblings: Container[bytes]) -> bool:
     if name in _REPORTS_OF_A_PACKAGE:
         return any(manifest in siblings for manifest in MANIFESTS)
     return bool(_REPORT.fullmatch(name))
+
+
+def is_collected(name: bytes) -> bool:
+    """Whether a test runner or a type checker would take up this file, even from a report's folder."""
+    return bool(_COLLECTED.fullmatch(name))
 
 
 def is_prose(name: bytes) -> bool:

@@ -200,7 +200,8 @@ class FolderReader:
 
     def add_ignored(self, name: bytes, path: bytes, listing: _Listing) -> None:
         if self.report:
-            self.record(name, path, REPORT)
+            is_code = conventions.is_collected(name) and not self.is_output(path)
+            self.record(name, path, SURROUNDING if is_code else REPORT)
         elif self.mode != DEPENDENCIES and self.is_report(name, path, listing):
             self.record(name, path, REPORT)
             digest = self.entries[name].digest if name in self.entries else b""
