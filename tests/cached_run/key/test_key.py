@@ -229,3 +229,10 @@ def test_fewer_processors_are_another_limit(project):
     project.check()
     line = f"taskset -c {min(os.sched_getaffinity(0))} cached-run explain check"
     assert "a resource limit changed" in project.sh(line).stdout
+
+
+@pytest.mark.parametrize("setting", ["trap '' HUP", "ulimit -n 50", "ulimit -f 100000"])
+def test_an_ignored_signal_or_a_low_limit_makes_another_call(project, setting):
+    project.sh("cached-run run check", check=True)
+    assert "an ignored signal" not in project.sh("cached-run explain check").stdout
+    assert "an ignored signal" in project.sh(f"{setting}; cached-run explain check").stdout

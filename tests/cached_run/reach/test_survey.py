@@ -484,14 +484,25 @@ def test_a_file_that_code_reads_from_a_tools_cache(project, code, file):
 
 def test_a_report_in_a_folder_that_a_test_lists(project):
     project.configure("pytest")
-    project.program("cat tests/fx/*", name="pytest")
+    project.program("ls; cat tests/fx/*", name="pytest")
     project.write(".gitignore", "coverage.xml")
     project.write("tests/test_a.py", 'Path("tests/fx").iterdir()')
     project.write("tests/fx/a", "")
-    assert not sees(project, "coverage.xml", "pytest")
+    assert sees(project, "coverage.xml", "pytest")
+    project.write("coverage.xml", "another")
+    assert project.is_hit("pytest")
+    (project.path / "coverage.xml").unlink()
+    assert not project.is_hit("pytest")
     for text in ("1", "22"):
         project.write("tests/fx/coverage.xml", text)
         assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize(("file", "counts"), [("email/text.py", True), ("site-packages/a.py", False)])
+def test_the_standard_library_of_an_environments_python(project, file, counts):
+    project.write("../venv/pyvenv.cfg", f"home = {project.scratch}/python/bin\n")
+    module = project.write(f"../python/lib/python3.12/{file}", "")
+    assert sees(project, module, env={"VIRTUAL_ENV": f"{project.scratch}/venv"}) == counts
 
 
 def test_the_modules_beside_a_lone_file_above_the_project(project):
@@ -514,7 +525,7 @@ def test_the_rest_of_the_tools_caches_stays_out(project):
     project.write(".mypy_cache/3.11/a.json", "")
     assert not sees(project, ".mypy_cache/3.11/a.json")
     project.write(".pytest_cache/v/cache/nodeids", "")
-    assert project.is_hit()
+    assert [project.is_hit(), project.is_hit()] == [False, True]
 
 
 def test_a_plugin_that_shuffles_once_it_is_installed(project, rates):

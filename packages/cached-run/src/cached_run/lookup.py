@@ -112,11 +112,14 @@ def _changed_report(_: Check, state: State, stored: StoredRun) -> Miss | None:
 
 def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """A report or a worktree that came after the run. The next run shows whether the check looks there."""
-    snapshot = state.snapshot
+    snapshot, exemptions = state.snapshot, stored.conditions.exemptions
+    if stored.conditions.lists_folders:
+        exemptions = exemptions._replace(skips_reports=False)
+        for path in sorted(exemptions.passed_over - {*snapshot.reports, *snapshot.worktrees}):
+            if os.path.dirname(path) not in exemptions.unlisted:
+                name = os.path.relpath(path, state.root)
+                return Miss("unseen", f"removed from a folder that it may list: {name}", name)
     for path in (*snapshot.reports, *snapshot.worktrees):
-        exemptions = stored.conditions.exemptions
-        if stored.epoch is not None and stored.conditions.lists_folders and changes.is_stray(path, snapshot):
-            exemptions = exemptions._replace(skips_reports=False)
         if changes.is_exempt(path, exemptions, snapshot):
             continue
         from reran_core.state.inputs import Inputs  # Few hits come this far.
@@ -172,7 +175,7 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     ):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
-        if is_met or (conditions.lists_folders and changes.is_stray(path, state.snapshot)):
+        if is_met or conditions.lists_folders:
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

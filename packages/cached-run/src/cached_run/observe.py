@@ -17,7 +17,7 @@ from cached_run.key.variables import points_git_elsewhere
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
 from cached_run.reach import cargo, exemptions, processes, stores
-from cached_run.reach.changes import is_exempt, is_stray, source_times
+from cached_run.reach.changes import is_exempt, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
@@ -25,7 +25,7 @@ from cached_run.rewrites import Rewrites
 from cached_run.store.reach import Exemptions
 from cached_run.store.runs import Conditions, tool_cache_stamp
 from reran_core.process import inherited_environment
-from reran_core.state.conventions import is_report
+from reran_core.state.conventions import MANIFESTS, is_report
 from reran_core.state.inputs import Inputs
 from reran_core.state.roots import ancestors, git_folders, is_within
 from reran_core.state.timestamps import path_signature
@@ -204,7 +204,7 @@ class Observer:
             for each in caches
             if runs_code and places.lists_folders and not each.endswith("/__pycache__")
         )
-        strays = (each for each in met if is_stray(each, after.snapshot))
+        strays = (each for each in met if _is_stray(each, after.root))
         places.files |= {path: path_signature(path) for each in strays for path in _all_below(each)}
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         goes_by_times = self.scan.places.asks_times or exemptions.goes_by_times(self.definition)
@@ -223,7 +223,7 @@ class Observer:
             ),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
-            lists_folders=places.lists_folders,
+            lists_folders=runs_code and places.lists_folders,
             named_caches=frozenset(path.partition("/")[0] for path in places.in_caches),
         )
 
@@ -255,6 +255,13 @@ def _watchable(top: str) -> Iterator[str]:
         yield folder
         if "HEAD" in files and "refs" in below:
             below[:] = [name for name in below if name not in _UNWATCHED_IN_GIT]
+
+
+def _is_stray(tool_cache: str, root: str) -> bool:
+    """Whether it lies among other files, and not at the top of a package or of its builds."""
+    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(tool_cache))
+    marks = (*MANIFESTS, b".cargo-lock", b"CACHEDIR.TAG")
+    return folder != root and not any(os.path.exists(f"{folder}/{name.decode()}") for name in marks)
 
 
 def _all_below(top: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ import contextlib
 import fcntl
 import os
 import resource
+import signal
 import stat
 import sys
 from collections.abc import Iterator
@@ -26,7 +27,9 @@ from reran_core.state.records import Scope, Snapshot
 from reran_core.state.snapshots import take_snapshot
 from reran_core.state.timestamps import signature
 
-_LIMITS = (resource.RLIMIT_AS, resource.RLIMIT_CPU, resource.RLIMIT_STACK)
+_LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NPROC", "STACK")
+# node raises this limit for all that it starts, a git hook's check too. No system begins with a lower one.
+_ENOUGH_OPEN_FILES = 256
 
 
 class Key(NamedTuple):
@@ -35,7 +38,7 @@ class Key(NamedTuple):
     cwd: tuple[str, str]
     """The real path, and the one that the shell shows."""
     user: tuple[int, ...]
-    """User id, umask, the number of processors, and resource limits."""
+    """User id, umask, the number of processors, ignored signals and resource limits."""
     config: str
     descriptors: tuple[tuple[int, int], ...]
     """Each file that the command inherits for reading, as with `3<file`, with its stat signature."""
@@ -71,14 +74,11 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
     require_coverage(check, snapshot)
     environment = read_environment(check, scope.root)
     shown = environment.values.get("PWD", "")
-    umask = os.umask(0o077)
-    os.umask(umask)
-    processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
     key = Key(
         version=__version__,
         argv=check.command.argv,
         cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
-        user=(os.geteuid(), umask, processors, *(resource.getrlimit(limit)[0] for limit in _LIMITS)),
+        user=_process_settings(),
         config=fingerprint(check.config),
         descriptors=tuple(_inherited_files()),
         variables=environment.hashed,
@@ -87,6 +87,16 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
         source=snapshot.source,
     )
     return State(key, snapshot, environment, packages)
+
+
+def _process_settings() -> tuple[int, ...]:
+    umask = os.umask(0o077)
+    os.umask(umask)
+    processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
+    ignored = (signal.getsignal(each) is signal.SIG_IGN for each in (signal.SIGHUP, signal.SIGINT))
+    limits = (resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[0] for name in _LIMITS)
+    open_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], _ENOUGH_OPEN_FILES)
+    return (os.geteuid(), umask, processors, *ignored, *limits, open_files)
 
 
 def _inherited_files() -> Iterator[tuple[int, int]]:

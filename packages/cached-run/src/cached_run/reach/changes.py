@@ -10,7 +10,6 @@ from typing import NamedTuple
 from cached_run.reach import processes
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, SettingsSearch, StoredReach
-from reran_core.state.conventions import MANIFESTS
 from reran_core.state.records import Scope, Snapshot
 from reran_core.state.roots import ancestors
 from reran_core.state.snapshots import stale_folders
@@ -103,16 +102,6 @@ def changed_lock(reach: StoredReach) -> str | None:
         return None
     held = set(processes.locked_among(reach.locks, processes.locked_inodes()))
     return next((file for file, was_held in reach.locks.items() if was_held != (file in held)), None)
-
-
-def is_stray(path: str, snapshot: Snapshot) -> bool:
-    """Whether a cache or a report lies among other files, not at the top of a package or of its builds."""
-    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(path))
-    marks = (*MANIFESTS, b".cargo-lock", b"CACHEDIR.TAG")
-    is_top = folder == snapshot.scope.root or any(
-        os.path.exists(f"{folder}/{name.decode()}") for name in marks
-    )
-    return not is_top or path.endswith("/__pycache__")
 
 
 def hash_variable(name: str, env: Mapping[str, str], cache: CacheFolder) -> str:

@@ -1,6 +1,7 @@
 """Making the record of what a run could reach, and making sure that none of it changed under the run."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ _SECONDS_FOR_AN_ENTRY = 3e-6
 _UNNOTICED_S = 0.075
 # On a slow disk the scan may outlast the check by this much before it is given up.
 _LONGEST_WAIT_S = 10
+# Its packages count by themselves where they are in use, and no check imports the rest.
+_BESIDE_PYTHONS_LIBRARY = re.compile(rb"/lib/python3\.\w+/(\w+-packages|config-[^/]+|idlelib|test)$")
 
 
 class TreeScan:
@@ -63,6 +66,8 @@ class TreeScan:
             is_projects = (folder + "/").startswith(self.places.root + "/")
             return not (is_projects or self.places.is_excluded(folder) or self.places.is_shared(folder))
         parent, _, name = path.rpartition(b"/")
+        if parent == top and _BESIDE_PYTHONS_LIBRARY.search(path):
+            return False
         # The snapshot has the packages that are generated from the project's source, as the run left them.
         return not (
             parent.endswith(b"/node_modules") and conventions.is_generated_package(b"node_modules", name)

@@ -236,8 +236,10 @@ class Tools:
         """A Python's packages. `base` is where its program really lies."""
         settings = "".join(map(read_small_text, self.places.expand(prefix, "pyvenv.cfg")))
         folders = self.package_folders(prefix)
-        if shares := re.search(r"(?is)include-system-site-packages *= *true", settings):
-            base = os.path.dirname("".join(re.findall(r"(?m)^home *= *(.*)", settings))) or base
+        shares = re.search(r"(?is)include-system-site-packages *= *true", settings)
+        base = os.path.dirname("".join(re.findall(r"(?m)^home *= *(.*)", settings))) or base
+        # People edit the standard library too, to find a fault.
+        self.places.installed.update(self.places.expand(base, "lib/python3.*") if base else ())
         if base and (shares or not settings):
             folders += (*self.package_folders(base), *self.users_packages())
             if base == "/usr":

@@ -61,7 +61,7 @@ class Conditions(NamedTuple):
     times: str
     """The times of the source files. Empty for a check that doesn't go by them."""
     lists_folders: bool
-    """It runs code that lists folders, and so may meet a tool's cache that lies among other files."""
+    """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
     named_caches: frozenset[str]
     """The names of the tools' caches that its code reads from."""
 
