@@ -227,3 +227,11 @@ def test_pytest_is_known_by_its_tests_alone(repo, file):
     assert listed(repo) == []
     repo.write(file, "def test_dozen(): ...\n")
     assert listed(repo) == tools("pytest")
+
+
+def test_a_benchmark_is_no_check(project):
+    project.write(
+        "package.json", json.dumps({"scripts": {"speed": "vitest bench --run", "test": "vitest run"}})
+    )
+    patterns = [each.items[0] for each in propose(str(project.path)) if not each.objection]
+    assert patterns == ["npm run test **"]

@@ -248,7 +248,8 @@ def _objections_to(step: ShellStep, is_own_runner: bool) -> Iterator[str]:
         yield "it runs shell code that is too involved to follow"
     if step.program.startswith(("docker", "podman")) or "docker" in step.argv:
         yield f"it runs {program}, which starts or stops containers"
-    if run and run.mode not in (None, Mode.FRESH):
+    # A script may always ask its tool for a fresh run, but timings and fuzzing are new each time.
+    if run and run.mode and (run.mode is not Mode.FRESH or re.search("bench|fuzz", run.reason)):
         yield run.reason
     if not is_tool(step) and (not is_own_runner or re.search(_ACTION_WORDS, words)):
         yield f"it runs {program}, which is not known to be a check"

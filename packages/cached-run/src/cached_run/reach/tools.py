@@ -78,7 +78,6 @@ _PERLS_MODULES = (
     "../local/lib/*-gnu/perl",
     "../../Library/Perl",
 )
-_PACKAGE_MANAGERS = ("corepack", "npm", "pnpm", "yarn")
 _COMPILERS = frozenset(["c++", "cc", "clang", "clang++", "g++", "gcc"])
 # Compilers look here unasked, and no package manager has a record of what `make install` puts here.
 _LOCAL_PREFIX = "/usr/local"
@@ -181,8 +180,7 @@ class Tools:
             found = (places.expand(os.path.dirname(real), each) for each in _PERLS_MODULES)
             places.installed.update(folder for folders in found for folder in folders)
         elif package := re.match(r".*?/node_modules/(?:(?:@[^/]+/)?[^./][^/]*)?", real):
-            if os.path.basename(package[0]) not in _PACKAGE_MANAGERS:
-                places.add(package[0], Certainty.SURE)
+            places.add(package[0], Certainty.SURE)
         elif CODE.fullmatch(real) or is_within(real, places.root):
             places.add(real, Certainty.LIKELY)
         if interpreter := _interpreter(real):
