@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rerunner.setup.records import ProblemKind
-from tests.live.loaders.comparison import Case, hook, markers, predict, skill
+from tests.live.loaders.comparison import Case, compare, hook, markers, predict, skill
 from tests.support.clients import Edit, Grep, Read, Shell, Tool, Write
 
 pytestmark = pytest.mark.live
@@ -293,3 +293,18 @@ def test_what_restricts_an_agent_of_copilot(copilot, repo, front):
     request = copilot.run(args=["--agent", "a"]).turns[0]
     has_bash = any(tool["function"]["name"] == "bash" for tool in request.body["tools"])
     assert has_bash == bool(context.problems) == (context.listings[0].tools is None) == ("allowed" in front)
+
+
+@pytest.mark.parametrize(("name", "folder"), [("claude", ".claude"), ("codex", ".agents")])
+def test_an_emoji_that_is_escaped_as_in_json(request, repo, name, folder):
+    client = request.getfixturevalue(name)
+    pair = '"\\ud83e\\udd9e"'
+    fronts = {"MK_pair": pair, "MK_table": f'x\nmetadata: {{"emoji": {pair}}}', "MK_plain": "x"}
+    files = {
+        f"{folder}/skills/{key}/SKILL.md": skill("", f"name: {key}\ndescription: {front}\n")
+        for key, front in fronts.items()
+    }
+    client.trust_project()
+    context, run = compare(client, repo, name.replace("claude", "claude-code"), Case(files))
+    assert {each.name for each in context.listings} == ({*fronts} if name == "claude" else {"MK_plain"})
+    assert ("MK_pair: \U0001f99e" in run.turns[0].text) == (name == "claude")

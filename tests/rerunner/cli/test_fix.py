@@ -141,11 +141,11 @@ def test_a_remedy_that_is_declined_does_not_hold_back_the_others(repo):
 
 def test_a_remedy_that_would_bring_a_finding_is_left_and_the_rest_of_its_file_is_mended(repo):
     command = "p/commands/go.md"
-    text = "Run `uv run python p/old/a.py`.\nSee `p/old/b.md`.\n"
+    text = "Run `uv run python old/a.py`.\nSee `old/b.md`.\n"
     files = {"p/.claude-plugin/plugin.json": {"name": "p"}, "p/old/a.py": CODE, "p/old/b.md": "Words.\n"}
     build(repo, files | {command: text})
     repo.commit()
     repo.git("mv", "p/old", "p/new")
     repo.commit()
     assert "it would bring a `fragile-path` finding" in rerunner(repo, "fix")
-    assert read(repo, command) == "Run `uv run python p/old/a.py`.\nSee `p/new/b.md`.\n"
+    assert read(repo, command) == "Run `uv run python old/a.py`.\nSee `new/b.md`.\n"

@@ -98,11 +98,22 @@ def test_a_change_that_breaks_a_plugin_blocks(repo, change, expected):
     assert [f"{each.id} {each.file}" for each in findings if each.blocks] == [expected]
 
 
+RUN_BUILT = 'node "${CLAUDE_PLUGIN_ROOT}/dist/built.js"'
+BUILT = {HOOKS: hooks(RUN_BUILT), ".gitignore": "dist\n"}
+
+
+def test_an_ignored_build_that_an_installed_plugin_lacks_warns(repo):
+    [finding] = findings_in(repo, PLUGIN | BUILT)
+    assert (finding.id, finding.file, finding.blocks) == ("missing-file", HOOKS, False)
+    assert "installed from git with no build" in finding.message
+
+
 @pytest.mark.parametrize(
     "change",
     [
         {HOOKS: hooks('"$CLAUDE_PROJECT_DIR/theirs.sh" && sh scripts/theirs.sh')},
-        {HOOKS: hooks('node "${CLAUDE_PLUGIN_ROOT}/dist/built.js"'), ".gitignore": "dist\n"},
+        BUILT | {MARKETPLACE: marketplace({"name": "lint", "source": {"source": "npm", "package": "lint"}})},
+        BUILT | {HOOKS: hooks(f"npm run build && {RUN_BUILT}", "SessionStart", "startup")},
         {MARKETPLACE: marketplace(LINT, {"name": "far", "source": {"source": "github", "repo": "a/b"}})},
         {"tests/fixtures/bad/.claude-plugin/plugin.json": "{", "tests/bad/SKILL.md": "x"},
         {"docs/ja/skills/deploy/SKILL.md": "A translation."},

@@ -268,3 +268,18 @@ def test_codex_is_not_started_in_a_skills_folder(repo):
     before = {".codex/config.toml": "", "skills/deploy/SKILL.md": skill("Ships.")}
     review = review_of(repo, before, dict.fromkeys(("skills/deploy/AGENTS.md", "ui/AGENTS.md"), "x" * 40_000))
     assert [each.file for each in review.findings if each.id == "over-limit"] == ["ui/AGENTS.md"]
+
+
+@pytest.mark.parametrize(
+    ("text", "reader", "blocks"),
+    [
+        ("---\nname: sorter\n---\nSteps.\n", "Follow `.claude/agents/a.md`.", False),
+        ("---\nname: sorter\n---\nSteps.\n", "Go.", True),
+        ("---\ndescription: Sorts.\n---\nSteps.\n", "Follow `.claude/agents/a.md`.", True),
+    ],
+)
+def test_a_document_among_sub_agents_that_is_read_by_its_path_only_warns(repo, text, reader, blocks):
+    before = {"p/.claude-plugin/plugin.json": {"name": "p"}, "p/agents/a.md": text}
+    after = {"p/agents/a.md": None, ".claude/agents/a.md": text, ".claude/commands/go.md": reader}
+    findings = review_of(repo, before, after).findings
+    assert [each.blocks for each in findings if each.id == "dropped-definition"] == [blocks]

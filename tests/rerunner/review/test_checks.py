@@ -10,6 +10,7 @@ import pytest
 from reran_core.secrets import find_secrets, mask
 from rerunner.review.findings import CHECKS, PROBE_CHECKS
 from rerunner.setup.records import ProblemKind
+from rerunner.setup.yaml_values import parse_yaml
 from tests.support.setups import Link, findings_in, hooks, made_up_key, rule, run_rerunner, skill
 
 SETTINGS = ".claude/settings.json"
@@ -398,3 +399,18 @@ def test_only_a_sure_loss_blocks(repo, files, blocks):
 )
 def test_a_manuals_value_and_a_badges_token_are_no_finding(repo, files):
     assert findings_in(repo, {SKILL: skill("Ships.")} | files) == ()
+
+
+def test_an_emoji_that_is_escaped_as_in_json_is_valid_frontmatter(repo):
+    text = skill("x", 'metadata: {"emoji": "\\ud83e\\udd9e"}\n')
+    assert not findings_in(repo, {"skills/deploy/SKILL.md": text})
+    assert parse_yaml("- \"\\ud83e\\udd9e\"\n- '\\ud83e\\udd9e'") == ["\U0001f99e", "\\ud83e\\udd9e"]
+
+
+@pytest.mark.parametrize(
+    ("more", "found"),
+    [("version: 1.7.1\n  you ship.\n", ["run-on"]), ("  you ship.\nversion: 1.7.1\n  # Raise it.\n", [])],
+)
+def test_a_description_that_runs_on_below_another_key_warns(repo, more, found):
+    findings = findings_in(repo, {".claude/skills/deploy/SKILL.md": skill("Use when", more)})
+    assert [each.subject for each in findings] == found

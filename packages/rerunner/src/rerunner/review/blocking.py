@@ -33,7 +33,11 @@ def compare_findings(
         is_dropped = finding.id == ProblemKind.DROPPED_DEFINITION
         is_in_use = is_dropped and not (is_sample(finding.file) or is_shelved(finding.file))
         losers = _no_longer_offer(finding, base, head) if is_in_use else []
-        if losers and not was_in_refused_plugin(finding.file, fixed, base):
+        if (
+            losers
+            and not _is_a_document(finding.file, base, head)
+            and not was_in_refused_plugin(finding.file, fixed, base)
+        ):
             effect = f"{finding.effect} Before this change, {' and '.join(losers)} did."
             finding = finding._replace(weight=Severity.ERROR, effect=effect)
         elif earlier and finding.id == ProblemKind.OVER_LIMIT and earlier.lost_bytes < finding.lost_bytes:
@@ -119,6 +123,16 @@ def _no_longer_offer(finding: Finding, base: LoadedSide, head: LoadedSide) -> li
             for listing in old.listings
         )
     ]
+
+
+def _is_a_document(path: str, base: LoadedSide, head: LoadedSide) -> bool:
+    """Whether the set-up reads a file by its path, and the file never described itself to a model."""
+    if not path.endswith(".md") or any(
+        b"\ndescription:" in (side.tree.read(path) or b"") for side in (base, head)
+    ):
+        return False
+    readers = {each for context in head.contexts for each in context.texts} - {path}
+    return any(path.encode(errors="replace") in head.tree.stored(each)[0] for each in readers)
 
 
 def widenings(changes: Sequence[SetupChange]) -> Iterator[Finding]:

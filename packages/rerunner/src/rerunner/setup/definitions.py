@@ -25,6 +25,7 @@ _MEANT_BLOCK = re.compile(
 )
 # A comment that is meant as one has a space after its mark.
 _HASH_IN_DESCRIPTION = re.compile(r"(?m)^description: ([^\n]{1,2000}?) #\S")
+_RUNS_ON = re.compile(r"(?m)^(?!description)([\w-]++): (?:true|false|\d[\d.]*+)[ \r]*+\n ++\w")
 
 
 class _FrontmatterDocument(Document):
@@ -94,6 +95,7 @@ def read_definition(loading: Loading, name: str, path: str) -> Definition:
     check_block_end(loading, path, front)
     _check_comment(loading, path, front)
     _check_repeated_key(loading, path, front)
+    _check_run_on(loading, path, front)
     return Definition(name, path, text, front)
 
 
@@ -103,6 +105,16 @@ def _check_comment(loading: Loading, path: str, front: Frontmatter) -> None:
         message, line = "a `#` starts a comment in the description", front.line_of("description")
         effect, remedy = "The model gets only the words before it.", "Put the value in quotes."
         loading.report(ProblemKind.FRONTMATTER, path, line, "comment", message, effect, remedy)
+
+
+def _check_run_on(loading: Loading, path: str, front: Frontmatter) -> None:
+    """A key that is put into the middle of a wrapped text takes the rest of it for its own value."""
+    found = _RUNS_ON.search(front.source or "")
+    if found and " " in front.text(found[1]):
+        message = f"the indented text below {quoted([found[1]])} is read as a part of its value"
+        effect = "That value is spoilt, and the key that the text belongs to goes without it."
+        remedy, line = "Move the text up to its own key, such as `description`.", front.line_of(found[1])
+        loading.report(ProblemKind.FRONTMATTER, path, line, "run-on", message, effect, remedy)
 
 
 def _check_repeated_key(loading: Loading, path: str, front: Frontmatter) -> None:

@@ -20,6 +20,7 @@ class Dialect(NamedTuple):
     reads_lines: bool = False  # invalid YAML is read as plain `key: value` lines
     closes_mid_line: bool = False  # any `---` ends the block
     skips_byte_order_mark: bool = True
+    joins_pairs: bool = True  # two escapes that JSON writes for an emoji are read as that character
 
 
 class Frontmatter(NamedTuple):
@@ -93,8 +94,8 @@ def fields_by_line(source: str) -> dict[str, object]:
     return fields
 
 
-def _mapping(source: str) -> dict[str, object]:
-    value = parse_yaml(source)
+def _mapping(source: str, dialect: Dialect) -> dict[str, object]:
+    value = parse_yaml(source, dialect.joins_pairs)
     if value is not None and not isinstance(value, dict):
         raise YamlError("it is not a list of `key: value` lines", 1)
     return value or {}
@@ -103,7 +104,7 @@ def _mapping(source: str) -> dict[str, object]:
 @lru_cache(maxsize=4096)
 def _parse(source: str, dialect: Dialect) -> tuple[dict[str, object], YamlError | None]:
     try:
-        return _mapping(source), None
+        return _mapping(source, dialect), None
     except YamlError as error:
         if error.past_limit:
             return {}, error
@@ -114,7 +115,7 @@ def _parse(source: str, dialect: Dialect) -> tuple[dict[str, object], YamlError 
         return {}, first_error
     repaired = dialect.repair(source.replace("\r\n", "\n"))
     try:
-        return _mapping(repaired), None
+        return _mapping(repaired, dialect), None
     except YamlError as error:
         # After a repair that adds lines, only the first error has a true place.
         moved = repaired.count("\n") != source.count("\n") and not error.past_limit

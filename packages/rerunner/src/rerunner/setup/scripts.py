@@ -16,7 +16,7 @@ from reran_core.shell.names import SHELLS
 from reran_core.shell.programs import PACKAGE_MANAGERS, without_version
 from reran_core.shell.syntax import Word
 from reran_core.shell.wrappers import WRAPPERS
-from rerunner.git import EntryType, Tree, is_below, join
+from rerunner.git import EntryType, PathFault, Tree, is_below, join
 from rerunner.setup.fixes import moved_to, new_value
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Agent, Fix, LoadedHook, McpServer, Package, ProblemKind
@@ -43,6 +43,8 @@ _SHELL_OPTION = re.compile(r"-[euxvl]+|-[euxvl]*o|pipefail|errexit|nounset|xtrac
 _SCRIPT_NAME = re.compile(r".+\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1)")
 _NEEDS_INTERPRETER = re.compile(r"\.(?:py|[cm]?[jt]s|rb|pl)$")
 _BUILT = re.compile(r"(?:^|/)(?:build|dist|out|target|vendor)/")
+_BUILDS = re.compile(r"(?i)\b(?:build|install|tsc|make|download|curl)\b(?!/)")
+_AT_START = ("SessionStart", "Setup")
 # `env -S` and perl take a carriage return for a space.
 _CRLF_SHEBANG = re.compile(rb"#!(?![^\n]*(?:env -S|perl -))[^\n]*\r\n")
 _CRLF_COMMAND = re.compile(rb"(?m)^(?![ \t]*#)[^\n]*\r$")
@@ -212,6 +214,23 @@ def _check(loading: Loading, use: Use, user: LoadedHook | McpServer, title: str,
             doubtful=_may_be_built(loading, name),
             fix=fix,
         )
+    elif found.fault is PathFault.MISSING and not use.optional and _is_never_built(loading, user, name):
+        message = f"{name} is not committed, and a plugin is installed from git with no build"
+        remedy, subject = "Commit it, or run a script that builds it first.", f"{title} {name}"
+        loading.report(ProblemKind.MISSING_FILE, path, line, subject, message, effect, remedy, doubtful=True)
+
+
+def _is_never_built(loading: Loading, user: LoadedHook | McpServer, name: str) -> bool:
+    """Whether the marketplace hands a plugin out as it lies in git, and no hook of it makes the file."""
+    package = user.package
+    if not package or not _BUILT.search(name.removeprefix(package.root)) or "node_modules/" in name:
+        return False
+    marketplace = (loading.tree.read(".claude-plugin/marketplace.json") or b"").decode(errors="replace")
+    if not re.search(rf'"source"\s*:\s*"\./{re.escape(package.root)}/?"', marketplace):
+        return False
+    first = [each for each in loading.hooks if each.package == package and each.event in _AT_START]
+    scripts = (loading.text(path) for hook in first for path in scripts_run_by(loading, hook))
+    return not any(map(_BUILDS.search, (*(hook.command for hook in first), *scripts)))
 
 
 def _may_be_built(loading: Loading, name: str) -> bool:

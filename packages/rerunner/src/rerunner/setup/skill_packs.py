@@ -109,7 +109,8 @@ def _departures(skill: Definition) -> Iterator[tuple[str, str, str]]:
             "its name is not valid",
             f"Use at most {MAX_NAME} small letters, digits and single hyphens.",
         )
-    elif skill.folder_name and name != skill.folder_name:
+    # A link to the file may lie in a folder of another name.
+    elif skill.folder_name and name not in (skill.folder_name, *skill.path.split("/")[-2:-1]):
         yield (
             "name",
             f"its name `{name}` is not that of its folder",

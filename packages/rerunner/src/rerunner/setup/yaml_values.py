@@ -13,6 +13,7 @@ MAX_VALUES = 10_000  # with every alias written out
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _KEY = re.compile(r"(?m)^ *+[\w-]++:")
+_ESCAPED_PAIR = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]")  # how JSON writes an emoji
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]{1,3})?")
 
 
@@ -34,8 +35,8 @@ def scalar(text: str) -> object:
 
 # A text is parsed for its values, and again to tell whether it needed a repair.
 @lru_cache(maxsize=16)
-def parse_yaml(text: str) -> object:
-    return _parse(text, [])
+def parse_yaml(text: str, joins_pairs: bool = True) -> object:
+    return _parse(text, [], joins_pairs)
 
 
 def repeated_key(text: str) -> str:
@@ -50,15 +51,22 @@ def repeated_key(text: str) -> str:
     return "".join(repeated[:1])
 
 
-def _parse(text: str, repeated: list[str]) -> object:
+def _parse(text: str, repeated: list[str], joins_pairs: bool = True) -> object:
     if len(text) > MAX_CHARACTERS:
         raise YamlError(f"it is longer than {MAX_CHARACTERS:,} characters", 1, past_limit=True)
+    # libyaml refuses such a pair, and PyYAML's slower parser gives its two halves.
+    has_pair = joins_pairs and _ESCAPED_PAIR.search(text)
+    loader = yaml.BaseLoader if has_pair else getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        return _Builder(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), repeated).document()
+        return _Builder(yaml.parse(text, loader), repeated).document()
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
         raise YamlError(problem, mark.line + 1 if mark else 1) from None
+
+
+def _with_pairs_joined(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class _Builder:
@@ -84,7 +92,7 @@ class _Builder:
         before, deepest, self.deepest = self.count, self.deepest, depth
         self.charge(1 + len(getattr(event, "value", "")) // 100, depth, line)
         if kind == "ScalarEvent":
-            value = event.value if event.style else scalar(event.value)
+            value = _with_pairs_joined(event.value) if event.style else scalar(event.value)
         else:
             items = []
             while not type(inner := next(self.events)).__name__.endswith("EndEvent"):

@@ -11,6 +11,7 @@ from rerunner.clients.claude_code.own_files import line_before
 from rerunner.clients.claude_code.schema import BUILT_IN_AGENTS
 from rerunner.git import EntryType, join
 from rerunner.setup.definitions import USER_CALLS, Definition, DefinitionOrigin
+from rerunner.setup.frontmatter import split_block
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Fix, Listing, ListingKind, ProblemKind
 from rerunner.setup.scripts import scripts_run_by
@@ -48,7 +49,9 @@ def check_called_agents(loading: Loading) -> None:
         text, own = caller.text, caller.name.partition(":")[0]
         if ":" not in caller.name or ("subagent_type" not in text and "Task " not in text):
             continue
-        for found in islice(_CALLED_AGENT.finditer(text), _MAX_PATHS):
+        # In the frontmatter, `Task(subagent_type:a)` is a rule and no call.
+        body = (split_block(text) or ("", text))[1]
+        for found in islice(_CALLED_AGENT.finditer(text, len(text) - len(body)), _MAX_PATHS):
             name = found[1] or found[2]
             meant = min(in_plugins.get(name, ()), key=lambda full: not full.startswith(f"{own}:"), default="")
             if meant and meant not in _line_around(text, found):

@@ -26,6 +26,8 @@ _MISPLACED = {
 
 def _quote_value(pair: re.Match[str]) -> str:
     key, value = pair[1], pair[2].strip()
+    if key == "metadata":
+        return pair[0]  # it has to stay a table
     has_colon = re.search(r":\s", value) and not value.startswith(("'", '"', "|", ">"))
     if has_colon or (value.startswith(("[", "{", "@", "`")) and not is_yaml(value)):
         return f"{key}: {json.dumps(value, ensure_ascii=False)}"
@@ -35,7 +37,7 @@ def _quote_value(pair: re.Match[str]) -> str:
 CLIENT = ClientSupport(
     load=load,
     driver=Codex,
-    frontmatter=Dialect(partial(PAIR.sub, _quote_value), skips_byte_order_mark=False),
+    frontmatter=Dialect(partial(PAIR.sub, _quote_value), skips_byte_order_mark=False, joins_pairs=False),
     drift=Drift("when Codex is started in a subfolder", '"$(git rev-parse --show-toplevel)"'),
     misplaced=_MISPLACED,
     other_signs=(".codexignore",),

@@ -165,7 +165,8 @@ def destination(path: str, renames: dict[str, str]) -> tuple[str, bool]:
 def path_fate(tree: Tree, reference: Reference, fate: Fate) -> Fate | None:
     """The fate of a removed path, unless the mention may still lead somewhere."""
     mention = reference.mention
-    name = mention.name.rstrip("/")
+    # `./.mcp.json` is how a text speaks of a tool's file in whichever project.
+    name = re.sub(r"^\./(?=\.\w[^/]*$)", "", mention.name).rstrip("/")
     # A name alone, or the end of a path, still leads to any file that has it. A rule's is anchored.
     is_loose = mention.kind is MentionKind.PATH and not (mention.rule and "/" in mention.rule)
     if is_loose and {*tree.named(name)} - {fate.went if "/" in name else None}:

@@ -41,7 +41,8 @@ _NAMING = re.compile(r"(?i)\b(?:like|such as|e\.g|example|naming|named|conventio
 _ANYWHERE = re.compile(rf"(?i)(?<!\w)(?:{_HISTORY})(?!\w)")
 _TITLE = re.compile(
     r"(?i)\b(?:history|change ?log|(?:recent|breaking) changes|deprecated|removed|deleted|legacy"
-    r"|obsolete|never|don'ts?|do not|avoid|forbidden|banned|no longer)\b"
+    r"|obsolete|never|don'ts?|do not|avoid|forbidden|banned|no longer"
+    r"|prohibited|disallowed|auto-block|violations)\b"
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;][*_]* ")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
@@ -81,6 +82,8 @@ _POINTER = re.compile(
     r"(?i)\b(?:see|read|consult|refer to)\b(?: the docs)?:? (?:(?:x|\S+\.md),? (?:and |or )?)*$"
 )
 _OFFERING = re.compile(r"(?i)skill|agent|command")
+_ROSTER = re.compile(r"(?i)\b(?:skills|(?:sub)?agents)\W*$")
+_DESTINATIONS = re.compile(r"(?i)\b(?:storage|outputs?)\b")  # a folder there is made when it is needed
 
 
 def claims(text: str, mentions: Sequence[Mention]) -> Iterator[Mention]:
@@ -171,6 +174,11 @@ def _is_claim(text: str, mention: Mention) -> bool:
     if mention.kind is MentionKind.SLASH and _ROUTE.search(f"{before[-30:]} {after[:15]}"):
         return False
     if mention.kind is MentionKind.WORD and not _OFFERING.search(f"{heading} {lead} {before} {after}"):
+        return False
+    is_in_bold = mention.kind is MentionKind.WORD and lines[mention.line].startswith("*", mention.end)
+    if is_in_bold and not _ROSTER.search(lead or heading):
+        return False
+    if mention.name.endswith("/") and _DESTINATIONS.search(heading):
         return False
     if (
         _BEFORE.search(_DEMAND.sub("", _EARLIER_IN_A_LIST.sub("", before)))

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 MAX_MENTIONS = 5000  # in one file
 PROGRAMS = ("npm ", "yarn ", "bun ", "make ")
-_NAME_SIGNS = ("/", "`", "kill", "gent", "Task(", "mcp__")
+_NAME_SIGNS = ("/", "`", "kill", "gent", "Task(", "mcp__", "- **")
 EVERY_LINE = ("]", ".md", *_NAME_SIGNS, *PROGRAMS)  # no mention is without one of these
 _MAX_LINE = 5000  # characters; a longer line is data
 
@@ -23,7 +23,7 @@ class MentionKind(StrEnum):
     SLASH = "command"
     SKILL = "skill"
     SUB_AGENT = "sub-agent"
-    WORD = "name"  # in backticks, with nothing that says of what
+    WORD = "name"  # in backticks or heading a list's item, with nothing that says of what
     SERVER = "MCP server"
     VARIABLE = "variable"
 
@@ -70,7 +70,7 @@ _BY_NAME = re.compile(
     rf"|(?:\bsubagent_type[\"'`]?\s*[:=]\s*[\"'`]?|(?<!\w)@agent-)(?P<SUB_AGENT>{_NAME})(?![<{{\[$])"
     rf"|\b(?P<tool>Skill|Agent|Task)\((?:skill[:=] ?)?[\"']?(?P<called>{_NAME})(?=[\"')]|:?\*| \*)"
     rf"|(?:\b[Tt]he |(?<=[`*]))(?P<named>{_NAME})[`*]* (?P<noun>skill|(?:sub-?)?agent)\b"
-    rf"|`[@$]?(?P<WORD>(?=[a-z\d]+[-:]){_NAME})(?=`)"
+    rf"|(?:`[@$]?(?=[a-z\d]+[-:][\w:-]*+`)|(?<=- \*\*)(?=[a-z][a-z\d-]*+\*\*))(?P<WORD>{_NAME})(?=[`*])"
 )
 
 

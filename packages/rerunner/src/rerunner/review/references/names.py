@@ -109,6 +109,8 @@ class Names:
             is_alike = new.description == listing.description != ""
             if new.path == moved.get(listing.path, listing.path) or is_alike:
                 return Fate("this change", went=_called_like(mention.name, listing.name, new.name))
+        if mention.kind is MentionKind.WORD and head.may_have(mention.name):
+            return None
         # A file that stays and no longer loads has a finding of its own.
         return None if head._side.tree.is_file(listing.path) else Fate("this change")
 

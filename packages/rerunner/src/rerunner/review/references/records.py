@@ -34,6 +34,12 @@ class Referrer(NamedTuple):
         return self.offered_as is not None and is_for_others
 
     @property
+    def shipped_in(self) -> str:
+        """The folder that its users get when they install it. Empty if they have the whole repository."""
+        folder = self.skill if self.plugin is None else self.plugin
+        return (folder or "") if self.is_published else ""
+
+    @property
     def teaches(self) -> bool:
         """A skill about writing skills is full of the names of imagined ones."""
         return bool(self.skill and _TEACHES.search(posixpath.basename(self.skill)))

@@ -14,14 +14,15 @@ from rerunner.review.references.mentions import COMMANDS, EVERY_LINE, FILES, Men
 from rerunner.review.references.names import Names
 from rerunner.review.references.records import Fate, Reference, Referrer
 from rerunner.review.references.spelling import near_spelling
-from rerunner.review.references.unknown_files import file_fate, glob_fate
+from rerunner.review.references.unknown_files import file_fate, glob_fate, has_namesake
 from rerunner.review.samples import is_sample
 from rerunner.setup.definitions import SKILL_FILE
 from rerunner.setup.records import ListingKind
 
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xyz|x{3,}|my|your|some|example|sample|placeholder|(?:file)?name|slug)(?![a-z]))"
-    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[a-z_-][NX]\b|/thing\.|path/to|\.\.\.|[\[\]]|[-_]$"
+    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[a-z_-][NX]\b"
+    r"|/(?:thing|file)\.|path/to|\.\.\.|[\[\]]|[-_]$"
 )
 _CALLS = re.compile(r"""(?:subagent_type["'`]?\s*[:=]\s*["'`]?|\b(?:[Rr]un|[Ii]nvoke) `/)$""")
 _NEEDS_OTHERS = re.compile(r"(?i)plugin install|\b(?:if|when) (?:\S+ ){0,3}(?:installed|available)\b")
@@ -37,7 +38,7 @@ def unknown_fate(tree: Tree, names: Names, reference: Reference, others: Sequenc
     if not mention.declared and (_is_sample_file(referrer) or _PLACEHOLDER.search(mention.name)):
         return None
     is_weak = not mention.declared and mention.kind not in (MentionKind.LINK, MentionKind.GLOB)
-    if is_weak and referrer.teaches:
+    if is_weak and referrer.teaches and not has_namesake(tree, referrer.skill or "", mention.name):
         return None
     if mention.kind in FILES:
         fate = file_fate(tree, reference, others)

@@ -122,10 +122,10 @@ def _may_be_the_users(tree: Tree, referrer: Referrer, name: str) -> bool:
         return not name.endswith(".md") or first.partition(".")[0] in ("README", "CONTRIBUTING", "CHANGELOG")
     folders = (referrer.skill, posixpath.dirname(referrer.path))
     is_own = first in _SKILL_FOLDERS or any(tree.is_folder(join(each, first)) for each in folders)
-    return not is_own and not name.startswith("./") and not _has_namesake(tree, referrer.skill, name)
+    return not is_own and not name.startswith("./") and not has_namesake(tree, referrer.skill, name)
 
 
-def _has_namesake(tree: Tree, skill: str, name: str) -> bool:
+def has_namesake(tree: Tree, skill: str, name: str) -> bool:
     """Whether a skill has a file of this name in another of its folders."""
     base = posixpath.basename(name)
     is_common = base.lower() in ("readme.md", "skill.md", "index.md")

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rerunner.git import ancestors, join
+from rerunner.git import ancestors, is_below, join
 from rerunner.review.findings import Finding
 from rerunner.review.references.claims import claims, line_of
 from rerunner.review.references.mentions import COMMANDS, FILES, Mention, MentionKind
@@ -16,6 +16,11 @@ from rerunner.wording import quoted
 
 # What needs no escape in Markdown, YAML, JSON or a shell.
 _PLAIN = re.compile(r"[\w./:@+-]+")
+# What may mean something in any project: a name with no folder, a part of a tool's own folder, a usual file.
+_IN_ANY_PROJECT = re.compile(
+    r"(?:\.[^/]+/)?[^/]+|\.github/workflows/[^/]+"
+    r"|[^/]+/(?:hooks|index|main|lib|app|conftest|__init__|schema|config|settings)\.\w+"
+)
 
 
 def finding(reference: Reference, fate: Fate) -> Finding | None:
@@ -82,6 +87,8 @@ def _why(reference: Reference, mention: Mention, fate: Fate) -> str:
         return "leads nowhere from this file's folder"
     if mention.kind is MentionKind.GLOB:
         return "matches no file"
+    if mention.kind is MentionKind.SERVER and re.fullmatch(f"plugin_.+_{mention.name}", fate.likely):
+        return "has a longer name in its tools, since a plugin defines it"
     if not is_file:
         return "the repository does not define"
     is_own = (
@@ -113,7 +120,9 @@ def _spelling(reference: Reference, mention: Mention, fate: Fate) -> str:
             folders[0] if reference.is_import or counts_from_its_file(reference.referrer, mention) else start
         )
     elif "$" not in mention.root and not meant.startswith(f"{start}/"):
-        start = ""
+        # The repository's root means nothing where a plugin is installed.
+        home = reference.referrer.shipped_in
+        start = start if home and is_below(meant, home) else ""
     lead = next((each for each in ("/", "./") if mention.name.startswith(each)), "")
     path = posixpath.relpath(f"/{meant}", f"/{start}") + "/" * mention.name.endswith("/")
     return path if path.startswith("../") else lead + path
@@ -144,11 +153,26 @@ def _fixes(reference: Reference, fate: Fate) -> Iterator[Fix]:
         spelling = _spelling(reference, mention, fate)
         old = line_of(referrer.text, mention)[mention.start : mention.end]
         new = _respelt(old, mention, spelling)
+        if mention.kind in FILES and not _can_follow(referrer, mention, fate.went, spelling):
+            continue
         if new != old and _PLAIN.fullmatch(spelling) and (not mention.rule or old == mention.rule):
             if _is_restriction(referrer, mention.rule):
                 # The old rule stays, so that nothing which was forbidden becomes allowed.
                 old, new = f'{old}"', f'{old}", "{new}"'
             yield Fix(path=referrer.path, line=mention.line + 1, column=mention.start + 1, old=old, new=new)
+
+
+def _can_follow(referrer: Referrer, mention: Mention, went: str, spelling: str) -> bool:
+    """Whether the text means that very file, and the new path leads there for whoever installs the text."""
+    is_unanchored = mention.kind is MentionKind.PATH and not (mention.declared or "$" in mention.root)
+    if is_unanchored and _IN_ANY_PROJECT.fullmatch(posixpath.normpath(mention.name)):
+        return False
+    if not (home := referrer.shipped_in):
+        return True
+    if not is_below(went, home) or (is_unanchored and spelling.startswith("../")):
+        return False
+    starts = (each for each in ancestors(posixpath.dirname(referrer.path)) if home in ancestors(each))
+    return any(posixpath.normpath(join(each, spelling)) == went for each in starts)
 
 
 def _is_restriction(referrer: Referrer, rule: str) -> bool:
