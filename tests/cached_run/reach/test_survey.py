@@ -482,10 +482,11 @@ def test_a_file_that_code_reads_from_a_tools_cache(project, code, file):
     assert sees(project, file)
 
 
-def test_a_report_in_a_folder_that_a_test_lists(project):
+@pytest.mark.parametrize("name", ["coverage.xml", ".coverage"])
+def test_a_report_in_a_folder_that_a_test_lists(project, name):
     project.configure("pytest")
-    project.program("ls; cat tests/fx/*", name="pytest")
-    project.write(".gitignore", "coverage.xml")
+    project.program("ls; cat tests/fx/* tests/fx/.cov*; true", name="pytest")
+    project.write(".gitignore", "coverage.xml\n.coverage")
     project.write("tests/test_a.py", 'Path("tests/fx").iterdir()')
     project.write("tests/fx/a", "")
     assert sees(project, "coverage.xml", "pytest")
@@ -494,7 +495,7 @@ def test_a_report_in_a_folder_that_a_test_lists(project):
     (project.path / "coverage.xml").unlink()
     assert not project.is_hit("pytest")
     for text in ("1", "22"):
-        project.write("tests/fx/coverage.xml", text)
+        project.write(f"tests/fx/{name}", text)
         assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
 
 

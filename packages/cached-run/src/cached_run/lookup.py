@@ -114,7 +114,7 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """A report or a worktree that came after the run. The next run shows whether the check looks there."""
     snapshot, exemptions = state.snapshot, stored.conditions.exemptions
     if stored.conditions.lists_folders:
-        exemptions = exemptions._replace(skips_reports=False)
+        exemptions = exemptions._replace(skips_reports=False, skips_hidden_folders=False)
         for path in sorted(exemptions.passed_over - {*snapshot.reports, *snapshot.worktrees}):
             if os.path.dirname(path) not in exemptions.unlisted:
                 name = os.path.relpath(path, state.root)
