@@ -429,12 +429,13 @@ def test_a_server_that_a_person_starts_or_stops(project, text):
     assert project.reasons() == [f"a server was started or stopped on port {port}"]
 
 
-def test_the_servers_that_count_though_no_text_names_them(monkeypatch):
+def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path):
     """A real one would end the stored runs of the tests that run beside this."""
     monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
-    counted = ["5432", "8123", "/shop/tmp/db", "db.sock", "/run/postgresql/.s.PGSQL.5432"]
-    others = ["3128", "40000", "/tmp/editor.sock", "/run/user/1000/bus", "@abstract"]
-    assert list(reachable(dict.fromkeys(counted + others, "1"), "/shop", (), ())) == counted
+    counted = ["5432", "8123", f"{tmp_path}/tmp/db", "db.sock", "/run/postgresql/.s.PGSQL.5432"]
+    others = ["3128", "40000", "/tmp/editor.sock", "/run/user/1000/bus", "@abstract", "helper"]
+    (tmp_path / "db.sock").touch()
+    assert list(reachable(dict.fromkeys(counted + others, "1"), str(tmp_path), (), ())) == counted
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")

@@ -28,7 +28,7 @@ def servers() -> dict[str, str]:
 
 
 def reachable(
-    listening: dict[str, str], root: str, ports: Container[int], files: Container[str]
+    listening: dict[str, str], root: str, ports: Container[int], files: Collection[str]
 ) -> dict[str, str]:
     """Those at a fixed port, in the project, of the system, or at one of the named ports and files."""
     # A sandbox starts its proxy anew for each command.
@@ -38,9 +38,10 @@ def reachable(
         if place.isdecimal():
             is_fixed = int(place) < _FIRST_RANDOM_PORT and not re.search(rf":{place}\b", proxies)
             return is_fixed or int(place) in ports
-        # A relative path counts from a folder that the system doesn't tell, so it may be the project's.
-        is_near = is_within(place, root) or not place.startswith(("/", "@"))
-        return is_near or place in files or bool(_SYSTEMS_SOCKET.match(place))
+        if not os.path.isabs(place):
+            # The system doesn't tell which folder it counts from.
+            return os.path.exists(f"{root}/{place}") or any(file.endswith(f"/{place}") for file in files)
+        return is_within(place, root) or place in files or bool(_SYSTEMS_SOCKET.match(place))
 
     return {place: sockets for place, sockets in listening.items() if counts(place)}
 
