@@ -27,7 +27,7 @@ _TAIL_SIZE = 256
 _DATA = re.compile(rf"{STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickle|pkl|toml|ya?ml)|.*[.-]wal")
 # What editors and tools make for a moment. No runner collects a file with such a name.
 _SCRATCH = re.compile(
-    r"^[.#]|^\d+$|\d{6}|^(pytest-cache-files-|tmp|sed)\w{6,8}$|(~|[.-](journal|lock|shm|tmp|wal))$"
+    r"^[.#]|^\d+$|\d{6}|^(pytest-cache-files-|sed|target|tmp)\w{6,8}$|(~|[.-](journal|lock|shm|tmp|wal))$"
 )
 
 
