@@ -91,8 +91,20 @@ def test_what_a_check_cannot_notice_costs_no_hit(project, script):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what a run makes")
-def test_a_file_that_comes_and_goes_is_the_checks_own_only_if_it_does_so_twice(project):
-    project.program("touch src/test_tmp.py; rm src/test_tmp.py")
+@pytest.mark.parametrize(
+    ("script", "named"),
+    [
+        ("touch src/test_tmp.py; rm src/test_tmp.py", "src/*.py"),
+        ("touch out/a.toml; rm out/a.toml", "out/*.toml"),
+        ("mv src away; mv away src", "*"),
+        ("mv src ../away; mv ../away src", "src"),
+        ("sleep 0.2; touch node_modules/a/lib/new.js; rm node_modules/a/lib/new.js", "node_modules/a/lib"),
+    ],
+)
+def test_what_comes_and_goes_is_the_checks_own_only_if_it_does_so_twice(project, script, named):
+    project.write("out/other", "")
+    project.write("node_modules/a/lib/index.js", "")
+    project.program(script)
     assert not project.is_hit()
-    assert "src/test_tmp.py changed while it ran" in project.reasons()[0]
+    assert f"stored: {named}" in project.reasons()[0]
     assert [project.is_hit(), project.is_hit()] == [False, True]

@@ -285,6 +285,7 @@ def test_the_packages_that_tox_installs_for_its_run(project):
     project.configure("tox")
     project.write(".gitignore", ".tox/\n")
     project.program(f"mkdir -p {os.path.dirname(package)}; echo $$ > {package}", name="tox")
+    assert not project.is_hit("tox")
     assert sees(project, package, "tox")
 
 

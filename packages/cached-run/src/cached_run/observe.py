@@ -27,6 +27,7 @@ from cached_run.store.runs import Conditions, tool_cache_stamp
 from reran_core.process import inherited_environment
 from reran_core.state.conventions import MANIFESTS, is_report
 from reran_core.state.inputs import Inputs
+from reran_core.state.records import WHOLE
 from reran_core.state.roots import ancestors, git_folders, is_within
 from reran_core.state.timestamps import path_signature
 
@@ -111,7 +112,10 @@ class Observer:
         if probes <= watch.opened:
             watch.opened.clear()
             watch.trace(self.rewrites.traceable())
-            watch.notice_new_files(os.fsdecode(each.path) for each in snapshot.folders if each.source)
+            watch.notice_new_files(self.rewrites.folders)
+            watch.notice_new_files(
+                os.fsdecode(each.path) for each in snapshot.folders if each.visit.mode == WHOLE
+            )
             return watch
         watch.stop()
         return None
@@ -139,7 +143,7 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        return self.rewrites.doubt(after, self.watch, failure_text)
+        return self.rewrites.doubt(after, self.watch, failure_text, self.scan.stirred())
 
     def looked_into(self, places: Iterable[str]) -> list[str]:
         """Those among these reports or worktrees that the run may have entered."""
@@ -205,7 +209,10 @@ class Observer:
             if runs_code and places.lists_folders and not each.endswith("/__pycache__")
         )
         strays = (each for each in met if _is_stray(each, after.root))
-        places.files |= {path: path_signature(path) for each in strays for path in _all_below(each)}
+        read_from = filter(os.path.exists, places.named_in(caches))
+        places.files |= {
+            path: path_signature(path) for each in (*strays, *read_from) for path in _all_below(each)
+        }
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         goes_by_times = self.scan.places.asks_times or exemptions.goes_by_times(self.definition)
         return Conditions(

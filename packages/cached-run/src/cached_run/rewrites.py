@@ -6,7 +6,7 @@ Nobody tells who wrote a file. But if it was read before it was written, the run
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -53,8 +53,13 @@ class Rewrites:
     def traceable(self) -> list[str]:
         return [*self.places.data_files & self.ends.keys(), *self.folders]
 
-    def doubt(self, after: State, watch: OpenWatch | None, failure_text: str) -> Miss | None:
-        """Also brings the signatures of the files outside up to date, and drops the logs among them."""
+    def doubt(
+        self, after: State, watch: OpenWatch | None, failure_text: str, stirred: list[str]
+    ) -> Miss | None:
+        """`stirred` are the installed and outside folders in which something came or went.
+
+        This also brings the signatures of the files outside up to date, and drops the logs among them.
+        """
         places = self.places
         changes = dict(self.ignored_changes(after.snapshot))
         for path, stamp in list(places.files.items()):
@@ -83,9 +88,9 @@ class Rewrites:
                 return self.rebuilt(path)
             elif path in watch.read and path in self.ends and self.was_appended_to(path):
                 return self.left(path, "added to")
-        # Nobody tells who made a file that came and went, either.
-        passing = (path for path in (watch.created if watch else ()) if not os.path.lexists(path))
-        unseen += sorted(path for path in passing if not _SCRATCH.search(os.path.basename(path)))
+        passing = sorted({*stirred, *self.came_and_went(watch.created if watch else ())})
+        if passing and not self.are_own("passing", passing, by_key=False):
+            return self.rebuilt(passing[0])
         if unseen and not self.are_own("rewritten", unseen):
             return self.rebuilt(unseen[0])
         if not self.leftovers:
@@ -97,6 +102,18 @@ class Rewrites:
         if left and not self.are_own("leftovers", left, must_be_new=True):
             return self.left(left[0], changes.get(left[0], "added"))
         return None
+
+    def came_and_went(self, created: Iterable[str]) -> Iterator[str]:
+        """Each folder that was away for a while, and each kind of file that was there only for a while."""
+        folders = {each.path for each in self.before.snapshot.folders if each.source}
+        for path in created:
+            folder, name = os.path.split(path)
+            if os.fsencode(path) in folders:
+                yield path
+            elif not (
+                os.path.lexists(path) or _SCRATCH.search(name) or os.path.exists(f"{folder}/.cargo-lock")
+            ):
+                yield f"{folder}/*{os.path.splitext(name)[1]}"
 
     def ignored_changes(self, after: Snapshot) -> Iterator[tuple[str, str]]:
         """A folder ends in a slash."""
@@ -114,11 +131,14 @@ class Rewrites:
         size, tail = self.ends.get(path, (0, b""))
         return os.path.isfile(path) and os.path.getsize(path) > size and _end_of(path, size) == (size, tail)
 
-    def are_own(self, topic: str, paths: list[str], *, must_be_new: bool = False) -> bool:
+    def are_own(
+        self, topic: str, paths: list[str], *, must_be_new: bool = False, by_key: bool = True
+    ) -> bool:
         """Whether two runs in a row with one key have done this to paths of these kinds.
 
         Where reads can't be seen, a watcher builds once for an edit, and the check writes on every run.
         With `must_be_new`, the second run must have used other paths, as when each names its log by the time.
+        Without `by_key`, any two runs will do: a build makes its passing files only after an edit.
         """
         cache, name = self.check.cache, f"{fingerprint((topic, self.check.name))}.memo"
         # Names often hold a hash or a number that differs from run to run.
@@ -127,7 +147,9 @@ class Rewrites:
         }
         last: _Rewritten = cache.load(name) or _Rewritten("", {}, set())
         again = {kind for path, kind in kinds.items() if not must_be_new or path not in last.kinds}
-        own = last.own | (again & {*last.kinds.values()} if last.key == self.before.name else set())
+        own = last.own | (
+            again & {*last.kinds.values()} if last.key == self.before.name or not by_key else set()
+        )
         with contextlib.suppress(OSError):
             cache.save(name, _Rewritten(self.before.name, kinds, own))
         return own.issuperset(kinds.values())

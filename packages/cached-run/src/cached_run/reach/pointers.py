@@ -281,7 +281,9 @@ def _unopened_files(code: str) -> set[Pointer]:
 
 
 def cache_pointers(text: str) -> set[Pointer]:
-    paths = _BELOW_A_HIDDEN_NAME.findall(_JOINED_DOWN.sub("/", _MOVES_A_CACHE.sub(" ", text)))
+    paths = _BELOW_A_HIDDEN_NAME.findall(
+        _JOINED_DOWN.sub("/", _MOVES_A_CACHE.sub(" ", _NOT_READ.sub(" ", text)))
+    )
     homes = (b"node_modules", b".next")
     named = (
         name + rest for name, rest in paths if any(is_tool_cache(home, name.encode(), ()) for home in homes)

@@ -20,7 +20,8 @@ def servers() -> dict[str, str]:
     for table, listening in _LISTENING.items():
         for _, address, _, _, *rest in (row for row in _rows(f"/proc/net/{table}") if row[3] == listening):
             port = str(int(address.rpartition(":")[2], 16))
-            found[port] = " ".join(sorted([*found.get(port, "").split(), rest[5]]))
+            # A row comes twice if another socket opens while the table is read.
+            found[port] = " ".join(sorted({*found.get(port, "").split(), rest[5]}))
     for _, _, _, flags, _, _, socket, *words in _rows("/proc/net/unix"):
         if flags == _LISTENING_ON_A_FILE and words:
             found[" ".join(words)] = socket

@@ -12,7 +12,7 @@ from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from cached_run.store.reach import StoredReach
 from reran_core.state import conventions
-from reran_core.state.timestamps import COARSEST_TICK, file_clock, is_racy
+from reran_core.state.timestamps import COARSEST_TICK, file_clock, is_racy, path_signature
 
 # What a hit pays for each file or folder that it looks at.
 _SECONDS_FOR_AN_ENTRY = 3e-6
@@ -91,6 +91,14 @@ class TreeScan:
             if each.newest_ctime < latest and is_racy(each.newest_ctime, self.began_ns)
         )
         return next((os.fsdecode(each.record.path) for each in new), None)
+
+    def stirred(self) -> list[str]:
+        """The folders in which a file, and not only a tool's cache, came or went after they were scanned."""
+        moved = (
+            each.record.path for each in self.scans if path_signature(each.record.path) != each.record.stamp
+        )
+        again = (trees.scan_folder(path, path, self.places.excluded) for path in moved)
+        return [os.fsdecode(each.record.path) for each in again if is_racy(each.newest_ctime, self.began_ns)]
 
     def record(
         self, failure_text: str, servers: dict[str, str] | None, locks: dict[str, bool]

@@ -79,6 +79,8 @@ class Survey:
         names = tools.own_names() | (settings.libraries(places) - definition.on_path.keys())
         self.prefixes = tuple(re.sub(r"\W", "_", f"{name.upper()}_") for name in names)
         self.follow_variables()
+        # Most environments hold some address, which is no sign that this check goes to a server.
+        places.ports.discard(0)
         # So far, such a folder is a tool's store, of which the check's own packages count by themselves.
         places.forget_mentions()
         if self.runs_code:
@@ -258,10 +260,7 @@ class Survey:
         definition, places = self.definition, self.places
         self.follow(cache_pointers(f"{definition.text}\n{definition.shell_text}"), [self.check.cwd])
         for path in places.named_in(self.state.snapshot.tool_caches):
-            if os.path.isdir(path):
-                places.installed.add(path.rstrip("/"))
-            else:
-                places.expect(path)
+            places.expect(path.rstrip("/"))
 
     def follow_editable_installs(self, folder: str) -> None:
         if not folder.endswith(("site-packages", "dist-packages")):
