@@ -508,6 +508,29 @@ def test_the_standard_library_of_an_environments_python(project, file, counts):
     assert sees(project, module, env={"VIRTUAL_ENV": f"{project.scratch}/venv"}) == counts
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
+@pytest.mark.parametrize("kind", ["server", "file"])
+def test_a_change_during_the_run_that_is_undone_after_it(project, rates, kind):
+    began, go = project.fifo("began"), project.fifo("go")
+    project.program(f'if [ -n "$(cat {project.scratch}/wait)" ]; then echo > {began}; read _ < {go}; fi')
+    project.configure(
+        "check", ignorePaths=[str(path) for path in (began, go, project.write("../wait", "yes"))]
+    )
+    new = project.scratch / "rates/src/new.py"
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        project.write("test_a.py", f'PORT = {server.getsockname()[1]}; load("../rates/src")')
+        with project.start("run", "check") as running:
+            began.read_text()
+            server.listen() if kind == "server" else new.touch()
+            go.write_text("\n")
+            assert running.wait() == 0
+    new.unlink(missing_ok=True)
+    project.write("../wait", "")
+    assert "the last run was not stored" in project.reasons()[0]
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+
+
 def test_the_modules_beside_a_lone_file_above_the_project(project):
     project.write("tests/a.rs", '#[path = "../../outer.rs"] mod outer;')
     project.write("../outer.rs", "pub mod inner;")

@@ -9,6 +9,7 @@ from cached_run.key import State
 from cached_run.reach import changes
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
+from cached_run.store.reach import StoredReach
 from cached_run.store.runs import StoredRun, can_replay, load_run, open_log, tool_cache_stamp
 from reran_core.units import format_duration
 
@@ -52,7 +53,7 @@ def look_up(check: Check, state: State, *, replay_merged: bool | None = None) ->
         _new_exempt,
         _cleared_tool_cache,
         _changed_git,
-        _changed_processes,
+        _other_processes,
         _changed_reach,
     ):
         if miss := unmet(check, state, stored):
@@ -133,10 +134,14 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     return None
 
 
-def _changed_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
-    if place := changes.changed_server(stored.conditions.reach, state.root):
+def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    return changed_processes(stored.conditions.reach, state)
+
+
+def changed_processes(reach: StoredReach, state: State) -> Miss | None:
+    if place := changes.changed_server(reach, state.root):
         return Miss("server", f"a server was started or stopped on {'port ' * place.isdecimal()}{place}")
-    if file := changes.changed_lock(stored.conditions.reach):
+    if file := changes.changed_lock(reach):
         name = file.removeprefix(f"{state.root}/")
         return Miss("server", f"another process has taken or released its lock on {name}", name)
     return None

@@ -132,8 +132,10 @@ class Observer:
 
     def doubt(self, after: State, failure_text: str) -> Miss | None:
         """Why the run should not be stored, for what lies beyond the source."""
+        stirred = self.scan.stirred() if self.is_quick else {}
         if self.is_quick:
-            if folder := self.scan.written_since_start():
+            changed = (folder for folder, is_back in stirred.items() if not is_back)
+            if folder := self.scan.written_since_start() or next(changed, None):
                 return Miss("installed", f"files in {folder} changed while it ran", folder)
             self.scan.add(stores.own_environments(self.scan.survey.tools))
         if not (self.is_quick and self.scan.is_complete):
@@ -143,7 +145,7 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        return self.rewrites.doubt(after, self.watch, failure_text, self.scan.stirred())
+        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred))
 
     def looked_into(self, places: Iterable[str]) -> list[str]:
         """Those among these reports or worktrees that the run may have entered."""

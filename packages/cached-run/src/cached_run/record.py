@@ -9,7 +9,7 @@ from cached_run.check import Check
 from cached_run.key import State, read_state
 from cached_run.key.git import git_fingerprint
 from cached_run.key.scope import idle_inputs
-from cached_run.lookup import Miss
+from cached_run.lookup import Miss, changed_processes
 from cached_run.misses import is_right, key_differences, note_run, why_missed
 from cached_run.observe import Observer
 from cached_run.reach.definition import CheckDefinition
@@ -111,6 +111,11 @@ class Recording:
         if refusal := self.observer.doubt(after, summary.text if outcome.status else ""):
             note_run(check, after, refusal)
             return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"
+        conditions = self.observer.conditions(after, git, summary.text if outcome.status else None)
+        # The conditions hold these as the run began, and a change since then may be undone later.
+        if refusal := changed_processes(conditions.reach, after):
+            note_run(check, after, refusal)
+            return ""
         stored = StoredRun(
             key=after.name,
             status=outcome.status,
@@ -118,7 +123,7 @@ class Recording:
             ended=ended,
             error_count=summary.error_count,
             digest=summary.text,
-            conditions=self.observer.conditions(after, git, summary.text if outcome.status else None),
+            conditions=conditions,
             log=self.writer.keep(merged=merged, in_order=outcome.in_order),
             ttl=check.rule.ttl,
             epoch=self.epoch,

@@ -56,7 +56,7 @@ class Rewrites:
     def doubt(
         self, after: State, watch: OpenWatch | None, failure_text: str, stirred: list[str]
     ) -> Miss | None:
-        """`stirred` are the installed and outside folders in which something came or went.
+        """`stirred` are the installed and outside folders in which something came and went.
 
         This also brings the signatures of the files outside up to date, and drops the logs among them.
         """

@@ -92,13 +92,16 @@ class TreeScan:
         )
         return next((os.fsdecode(each.record.path) for each in new), None)
 
-    def stirred(self) -> list[str]:
-        """The folders in which a file, and not only a tool's cache, came or went after they were scanned."""
-        moved = (
-            each.record.path for each in self.scans if path_signature(each.record.path) != each.record.stamp
-        )
-        again = (trees.scan_folder(path, path, self.places.excluded) for path in moved)
-        return [os.fsdecode(each.record.path) for each in again if is_racy(each.newest_ctime, self.began_ns)]
+    def stirred(self) -> dict[str, bool]:
+        """The folders in which more than a tool's cache came or went, and whether each is back as it was."""
+        moved = (each.record for each in self.scans if path_signature(each.record.path) != each.record.stamp)
+        again = ((old, trees.scan_folder(old.path, old.path, self.places.excluded)) for old in moved)
+        found = {}
+        for old, new in again:
+            is_back = (old.names, old.subfolders) == (new.record.names, new.record.subfolders)
+            if not is_back or is_racy(new.newest_ctime, self.began_ns):
+                found[os.fsdecode(old.path)] = is_back
+        return found
 
     def record(
         self, failure_text: str, servers: dict[str, str] | None, locks: dict[str, bool]
