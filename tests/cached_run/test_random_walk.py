@@ -48,7 +48,7 @@ def _blind_to_the_start_of_a_line(start_call):
         ("installed", scanning.TreeScan, "enters", _nothing),
         ("outside", survey.Survey, "follow_folder", _nothing),
         ("outside", survey.Survey, "follow_editable_installs", _nothing),
-        ("outside", tools.Tools, "add_users_settings", _nothing),
+        ("outside", tools, "add_users_settings", _nothing),
         ("service", journal.Journal, "end_epoch", _nothing),
         ("service", journal.Journal, "start_call", _blind_to_the_start_of_a_line(journal.Journal.start_call)),
     ],
