@@ -94,10 +94,8 @@ def test_what_a_check_cannot_notice_costs_no_hit(project, script):
 @pytest.mark.parametrize(
     ("script", "named"),
     [
-        ("touch src/test_tmp.py; rm src/test_tmp.py", "src/*.py"),
+        ("touch src/a.json; rm src/a.json", "src/*.json"),
         ("touch out/a.toml; rm out/a.toml", "out/*.toml"),
-        ("mv src away; mv away src", "*"),
-        ("mv src ../away; mv ../away src", "src"),
         ("sleep 0.2; touch node_modules/a/lib/new.js; rm node_modules/a/lib/new.js", "node_modules/a/lib"),
     ],
 )
@@ -108,3 +106,12 @@ def test_what_comes_and_goes_is_the_checks_own_only_if_it_does_so_twice(project,
     assert not project.is_hit()
     assert f"stored: {named}" in project.reasons()[0]
     assert [project.is_hit(), project.is_hit()] == [False, True]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what a run makes")
+@pytest.mark.parametrize(
+    "script", ["touch src/test_tmp.py; rm src/test_tmp.py", "mv src ../away; mv ../away src"]
+)
+def test_source_that_comes_and_goes_is_never_the_checks_own(project, script):
+    project.program(script)
+    assert [project.is_hit() for _ in range(3)] == [False] * 3

@@ -14,6 +14,7 @@ from cached_run.inotify import OpenWatch
 from cached_run.key import State
 from cached_run.leftovers import STATE, Leftovers
 from cached_run.lookup import Miss
+from cached_run.reach.pointers import CODE
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from reran_core.state.records import DEPENDENCIES, SURROUNDING, Snapshot, differences
@@ -46,6 +47,7 @@ class Rewrites:
             (each for each in ignored if b"/node_modules/" not in each.path), key=lambda each: len(each.path)
         )
         self.folders = [os.fsdecode(each.path) for each in near[:_MOST_TRACED_FOLDERS]]
+        self.source_folders = {os.fsdecode(each.path) for each in snapshot.folders if each.source}
         files = (os.fsdecode(path) for each in near for path in each.paths(SURROUNDING))
         measured = (*self.places.data_files, *islice(files, _MOST_MEASURED_FILES))
         self.ends = {path: _end_of(path) for path in measured if os.path.isfile(path)}
@@ -89,6 +91,9 @@ class Rewrites:
             elif path in watch.read and path in self.ends and self.was_appended_to(path):
                 return self.left(path, "added to")
         passing = sorted({*stirred, *self.came_and_went(watch.created if watch else ())})
+        # Agents add a test and take it out again, or switch branches, too often for a repeat to be proof.
+        for path in filter(self.is_source_or_code, passing):
+            return self.rebuilt(path)
         if passing and not self.are_own("passing", passing, by_key=False):
             return self.rebuilt(passing[0])
         if unseen and not self.are_own("rewritten", unseen):
@@ -105,15 +110,18 @@ class Rewrites:
 
     def came_and_went(self, created: Iterable[str]) -> Iterator[str]:
         """Each folder that was away for a while, and each kind of file that was there only for a while."""
-        folders = {each.path for each in self.before.snapshot.folders if each.source}
         for path in created:
             folder, name = os.path.split(path)
-            if os.fsencode(path) in folders:
+            if path in self.source_folders:
                 yield path
             elif not (
                 os.path.lexists(path) or _SCRATCH.search(name) or os.path.exists(f"{folder}/.cargo-lock")
             ):
                 yield f"{folder}/*{os.path.splitext(name)[1]}"
+
+    def is_source_or_code(self, path: str) -> bool:
+        is_among_source = os.path.dirname(path) in self.source_folders
+        return path in self.source_folders or (is_among_source and bool(CODE.fullmatch(path)))
 
     def ignored_changes(self, after: Snapshot) -> Iterator[tuple[str, str]]:
         """A folder ends in a slash."""
