@@ -194,3 +194,14 @@ def test_the_variables_that_the_client_started_with_decide(repo, home, started_w
     assert started_with() == []
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     assert started_with(ANTHROPIC_API_KEY="") == pushed, "the client may keep its key from hooks"
+
+
+@pytest.mark.parametrize(("folder", "found"), [("lib", ["mask"]), ("docs", []), ("", ["any hook of "])])
+def test_a_sub_agent_from_a_folder_that_was_added_on_the_way(repo, folder, found):
+    repo.write("lib/.claude/agents/careful.md", FRONT)
+    command = f"<command-name>/add-dir</command-name>\n  <command-args>{folder}</command-args>"
+    transcript = repo.write("s.jsonl", json.dumps({"type": "user", "message": {"content": command}}) + "\n")
+    origin = Origin(
+        client="claude-code", session="s", agent="a", cwd=str(repo.path), transcript=str(transcript)
+    )
+    assert [hook.action[:12] for hook in session_hooks(origin, "shell", os.environ)] == found

@@ -237,7 +237,8 @@ def other_hooks(cwd: str, tool: Tool, env: Environment) -> list[OtherHook]:
 
 def session_hooks(origin: Origin, tool: Tool, env: Environment) -> list[OtherHook]:
     start = env.get(CLIENT.project_variable) or origin.cwd
-    return _hooks_in(list(hook_sources.of_session(start, transcript.own_transcript(origin), env)), tool)
+    added = hook_sources.of_added_folders(start, origin.transcript) if origin.agent else ()
+    return _hooks_in([*hook_sources.of_session(start, transcript.own_transcript(origin), env), *added], tool)
 
 
 def loaded_hooks(loading: Loading, tool: Tool) -> list[OtherHook] | None:

@@ -25,6 +25,7 @@ _OWN_ENTRY_POINTS = ("cli", "sdk-cli")
 _RECENT_BYTES = 512 * 1024
 _REPLY = re.compile(rb'"type": ?"assistant"')
 _SKILL_IN_USE = re.compile(rb'"Base directory for this skill: ((?:[^"\\\n]|\\[^n]){1,4096})')
+_ADDED_FOLDER = re.compile(rb'<command-name>/add-dir</command-name>[^"]{0,200}<command-args>([^<"]{0,4096})')
 
 
 def enabled_plugins(settings: Iterable[ClientSettings]) -> list[str]:
@@ -74,6 +75,17 @@ def of_session(start: str, transcript: str, env: Environment) -> Iterator[Client
         yield from _of_flags(words, start, env)
     with mapped(transcript) as data:
         yield from _skills_in(data, max(len(data) - _RECENT_BYTES, 0))
+
+
+def of_added_folders(start: str, transcript: str) -> Iterator[ClientSettings]:
+    """The sub-agents that `/add-dir` has brought in. A folder picked in a dialog has no name here."""
+    with mapped(transcript) as data:
+        names = {str(decoded(b'"%s"' % spelled) or "").strip() for spelled in _ADDED_FOLDER.findall(data)}
+    for name in sorted(names):
+        if name:
+            yield from of_definitions([os.path.join(start, os.path.expanduser(name), ".claude")])
+        else:
+            yield ClientSettings("a folder from /add-dir", None)
 
 
 def of_loaded(transcript: str, cause: str) -> list[ClientSettings] | None:
