@@ -137,7 +137,7 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     """The commands that saved the most, and those that left the most.
 
     Most commands come only once, so their texts would fill the memory. They are ranked by their hashes,
-    and a tie by their first twelve characters, which DuckDB keeps in place.
+    and only the first forty are read again, to put ties in the order of their names.
     """
     rankings = [
         "WHERE bytes_saved > 0 OR hits > 0 ORDER BY bytes_saved DESC, hits DESC",
@@ -146,10 +146,9 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     ranked = ", ".join(
         f"({_SUMS[name]})::BIGINT AS {name}" for name in ("bytes_saved", "hits", "output_bytes")
     )
-    leading = (f"(SELECT id FROM ranked {each}, start, id LIMIT {_TOP_COMMANDS})" for each in rankings)
+    leading = (f"(SELECT id FROM ranked {each}, id LIMIT 40)" for each in rankings)
     db.execute(f"""
-        CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, left(command, 12) AS start, {ranked}
-        FROM stored GROUP BY id, start;
+        CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, {ranked} FROM stored GROUP BY id;
         CREATE TEMP TABLE commands AS SELECT command, hash(command) AS id, {_ALL_SUMS} FROM stored
         WHERE id IN ({" UNION ".join(leading)})
         GROUP BY command
