@@ -175,9 +175,9 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in chain(removed, changed):
         name = os.path.relpath(path, state.root)
         return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
-    for path in (
-        sorted(state.snapshot.tool_caches - conditions.tool_caches) if stored.epoch is not None else ()
-    ):
+    if stored.epoch is None:
+        return None
+    for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
         if is_met or conditions.lists_folders:

@@ -49,6 +49,8 @@ _ALL_SUMS = ", ".join(f"{expression} AS {name}" for name, expression in _SUMS.it
 # Every time zone begins its days on a quarter hour, and converting each call's time would be slow.
 _QUARTER_HOUR = 900
 _TOP_COMMANDS = 10
+# Ties among this many are put in order. With a thousand, a million calls take a third more memory.
+_CANDIDATES = 40
 _THREADS = 2
 _LEFT = "output_bytes - bytes_saved"
 
@@ -137,7 +139,7 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     """The commands that saved the most, and those that left the most.
 
     Most commands come only once, so their texts would fill the memory. They are ranked by their hashes,
-    and only the first forty are read again, to put ties in the order of their names.
+    and only the first few are read again, to put ties in the order of their names.
     """
     rankings = [
         "WHERE bytes_saved > 0 OR hits > 0 ORDER BY bytes_saved DESC, hits DESC",
@@ -146,7 +148,7 @@ def _leading_commands(db: duckdb.DuckDBPyConnection) -> list[list[Row]]:
     ranked = ", ".join(
         f"({_SUMS[name]})::BIGINT AS {name}" for name in ("bytes_saved", "hits", "output_bytes")
     )
-    leading = (f"(SELECT id FROM ranked {each}, id LIMIT 40)" for each in rankings)
+    leading = (f"(SELECT id FROM ranked {each}, id LIMIT {_CANDIDATES})" for each in rankings)
     db.execute(f"""
         CREATE TEMP TABLE ranked AS SELECT hash(command) AS id, {ranked} FROM stored GROUP BY id;
         CREATE TEMP TABLE commands AS SELECT command, hash(command) AS id, {_ALL_SUMS} FROM stored
