@@ -62,6 +62,10 @@ class OpenWatch:
     def trace(self, paths: Iterable[str]) -> None:
         self.traced.update(path for path in paths if self.add(path, _READS | _WRITES))
 
+    def notice_opens(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            self.add(folder, _IN_OPEN)
+
     def notice_new_files(self, folders: Iterable[str]) -> None:
         for folder in folders:
             self.add(folder, _CREATES)
@@ -83,7 +87,7 @@ class OpenWatch:
                     if mask & _IN_Q_OVERFLOW:
                         self.lost_events = True
                     else:
-                        self.note(f"{self.paths[watch]}/{name}".rstrip("/"), mask)
+                        self.note(os.path.join(self.paths[watch], name).rstrip("/"), mask)
 
     def note(self, path: str, mask: int) -> None:
         if mask & _CREATES:

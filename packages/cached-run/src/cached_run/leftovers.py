@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from cached_run.reach.definition import CheckDefinition
-from cached_run.reach.pointers import CODE, read_small_text
+from cached_run.reach.texts import CODE, read_small_text
 from reran_core.state.records import Snapshot
 
 # With more files of code than this, one of them is taken to look for whatever is new.

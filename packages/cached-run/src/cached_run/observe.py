@@ -19,6 +19,7 @@ from cached_run.lookup import Miss
 from cached_run.reach import cargo, exemptions, processes, stores
 from cached_run.reach.changes import is_exempt, source_times
 from cached_run.reach.definition import CheckDefinition
+from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.rewrites import Rewrites
@@ -74,6 +75,7 @@ class Observer:
         # With the `git` setting, there is nothing to learn about git.
         self.git_folders = sorted({each for pair in folders for each in pair if check.rule.git is None})
         self.opened: set[str] | None = None
+        self.outside = usual_folders(survey.places)
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
@@ -116,6 +118,7 @@ class Observer:
             watch.notice_new_files(
                 os.fsdecode(each.path) for each in snapshot.folders if each.visit.mode == WHOLE
             )
+            watch.notice_opens(self.outside)
             return watch
         watch.stop()
         return None
@@ -208,15 +211,17 @@ class Observer:
         met = (
             each
             for each in caches
-            if runs_code and places.lists_folders and not each.endswith("/__pycache__")
+            if runs_code and places.signs.lists_folders and not each.endswith("/__pycache__")
         )
         strays = (each for each in met if _is_stray(each, after.root))
-        read_from = filter(os.path.exists, places.named_in(caches))
+        read_from = filter(os.path.exists, places.signs.named_in(caches))
         places.files |= {
             path: path_signature(path) for each in (*strays, *read_from) for path in _all_below(each)
         }
+        if self.watch:
+            count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
-        goes_by_times = self.scan.places.asks_times or exemptions.goes_by_times(self.definition)
+        goes_by_times = self.scan.places.signs.asks_times or exemptions.goes_by_times(self.definition)
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,
@@ -227,13 +232,13 @@ class Observer:
             caller=after.environment.caller,
             reach=self.scan.record(
                 failure_text or "",
-                self.servers if runs_code and places.ports else None,
+                self.servers if runs_code and places.signs.ports else None,
                 self.locks() if runs_code else {},
             ),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
-            lists_folders=runs_code and places.lists_folders,
-            named_caches=frozenset(path.partition("/")[0] for path in places.in_caches),
+            lists_folders=runs_code and places.signs.lists_folders,
+            named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),
         )
 
     def declared_outputs(self, reports: Iterable[str]) -> list[str]:

@@ -14,8 +14,8 @@ from cached_run.inotify import OpenWatch
 from cached_run.key import State
 from cached_run.leftovers import STATE, Leftovers
 from cached_run.lookup import Miss
-from cached_run.reach.pointers import CODE
 from cached_run.reach.survey import Survey
+from cached_run.reach.texts import CODE
 from cached_run.store.folder import fingerprint
 from reran_core.state.records import DEPENDENCIES, SURROUNDING, Snapshot, differences
 from reran_core.state.roots import is_within
@@ -58,12 +58,17 @@ class Rewrites:
     def doubt(
         self, after: State, watch: OpenWatch | None, failure_text: str, stirred: list[str]
     ) -> Miss | None:
-        """`stirred` are the installed and outside folders in which something came and went.
-
-        This also brings the signatures of the files outside up to date, and drops the logs among them.
-        """
-        places = self.places
+        """`stirred` are the installed and outside folders in which something came and went."""
         changes = dict(self.ignored_changes(after.snapshot))
+        return (
+            self.add_outside_changes(changes, watch)
+            or self.changed_under_it(changes, watch, failure_text, stirred)
+            or self.left_for_a_repeat(changes, after.snapshot)
+        )
+
+    def add_outside_changes(self, changes: dict[str, str], watch: OpenWatch | None) -> Miss | None:
+        """This also brings the signatures of the files outside up to date, and drops the logs among them."""
+        places = self.places
         for path, stamp in list(places.files.items()):
             if (now := path_signature(path)) == stamp:
                 continue
@@ -77,6 +82,11 @@ class Rewrites:
                 del places.files[path]
                 if stamp:
                     del changes[path]
+        return None
+
+    def changed_under_it(
+        self, changes: dict[str, str], watch: OpenWatch | None, failure_text: str, stirred: list[str]
+    ) -> Miss | None:
         unseen = []
         for path, how in sorted(changes.items()):
             is_traced = watch and not watch.traced.isdisjoint((path, os.path.dirname(path)))
@@ -96,14 +106,16 @@ class Rewrites:
             return self.rebuilt(path)
         if passing and not self.are_own("passing", passing, by_key=False):
             return self.rebuilt(passing[0])
-        if unseen and not self.are_own("rewritten", unseen):
-            return self.rebuilt(unseen[0])
+        return self.rebuilt(unseen[0]) if unseen and not self.are_own("rewritten", unseen) else None
+
+    def left_for_a_repeat(self, changes: dict[str, str], after: Snapshot) -> Miss | None:
         if not self.leftovers:
             return None
-        reports = sorted(after.snapshot.reports.keys() - self.before.snapshot.reports.keys())
+        before = self.before.snapshot
+        reports = sorted(after.reports.keys() - before.reports.keys())
         left = [*self.leftovers.noticed(changes), *filter(self.leftovers.is_asked_for, reports)]
-        caches = sorted(after.snapshot.tool_caches - self.before.snapshot.tool_caches)
-        left += filter(os.path.lexists, places.named_in(caches))
+        caches = sorted(after.tool_caches - before.tool_caches)
+        left += filter(os.path.lexists, self.places.signs.named_in(caches))
         if left and not self.are_own("leftovers", left, must_be_new=True):
             return self.left(left[0], changes.get(left[0], "added"))
         return None

@@ -3,20 +3,24 @@
 No tool's format is parsed. Any text that could steer the check is searched for what spells a path, and
 whatever lies at such a path counts and is searched in turn. A needless find costs only a hit.
 
-definition.py   the scripts behind a command, and the programs that they start
-survey.py       the search, from the command, the environment and the project's text
-pointers.py     the words in a text that may be paths
-places.py       following those words
-bounds.py       which places are the project's, everyone's, or too busy to count
-tools.py        the programs' versions and packages
-stores.py       the packages that tools keep for all projects
-settings.py     the user's own settings for tools and libraries
-cargo.py        the builds that cargo may take for this source's
-trees.py        the stat signatures of all files below a folder
-contents.py     their hashes, for when only a hard link may have come or gone
-processes.py    other processes' servers and locks
-releases.py     tools that would be fetched in their newest release
-scanning.py     scanning installed packages while the check runs
-exemptions.py   the reports, worktrees and times that a check can be shown not to depend on
-changes.py      whether all that was found is still as it was
+definition.py     the scripts behind a command, and the programs that they start
+survey.py         the search, from the command, the environment and the project's text
+texts.py          which files hold settings or code
+pointers.py       the words in a text that may be paths
+file_pointers.py  those of a whole file, with what its code starts and asks for
+places.py         following those words
+signs.py          what else the texts show that the check does
+opened.py         the files outside that were seen being opened, whatever their names
+bounds.py         which places are the project's, everyone's, or too busy to count
+tools.py          the programs' versions and packages
+stores.py         the packages that tools keep for all projects
+settings.py       the user's own settings for tools and libraries
+cargo.py          the builds that cargo may take for this source's
+trees.py          the stat signatures of all files below a folder
+contents.py       their hashes, for when only a hard link may have come or gone
+processes.py      other processes' servers and locks
+releases.py       tools that would be fetched in their newest release
+scanning.py       scanning installed packages while the check runs
+exemptions.py     the reports, worktrees and times that a check can be shown not to depend on
+changes.py        whether all that was found is still as it was
 """

@@ -4,7 +4,7 @@ import os
 import re
 from glob import escape, glob
 
-from cached_run.reach.pointers import read_small_text
+from cached_run.reach.texts import read_small_text
 from cached_run.reach.tools import Tools
 from reran_core.state.roots import git_folders
 from reran_core.state.timestamps import path_signature

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from cached_run.reach.definition import CheckDefinition
-from cached_run.reach.pointers import read_small_text
+from cached_run.reach.texts import read_small_text
 from cached_run.store.reach import Exemptions
 from reran_core.recipes import MAKEFILES
 from reran_core.state.records import DEPENDENCIES, Snapshot

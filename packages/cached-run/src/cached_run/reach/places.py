@@ -12,23 +12,10 @@ from cached_run.command import bare_words, possible_paths
 from cached_run.reach import trees
 from cached_run.reach.bounds import SHARED_IN_HOME, Bounds
 from cached_run.reach.changes import search_settings
-from cached_run.reach.pointers import (
-    ASSIGNED,
-    CODE,
-    IN_CACHE,
-    LISTING,
-    LOOKED_FOR,
-    LOOSE,
-    PORT,
-    PROGRAM,
-    SETTINGS,
-    TIMES,
-    Pointer,
-    is_upward,
-    pointers_in,
-    pointers_in_file,
-    read_small_text,
-)
+from cached_run.reach.file_pointers import pointers_in_file
+from cached_run.reach.pointers import Pointer, PointerKind, is_upward, paths_in
+from cached_run.reach.signs import Signs
+from cached_run.reach.texts import CODE, SETTINGS, read_small_text
 from cached_run.store.reach import SettingsSearch
 from reran_core.errors import UserError
 from reran_core.state.records import Scope
@@ -99,20 +86,11 @@ class Places(Bounds):
         """The names that code joins to a folder which it has worked out, each with its bases."""
         self.loose_starts: set[str] = set()
         """What such a folder may be, by the code of any file."""
-        self.asks_times = self.lists_folders = False
+        self.signs = Signs()
         self.scans: list[trees.FolderScan] = []
         self.programs: set[str] = set()
         """The files in a `bin` folder, each of which may bring an environment with it."""
-        self.started: set[str] = set()
-        """The names of the programs that code starts."""
-        self.assigned: dict[str, set[str]] = {}
-        """The folders that the project's own text gives to each variable."""
-        self.ports: set[int] = set()
-        """Those that any text names, and 0 if the check may go to others."""
-        self.in_caches: set[str] = set()
-        """The paths in tools' caches that code names, each from its cache's name on."""
         self.tops: list[str] = []
-        self.variables: set[Pointer] = set()
         self.packages: dict[str, str] = {}
         """The names of the workspace packages that the snapshot leaves out, with their folders."""
         self.excluded = frozenset(map(os.fsencode, scope.excluded))
@@ -128,7 +106,7 @@ class Places(Bounds):
 
     def sign_mentioned(self, log: str, cwd: str) -> None:
         """A failure often names the file that it lacked or choked on, however the check came by that path."""
-        for word, _ in pointers_in(log, is_setting=False):
+        for word in paths_in(log):
             path = os.path.normpath(os.path.join(cwd, os.path.expanduser(word.rstrip("."))))
             is_busy = _NO_FILES.match(path) or self.is_shared(path) or self.is_above(path)
             if word.startswith(("/", "../", "~/")) and not is_busy:
@@ -151,35 +129,24 @@ class Places(Bounds):
         return found.files
 
     def follow(self, pointer: Pointer, bases: list[str], certainty: Certainty) -> None:
-        """A relative word counts from the first base; from the others only if it leads nowhere from there."""
-        word = pointer.word.replace("$HOME/", "~/", 1)
-        if word.startswith("$"):
-            self.variables.add(pointer)
-        elif word.startswith(PROGRAM):
-            self.started.add(word.removeprefix(PROGRAM))
-        elif re.fullmatch(rf"{PORT}\d*", word):
-            self.ports.add(int(word[1:] or 0))
-        elif word.startswith(ASSIGNED):
-            name, _, folder = word.removeprefix(ASSIGNED).partition("=")
-            self.assigned.setdefault(name, set()).add(folder)
-        elif word.startswith(LOOKED_FOR):
-            self.expect(f"{self.root}/{word.removeprefix(LOOKED_FOR)}")
-        elif word.startswith(IN_CACHE):
-            self.in_caches.add(word.removeprefix(IN_CACHE))
-        elif word == TIMES:
-            self.asks_times = True
-        elif word == LISTING:
-            self.lists_folders = True
-        elif word.startswith(f"{LOOSE}/"):
-            self.loose.add((word.removeprefix(f"{LOOSE}/"), tuple(bases)))
-        elif word.startswith(LOOSE):
-            beside, temporary = (
-                os.path.dirname(self.root),
-                os.path.realpath(os.environ.get("TMPDIR") or "/tmp"),
-            )
+        word, kind = pointer.word.replace("$HOME/", "~/", 1), pointer.kind
+        if kind is PointerKind.PATH and not word.startswith("$"):
+            self.follow_path(word, bases, certainty)
+        elif kind is PointerKind.LOOKED_FOR:
+            self.expect(f"{self.root}/{word}")
+        elif kind is PointerKind.LOOSE_NAME:
+            self.loose.add((word, tuple(bases)))
+        elif kind is PointerKind.LOOSE_FOLDER:
+            beside = os.path.dirname(self.root)
+            temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
             starts = {"~": [self.home], "..": [beside, os.path.dirname(beside)], "tmp": [temporary]}
-            self.loose_starts.update(starts.get(word.removeprefix(LOOSE), ()))
-        elif word.startswith(("/", "~/")):
+            self.loose_starts.update(starts[word])
+        else:
+            self.signs.note(pointer)
+
+    def follow_path(self, word: str, bases: list[str], certainty: Certainty) -> None:
+        """A relative word counts from the first base; from the others only if it leads nowhere from there."""
+        if word.startswith(("/", "~/")):
             path = self.home + word[1:] if word[0] == "~" else word
             if certainty or os.path.isdir("/" + path.split("/")[1]) or path.count("/") == 1:
                 self.add(path, certainty)
@@ -213,26 +180,9 @@ class Places(Bounds):
             self.files[path] = path_signature(path)
             self.data_files.add(path)
 
-    def named_in(self, tool_caches: Iterable[str]) -> list[str]:
-        """The paths that code names in these caches."""
-        places = map(os.path.split, tool_caches if self.in_caches else ())
-        return [
-            f"{top}/{each}" for top, name in places for each in self.in_caches if each.startswith(f"{name}/")
-        ]
-
     def forget_mentions(self) -> None:
         self.mentioned.clear()
         self._seen.clear()
-
-    def through_assignments(self) -> set[Pointer]:
-        """What `$(PREFIX)/include` stands for. The variable alone may hold a place too wide to count."""
-        uses = (pointer.word[1:].partition("/") for pointer in self.variables)
-        return {
-            Pointer(f"{folder}/{rest}", False)
-            for name, _, rest in uses
-            for folder in self.assigned.get(name, ())
-            if rest and folder
-        }
 
     def add(self, path: str, certainty: Certainty) -> None:
         """Raises UserError for a place that counts and can't be followed."""

@@ -123,9 +123,9 @@ class TreeScan:
             tuple(places.searches),
             self.survey.exempt_variables(),
             name,
-            frozenset(places.ports),
+            frozenset(places.signs.ports),
             None
             if servers is None
-            else processes.reachable(servers, places.root, places.ports, places.files),
+            else processes.reachable(servers, places.root, places.signs.ports, places.files),
             locks,
         )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from glob import escape, glob
 
 from cached_run.reach.places import SYSTEM, Certainty, Places
-from cached_run.reach.pointers import read_small_text
+from cached_run.reach.texts import read_small_text
 
 _SETTINGS_AT_HOME = r"\.[\w-]+(rc|config|\.(cfg|conf|ini|toml|ya?ml))|\.(\w*profile|zshenv)"
 _DATA_AT_HOME = (".cache", ".local/share", "Library/Caches")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from glob import escape, glob
 
-from cached_run.reach.pointers import read_small_text
+from cached_run.reach.texts import read_small_text
 from cached_run.reach.tools import Tools
 
 # Where a tool keeps installed packages, below the home folder.

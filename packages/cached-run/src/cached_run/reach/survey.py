@@ -13,16 +13,10 @@ from cached_run.key import State
 from cached_run.reach import settings, stores
 from cached_run.reach.changes import hash_variable
 from cached_run.reach.definition import CheckDefinition
+from cached_run.reach.file_pointers import cache_pointers, pointers_in_file
 from cached_run.reach.places import Certainty, Places, package_names, with_any_suffix
-from cached_run.reach.pointers import (
-    CODE,
-    SETTINGS,
-    Pointer,
-    cache_pointers,
-    pointers_in,
-    pointers_in_file,
-    read_small_text,
-)
+from cached_run.reach.pointers import Pointer, PointerKind, pointers_in
+from cached_run.reach.texts import CODE, SETTINGS, read_small_text
 from cached_run.reach.tools import Tools
 from cached_run.scripts import pytest_options, read_manifest
 from cached_run.scripts.unfolding import depends_only_on_files
@@ -80,7 +74,7 @@ class Survey:
         self.prefixes = tuple(re.sub(r"\W", "_", f"{name.upper()}_") for name in names)
         self.follow_variables()
         # Most environments hold some address, which is no sign that this check goes to a server.
-        places.ports.discard(0)
+        places.signs.ports.discard(0)
         # So far, such a folder is a tool's store, of which the check's own packages count by themselves.
         places.forget_mentions()
         if self.runs_code:
@@ -91,8 +85,8 @@ class Survey:
         if self.runs_code:
             self.follow_into_caches()
         places.installed |= self.mentioned
-        places.asks_times &= self.runs_code
-        if "git" in places.started | definition.tools:
+        places.signs.asks_times &= self.runs_code
+        if "git" in places.signs.started | definition.tools:
             for top in places.tops:
                 for name in _GITS_STATE if os.path.isdir(f"{top}/.git") else ():
                     places.expect(f"{top}/.git/{name}")
@@ -103,7 +97,7 @@ class Survey:
 
     def exempt_variables(self) -> dict[str, str]:
         """The variables that the key leaves out, and that the check may read after all."""
-        names = {pointer.word[1:].partition("/")[0] for pointer in self.places.variables}
+        names = {pointer.word[1:].partition("/")[0] for pointer in self.places.signs.variables}
         exempt = names & self.state.environment.exempt
         return {name: hash_variable(name, self.env, self.check.cache) for name in exempt}
 
@@ -216,27 +210,33 @@ class Survey:
         while not is_last:
             starts = len(places.loose_starts)
             places.follow_loose()
-            spelled_out = places.through_assignments()
-            found = (places.installed, places.tops, places.variables, places.programs, places.started)
+            spelled_out = places.signs.through_assignments()
+            found = (
+                places.installed,
+                places.tops,
+                places.signs.variables,
+                places.programs,
+                places.signs.started,
+            )
             waiting = {each for group in (*found, spelled_out) for each in group} - done
             is_last = not waiting and starts == len(places.loose_starts) and scans_read == len(places.scans)
             done |= waiting
             self.follow(spelled_out & waiting, [self.check.cwd])
-            tools.add_started(places.started & waiting)
+            tools.add_started(places.signs.started & waiting)
             for file in places.programs & waiting:
                 tools.add_named_program(file)
             for folder in places.installed & waiting:
                 self.follow_editable_installs(folder)
             for top in {*places.tops} & waiting:
                 tools.add_above(top)
-            for pointer in places.variables & waiting:
+            for pointer in places.signs.variables & waiting:
                 name, slash, rest = pointer.word[1:].partition("/")
                 value = self.env[name] if name in self.state.environment.counted and name != "PATH" else ""
                 if value.startswith(("/", "../", "~/")):
                     paths = {value, *value.split(os.pathsep)}
-                    self.follow((Pointer(path + slash + rest, False) for path in paths), [self.check.cwd])
+                    self.follow((Pointer(path + slash + rest) for path in paths), [self.check.cwd])
                 elif value.strip():
-                    places.started.add(value.split()[0])
+                    places.signs.started.add(value.split()[0])
             if not scans_read and self.runs_code:
                 self.mentioned = set(places.mentioned)
             unread, scans_read = places.scans[scans_read:], len(places.scans)
@@ -259,7 +259,7 @@ class Survey:
         """A tool's cache doesn't count, but for what the check's own code or scripts name in it."""
         definition, places = self.definition, self.places
         self.follow(cache_pointers(f"{definition.text}\n{definition.shell_text}"), [self.check.cwd])
-        for path in places.named_in(self.state.snapshot.tool_caches):
+        for path in places.signs.named_in(self.state.snapshot.tool_caches):
             places.expect(path.rstrip("/"))
 
     def follow_editable_installs(self, folder: str) -> None:
@@ -294,13 +294,14 @@ class Survey:
         near = next((each for each in (*scope.packages, *self.places.tops) if is_within(folder, each)), None)
         near = near or ("\0" if scope.packages else scope.root)
 
-        def stays_near(word: str) -> bool:
-            path = os.path.normpath(os.path.join(folder, word))
-            return word.startswith("..") and is_within(path, near) and bool(with_any_suffix(path))
+        def stays_near(pointer: Pointer) -> bool:
+            path = os.path.normpath(os.path.join(folder, pointer.word))
+            climbs = pointer.kind is PointerKind.PATH and pointer.word.startswith("..")
+            return climbs and is_within(path, near) and bool(with_any_suffix(path))
 
         is_own = is_within(folder, scope.root)
         found = {pointer for file in files for pointer in pointers_in_file(file, self.names, is_own=is_own)}
-        return frozenset(pointer for pointer in found if not stays_near(pointer.word))
+        return frozenset(pointer for pointer in found if not stays_near(pointer))
 
     def follow_folder(self, digest: bytes, folder: str) -> None:
         self.used[digest] = pointers = self.known[digest]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.places import SYSTEM, Certainty, Places
-from cached_run.reach.pointers import CODE, pointers_in, read_small_text
+from cached_run.reach.pointers import paths_in
 from cached_run.reach.settings import add_global_ignore_list, add_users_settings
+from cached_run.reach.texts import CODE, read_small_text
 from reran_core.state.roots import ancestors, is_within
 
 # Where version managers note the version that a shim starts: beside a folder on PATH,
@@ -212,7 +213,7 @@ class Tools:
             ):
                 self.places.read_settings(real, Certainty.GUESS)
                 # A wrapper hands over to the real program.
-                for word, _ in pointers_in(read_small_text(file), is_setting=False):
+                for word in paths_in(read_small_text(file)):
                     path = re.sub(r"^(~|\$HOME)/", lambda _: f"{self.home}/", word)
                     if os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.X_OK):
                         self.add_program(path)

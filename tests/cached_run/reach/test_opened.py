@@ -1,0 +1,63 @@
+"""A file outside counts once the check is seen to open it, though no text spells its name."""
+
+import os
+import sys
+import time
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports opens")
+
+
+@pytest.fixture
+def works_out(project):
+    """The check reads a path that it has to work out, as a library does."""
+
+    def make(file, action="cat"):
+        project.write(file, "1")
+        project.write("src/place", str(project.path / file).encode().hex())
+        project.program(f'{action} "$({sys.executable} -S src/place.py)"')
+        project.write("src/place.py", "print(bytes.fromhex(open('src/place').read()).decode())")
+        time.sleep(0.02)
+        assert [project.is_hit() for _ in range(2)] == [False, True]
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "name", ["rates.txt", ".rates/tables/vat.txt", ".config/rates/tables/vat", ".local/share/rates/vat"]
+)
+def test_a_file_at_home(project, works_out, name):
+    file = os.path.join(os.environ["HOME"], name)
+    works_out(file)
+    project.write(file, "2")
+    assert project.reasons() == [f"program, packages or named file changed: {file}"]
+    assert not project.is_hit()
+
+
+def test_a_file_beside_the_project(project, works_out):
+    works_out("../rates.txt")
+    project.write("../rates.txt", "2")
+    assert not project.is_hit()
+
+
+def test_a_new_file_in_a_folder_that_it_lists(project, works_out):
+    folder = os.path.join(os.environ["HOME"], ".rates")
+    works_out(f"{folder}/vat", action='list() { ls "${1%/*}"; }; list')
+    project.write(f"{folder}/duty", "2")
+    assert not project.is_hit()
+
+
+def test_a_file_that_it_does_not_open_keeps_the_hit(project, works_out):
+    folder = os.path.join(os.environ["HOME"], ".rates")
+    project.write(f"{folder}/duty", "1")
+    works_out(f"{folder}/vat")
+    project.write(f"{folder}/duty", "2")
+    assert project.is_hit()
+
+
+def test_a_log_that_it_writes_keeps_the_hit(project, works_out):
+    file = os.path.join(os.environ["HOME"], ".rates", "runs")
+    works_out(file, action="echo x >>")
+    project.write(file, "another program's line")
+    assert project.is_hit()
