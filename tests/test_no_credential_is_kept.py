@@ -135,7 +135,9 @@ def through_cached_run(folder):
     names = plant(project)
     project.commit({"plain.txt": log("nothing")})
     for argument in (*names, "plain.txt", *list(PLANTED)[-3:-1], f"--token={IN_ADDRESS}", ARGUMENT):
-        project.cli("run", "--", "check", argument, check=True)
+        # Any change to the machine's programs during a run keeps it from being stored.
+        for _ in range(2):
+            project.cli("run", "--", "check", argument, check=True)
     assert project.is_hit("check", "plain.txt")
     (project.cache / "exported").write_text(project.cli("stats", "--json", check=True).stdout)
     return leaks(TELLING, project.cache)

@@ -15,9 +15,8 @@ def works_out(project):
 
     def make(file, action="cat"):
         project.write(file, "1")
-        project.write("src/place", str(project.path / file).encode().hex())
-        project.program(f'{action} "$({sys.executable} -S src/place.py)"')
-        project.write("src/place.py", "print(bytes.fromhex(open('src/place').read()).decode())")
+        project.write("src/place", "".join(f"\\{byte:03o}" for byte in bytes(project.path / file)))
+        project.program(f'{action} "$(printf "$(cat src/place)")"')
         time.sleep(0.02)
         assert [project.is_hit() for _ in range(2)] == [False, True]
 
@@ -39,6 +38,23 @@ def test_a_file_beside_the_project(project, works_out):
     works_out("../rates.txt")
     project.write("../rates.txt", "2")
     assert not project.is_hit()
+
+
+def test_code_that_is_generated_into_a_tools_cache(project, works_out):
+    works_out(file := "node_modules/.cache/app/types/rates.d.ts")
+    project.write("node_modules/.cache/app/other", "2")
+    assert project.is_hit()
+    project.write(file, "2")
+    assert not project.is_hit()
+
+
+def test_a_name_that_it_works_out_and_leaves_in_the_temporary_folder(project):
+    (temporary := project.scratch / "tmp").mkdir()
+    code = 'import os, tempfile\nos.mkdir(os.path.join(tempfile.gettempdir(), f"shop-{os.getuid()}"))\n'
+    project.write("src/make.py", code)
+    project.program(f"{sys.executable} -S src/make.py")
+    statuses = [project.check(env={"TMPDIR": str(temporary)}).returncode for _ in range(2)]
+    assert statuses == [0, 1]
 
 
 def test_a_new_file_in_a_folder_that_it_lists(project, works_out):

@@ -30,6 +30,15 @@ def rates(project):
 
 
 @pytest.mark.parametrize(
+    ("link", "text"), [("src/api.ts", 'export * from "./rates"'), ("a.config.cjs", 'require("./rates.py")')]
+)
+def test_what_a_linked_file_imports_from_its_real_place(project, rates, link, text):
+    real = project.write(f"../rates/src/{os.path.basename(link)}", text)
+    (project.path / link).symlink_to(real)
+    assert sees(project, "../rates/src/rates.py")
+
+
+@pytest.mark.parametrize(
     ("file", "text"),
     [
         (f"{SITE}/rates.pth", "{rates}/src\n"),
@@ -64,6 +73,8 @@ def rates(project):
         ("tests/files.csv", "name,path\na,{rates}/src/rates.py\n"),
         ("README.md", '>>> load("../rates")'),
         ("ignored.yml", "data: {rates}"),
+        ("instance/types/index.d.ts", 'export * from "../../../rates/src/rates"'),
+        (f"{SITE}/sitecustomize.py", 'sys.path.append("{rates}/src")'),
         ("instance/config.py", 'DATA = "{rates}"'),
         ("local_settings.py", 'sys.path.append("../rates")'),
         ("tests/test_a.py", 'load(os.environ["RATES"])'),

@@ -31,6 +31,7 @@ _MAY_NOTICE = re.compile(
     | (?:list|iter|scan)dir | walk | glob | except | catch | rescue | \berr\b | \bok\b\( | unwrap_or
     | \|\| | 2> | create[ ]table"""
 )
+_STARTS_A_NAME = re.compile(r"""["'`/]([A-Za-z.][\w.-]{1,60})(?:\$?\{|%[sd]|["'] ?\+)""")
 # A run that finds one of these may well go another way, whatever library opens it.
 STATE = re.compile(r".*\.(db|duckdb|pid|sqlite3?)")
 
@@ -61,6 +62,11 @@ class Leftovers:
         """Code names reports for many reasons, so the sign must stand on the same line."""
         lines = (line for line in self.reading_text.splitlines() if os.path.basename(report) in line)
         return self.text is None or any(_spells(line, report) and _MAY_NOTICE.search(line) for line in lines)
+
+    def works_out(self, path: str) -> bool:
+        """Whether code puts this name together from a fixed start, as in `f"shop-{user}"`."""
+        starts = _STARTS_A_NAME.findall(self.text or "")
+        return os.path.basename(path).startswith(tuple(starts))
 
     @cached_property
     def text(self) -> str | None:

@@ -75,7 +75,7 @@ class Observer:
         # With the `git` setting, there is nothing to learn about git.
         self.git_folders = sorted({each for pair in folders for each in pair if check.rule.git is None})
         self.opened: set[str] | None = None
-        self.outside = usual_folders(survey.places)
+        self.outside = usual_folders(survey.places, before.snapshot.tool_caches)
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
@@ -114,7 +114,7 @@ class Observer:
         if probes <= watch.opened:
             watch.opened.clear()
             watch.trace(self.rewrites.traceable())
-            watch.notice_new_files(self.rewrites.folders)
+            watch.notice_new_files([*self.rewrites.folders, *self.rewrites.temporary])
             watch.notice_new_files(
                 os.fsdecode(each.path) for each in snapshot.folders if each.visit.mode == WHOLE
             )

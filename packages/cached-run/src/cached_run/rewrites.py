@@ -14,6 +14,7 @@ from cached_run.inotify import OpenWatch
 from cached_run.key import State
 from cached_run.leftovers import STATE, Leftovers
 from cached_run.lookup import Miss
+from cached_run.reach.bounds import temporary_folder
 from cached_run.reach.survey import Survey
 from cached_run.reach.texts import CODE
 from cached_run.store.folder import fingerprint
@@ -47,6 +48,8 @@ class Rewrites:
             (each for each in ignored if b"/node_modules/" not in each.path), key=lambda each: len(each.path)
         )
         self.folders = [os.fsdecode(each.path) for each in near[:_MOST_TRACED_FOLDERS]]
+        self.temporary = {temporary_folder()} & self.places.loose_starts - {self.before.root}
+        """The temporary folder, if the check's code puts names together there."""
         self.source_folders = {os.fsdecode(each.path) for each in snapshot.folders if each.source}
         files = (os.fsdecode(path) for each in near for path in each.paths(SURROUNDING))
         measured = (*self.places.data_files, *islice(files, _MOST_MEASURED_FILES))
@@ -63,7 +66,7 @@ class Rewrites:
         return (
             self.add_outside_changes(changes, watch)
             or self.changed_under_it(changes, watch, failure_text, stirred)
-            or self.left_for_a_repeat(changes, after.snapshot)
+            or self.left_for_a_repeat(changes, watch, after.snapshot)
         )
 
     def add_outside_changes(self, changes: dict[str, str], watch: OpenWatch | None) -> Miss | None:
@@ -108,7 +111,9 @@ class Rewrites:
             return self.rebuilt(passing[0])
         return self.rebuilt(unseen[0]) if unseen and not self.are_own("rewritten", unseen) else None
 
-    def left_for_a_repeat(self, changes: dict[str, str], after: Snapshot) -> Miss | None:
+    def left_for_a_repeat(
+        self, changes: dict[str, str], watch: OpenWatch | None, after: Snapshot
+    ) -> Miss | None:
         if not self.leftovers:
             return None
         before = self.before.snapshot
@@ -116,6 +121,8 @@ class Rewrites:
         left = [*self.leftovers.noticed(changes), *filter(self.leftovers.is_asked_for, reports)]
         caches = sorted(after.tool_caches - before.tool_caches)
         left += filter(os.path.lexists, self.places.signs.named_in(caches))
+        made = (path for path in (watch.created if watch else ()) if os.path.dirname(path) in self.temporary)
+        left += sorted(path for path in made if os.path.lexists(path) and self.leftovers.works_out(path))
         if left and not self.are_own("leftovers", left, must_be_new=True):
             return self.left(left[0], changes.get(left[0], "added"))
         return None
@@ -127,7 +134,10 @@ class Rewrites:
             if path in self.source_folders:
                 yield path
             elif not (
-                os.path.lexists(path) or _SCRATCH.search(name) or os.path.exists(f"{folder}/.cargo-lock")
+                folder in self.temporary
+                or os.path.lexists(path)
+                or _SCRATCH.search(name)
+                or os.path.exists(f"{folder}/.cargo-lock")
             ):
                 yield f"{folder}/*{os.path.splitext(name)[1]}"
 

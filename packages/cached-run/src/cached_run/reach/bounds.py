@@ -14,6 +14,10 @@ _HOMES = ("/home", "/root", "/Users")
 SHARED_IN_HOME = (".config", ".local", ".local/share", ".local/bin", ".local/lib")
 
 
+def temporary_folder() -> str:
+    return os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
+
+
 class Bounds:
     def __init__(self, scope: Scope, home: str) -> None:
         self.scope, self.root, self.home = scope, scope.root, os.path.realpath(home)

@@ -10,7 +10,7 @@ from glob import escape, glob
 
 from cached_run.command import bare_words, possible_paths
 from cached_run.reach import trees
-from cached_run.reach.bounds import SHARED_IN_HOME, Bounds
+from cached_run.reach.bounds import SHARED_IN_HOME, Bounds, temporary_folder
 from cached_run.reach.changes import search_settings
 from cached_run.reach.file_pointers import pointers_in_file
 from cached_run.reach.pointers import Pointer, PointerKind, is_upward, paths_in
@@ -138,8 +138,7 @@ class Places(Bounds):
             self.loose.add((word, tuple(bases)))
         elif kind is PointerKind.LOOSE_FOLDER:
             beside = os.path.dirname(self.root)
-            temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
-            starts = {"~": [self.home], "..": [beside, os.path.dirname(beside)], "tmp": [temporary]}
+            starts = {"~": [self.home], "..": [beside, os.path.dirname(beside)], "tmp": [temporary_folder()]}
             self.loose_starts.update(starts[word])
         else:
             self.signs.note(pointer)

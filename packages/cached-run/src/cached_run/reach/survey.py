@@ -40,6 +40,8 @@ _NAMES_AN_OUTPUT = re.compile(r"(?i)LOG|HIST|TRACE|OUT|STATE|SUMMARY|SESSION|TRA
 _NAMES_DATA = re.compile(r"^(?!XDG_).*(ASSET|CERT|CONF|DATA|FIXTURE|MODEL|SCHEMA|TEMPLATE|TZDIR)")
 # Of the files that git ignores. A folder that it ignores as a whole mostly holds builds.
 _LOCAL_SETTINGS = re.compile(r"(?i)(.*[._-])?(conf|config|env|local|paths|secrets|settings)([._-].*)?")
+# But a generator may leave a few short files there that only lead on, to anywhere.
+_DEEPEST_IGNORED, _MOST_STUBS, _LARGEST_STUB = 4, 30, 4096
 _GITS_STATE = ("HEAD", "FETCH_HEAD", "index", "packed-refs", "refs/heads", "refs/tags")
 _NAMES_A_DESCRIPTOR = re.compile(r"/dev/(fd/\d+|stdin)|/proc/self/fd/\d+")
 
@@ -176,7 +178,7 @@ class Survey:
                 continue
             below = record.path[len(os.fsencode(self.places.root)) :]
             is_kept = bool(record.source) or b"/." in below
-            if not (is_kept or below.count(b"/") <= 2) or _UNREAD_FOLDER.search(
+            if not (is_kept or below.count(b"/") <= _DEEPEST_IGNORED) or _UNREAD_FOLDER.search(
                 f"{folder}/", len(self.places.root)
             ):
                 continue
@@ -184,15 +186,20 @@ class Survey:
             if digest not in self.known:
                 # People keep settings such as go.work or local_settings.py out of git.
                 ignored = (os.fsdecode(path) for path in record.paths(SURROUNDING))
-                steering = [file for file in ignored if _may_steer(os.path.basename(file), is_kept)]
+                is_small = len(record.roles) <= _MOST_STUBS
+                steering = [file for file in ignored if _may_steer(file, is_kept, is_small)]
                 self.known[digest] = self.read([*map(os.fsdecode, record.paths(SOURCE)), *steering], folder)
             self.follow_folder(digest, folder)
         for file, _ in self.state.key.definitions:
             self.follow(pointers_in_file(file), [os.path.dirname(file)])
 
     def follow_links(self, record: FolderRecord) -> None:
-        """The snapshot has a linked folder's files, but not what they import from around their real place."""
+        """The snapshot has what a link leads to, but not what that imports from around its real place."""
         places = self.places
+        links = (os.fsdecode(path) for path, _ in record.watched if record.visit.mode != DEPENDENCIES)
+        for real in map(os.path.realpath, filter(os.path.islink, links)):
+            if CODE.fullmatch(real) or SETTINGS.fullmatch(os.path.basename(real)) or real.endswith(".json"):
+                places.add(real, Certainty.LIKELY)
         for visit in record.linked:
             folder = os.fsdecode(visit.path)
             if is_within(folder, places.root):
@@ -269,7 +276,7 @@ class Survey:
         for link in filter(os.path.islink, glob(f"{escape(folder)}/*")):
             if "-packages/" not in (real := os.path.realpath(link)):
                 self.places.add(real, Certainty.LIKELY)
-        patterns = ("*.pth", "*.egg-link", "*editable*.py")
+        patterns = ("*.pth", "*.egg-link", "*editable*.py", "sitecustomize.py", "usercustomize.py")
         for file in (file for pattern in patterns for file in glob(f"{escape(folder)}/{pattern}")):
             text = read_small_text(file)
             lines = [] if file.endswith(".py") else text.splitlines()
@@ -315,6 +322,12 @@ class Survey:
             self.places.follow(pointer, bases, Certainty.LIKELY if pointer.is_setting else Certainty.GUESS)
 
 
-def _may_steer(name: str, is_among_source: bool) -> bool:
-    is_text = SETTINGS.fullmatch(name) or CODE.fullmatch(name) or name.endswith((".yaml", ".yml"))
-    return bool(_LOCAL_SETTINGS.fullmatch(name) or (is_among_source and is_text))
+def _may_steer(file: str, is_among_source: bool, is_among_few: bool) -> bool:
+    name = os.path.basename(file)
+    if _LOCAL_SETTINGS.fullmatch(name):
+        return True
+    if not (SETTINGS.fullmatch(name) or CODE.fullmatch(name) or name.endswith((".yaml", ".yml"))):
+        return False
+    return is_among_source or (
+        is_among_few and os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_STUB
+    )

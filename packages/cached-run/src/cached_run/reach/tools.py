@@ -37,6 +37,8 @@ _SYSTEM_CHOICES = (
     "/etc/hosts",
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/usr/lib/locale",
+    "/usr/lib/locale/locale-archive",
     "/var/db/xcode_select_link",
 )
 _SYSTEM_PACKAGES = ("/usr/lib/python3/dist-packages", "/var/lib/dpkg/status", "/var/lib/rpm")
