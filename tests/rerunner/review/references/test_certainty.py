@@ -95,3 +95,44 @@ def test_a_plugins_own_server_is_not_called_undefined(repo):
 def test_a_link_to_a_skill_does_not_make_its_name_wrong(repo):
     link = Link("../../skills/deploy/SKILL.md")
     assert not findings_in(repo, {"skills/deploy/SKILL.md": skill("x"), "bench/full/SKILL.md": link})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Old | New |\n|---|---|\n| `notes/plan.md` | gone |\n",
+        "## 2026-02-09\n\nSee `notes/plan.md`.\n",
+        "`notes/plan.md` caused a loop.\n",
+    ],
+)
+def test_what_is_told_of_the_past_is_no_reference(repo, text):
+    assert not after_a_move(repo, {"CLAUDE.md": text}, "notes/plan.md", "docs/plan.md")
+
+
+def test_nothing_is_pointed_at_what_is_kept_only_as_a_leftover(repo):
+    [finding] = after_a_move(
+        repo, {"CLAUDE.md": "Read `notes/plan.md`.\n"}, "notes/plan.md", "legacy/plan.md"
+    )
+    assert not finding.fixes
+
+
+def test_a_path_that_climbs_keeps_counting_from_its_file(repo):
+    [finding] = after_a_move(repo, {"web/CLAUDE.md": "Read `../notes/a.md`.\n"}, "notes/a.md", "docs/a.md")
+    assert [fix.new for fix in finding.fixes] == ["../docs/a.md"]
+
+
+def test_a_removed_command_of_another_part_of_the_repository_is_a_namesake(repo):
+    files = PLUGIN | {"p/commands/go.md": "Go.", "p/commands/recall.md": "Recall."}
+    review_of(repo, files, {"p/commands/recall.md": None, "bot/CLAUDE.md": "Chat.\n"})
+    texts = dict.fromkeys(("bot/CLAUDE.md", "CLAUDE.md"), "Users type `/recall`.\n")
+    assert [each.file for each in dead(findings_in(repo, texts))] == ["CLAUDE.md"]
+
+
+@pytest.mark.parametrize(("new", "count"), [("lib/tools/", 1), ("lib/my-tool/", 0), ("vendor/tools/", 0)])
+def test_an_edit_that_puts_a_dead_name_in_place_of_a_live_one_warns_and_its_undoing_mends(repo, new, count):
+    def naming(path):
+        return {"CLAUDE.md": f"All helpers lie in `{path}`, with their tests.\n"}
+
+    found = dead(review_of(repo, naming("src/helpers/") | {"src/helpers/a.py": ""}, naming(new)).findings)
+    assert [each.remedy for each in found] == ["Did you mean `src/helpers/`?"] * count
+    assert len(dead(review_of(repo, {}, naming("src/helpers/")).fixed)) == count

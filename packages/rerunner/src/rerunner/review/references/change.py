@@ -159,7 +159,8 @@ def destination(path: str, renames: dict[str, str]) -> tuple[str, bool]:
         return renames[path], True
     moved = {old[len(path) :]: new for old, new in renames.items() if is_below(old, path)}
     folders = Counter(new.removesuffix(rest) for rest, new in moved.items() if new.endswith(rest))
-    return next(((folder, count == len(moved)) for folder, count in folders.most_common(1)), ("", False))
+    folder, count = next(iter(folders.most_common(1)), ("", 0))
+    return (folder, count == len(moved)) if 2 * count > len(moved) else ("", False)
 
 
 def path_fate(tree: Tree, reference: Reference, fate: Fate) -> Fate | None:

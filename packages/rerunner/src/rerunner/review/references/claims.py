@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import takewhile
 
 from rerunner.review.references.mentions import FILES, Mention, MentionKind
 from rerunner.setup.markdown import code_lines
@@ -21,12 +22,12 @@ _HISTORY = (
     r"no longer|any ?more|used to|former(?:ly)?|previously|originally|deprecated|obsolete|retired|superseded"
     r"|(?:was|were|been|is|are|now|got) (?:\w+ )?(?:gone|(?:re)?moved|deleted|renamed|dropped|merged|split)"
     r"|(?:moved|renamed|migrated|extracted|ported) (?:from|to|into|out)|replace[sd]"
-    r"|\((?:removed|deleted|legacy|old|planned|coming soon)"
+    r"|\((?:removed|deleted|legacy|old|planned|coming soon)|now lives?"
 )
 _TO_BE_MADE = r"creat(?:es?|ing)|writes? to|written to|sav(?:e[sd]?|ing)|outputs?|generates?|produces?|mkdir"
 _BEFORE = re.compile(
     rf"(?i)\b(?:{_BAN})\b[^,;:—(]*$|❌"
-    rf"|\b(?:{_TO_BE_MADE}|remov\w+|delet\w+|old|legacy|was|if)\b(?:\W+\w+){{0,3}}\W*$"
+    rf"|\b(?:{_TO_BE_MADE}|remov\w+|delet\w+|old|legacy|was|if|per-repo|per-project)\b(?:\W+\w+){{0,3}}\W*$"
 )
 # Two negatives that ask for what follows: "don't forget", "never commit without".
 _DEMAND = re.compile(
@@ -36,13 +37,19 @@ _AFTER = re.compile(
     r"(?i)^\W*(?:\w+\W+){0,2}?(?:(?:must|should|may|does|do)(?: not|n't| never)|is (?:forbidden|banned|not)"
     r"|(?:if|when) (?:it|one|there|present|available)|exists?\b|(?:is|will be) (?:created|generated|written))"
     r"|^\W*(?:was|were|had)\b"
+    # A verb in the past tense, as in a story of what once went wrong.
+    r"|^(?: and x)?(?: \([^()]{1,60}\))? (?!required|needed)\w{2,20}ed "
+    r"(?!by|for|in|at|to|on|with|from|above|below)"
 )
 _NAMING = re.compile(r"(?i)\b(?:like|such as|e\.g|example|naming|named|conventions?)\b")
 _ANYWHERE = re.compile(rf"(?i)(?<!\w)(?:{_HISTORY})(?!\w)")
 _TITLE = re.compile(
     r"(?i)\b(?:history|change ?log|(?:recent|breaking) changes|deprecated|removed|deleted|legacy"
     r"|obsolete|never|don'ts?|do not|avoid|forbidden|banned|no longer"
-    r"|prohibited|disallowed|auto-block|violations)\b"
+    r"|prohibited|disallowed|auto-block|violations|before (?:vs|and|/)\.? after|\d{4}-\d\d-\d\d)\b"
+)
+_PAST_COLUMN = re.compile(
+    r"(?i)\b(?:old|before|bad|wrong|previous\w*|former\w*|avoid|don't|instead of|was)\b"
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;][*_]* ")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
@@ -71,7 +78,10 @@ _SAMPLE = re.compile(
     r"|returns(?=\W*:)|external"
     r"|(?:other|another|sibling|separate|their|target|user's) (?:repo|repository|project|plugin))\b"
 )
-_SAMPLE_TITLE = re.compile(r"(?i)\b(?:examples?|samples?|outputs?|deliverables?|planned|future|roadmap)\b")
+_SAMPLE_TITLE = re.compile(
+    r"(?i)\b(?:ex[ae]mples?|samples?|outputs?|deliverables?|planned|future|roadmap|beispiele?|ejemplos?)\b|例|예시"
+)
+_LAYOUT_TO_COME = re.compile(r"(?i)\b(?:target|proposed|recommended|suggested|new|template|before|old)\b")
 _ROUTE = re.compile(
     r"\b(?:GET|POST|PUT|DELETE|(?i:routes?|endpoints?|pages?|urls?|paths?|folder|directory))\b"
 )
@@ -126,7 +136,7 @@ def is_pointed_at(text: str, mention: Mention) -> bool:
 
 def is_loose(text: str, mention: Mention) -> bool:
     """Whether only history can show a path to be dead: a bare word, `/a.md`, or an argument."""
-    if mention.kind is not MentionKind.PATH or mention.declared:
+    if mention.kind is not MentionKind.PATH or mention.declared or mention.is_drawn:
         return False
     if "{CLAUDE_" in mention.root and (mention.name.endswith(".md") or _SCRIPT.fullmatch(mention.name)):
         return False
@@ -163,6 +173,9 @@ def _is_optional(text: str, mention: Mention) -> bool:
 def _is_claim(text: str, mention: Mention) -> bool:
     """It is no ban, history, sample code or file to be made."""
     lines, in_blocks = _layout(text)
+    if mention.is_drawn:
+        titles = " ".join(_titles(text, mention))
+        return not any(each.search(titles) for each in (_TITLE, _SAMPLE_TITLE, _LAYOUT_TO_COME))
     if mention.line in in_blocks:
         return _is_used_in_block(text, mention)
     if mention.kind is MentionKind.TARGET and not is_in_code(text, mention):
@@ -186,7 +199,15 @@ def _is_claim(text: str, mention: Mention) -> bool:
         or _ANYWHERE.search(f"{before} {after}")
     ):
         return False
-    return not (_TITLE.search(lead) or _TITLE.search(heading))
+    return not (_TITLE.search(lead) or _TITLE.search(heading) or _PAST_COLUMN.search(_column(lines, mention)))
+
+
+def _column(lines: list[str], mention: Mention) -> str:
+    """The title of the table's column that a mention stands in."""
+    above = lines[max(mention.line - 200, 0) : mention.line + 1][::-1]
+    rows = list(takewhile(lambda line: line.startswith("|"), above))
+    titles = rows[-1].split("|") if len(rows) > 1 else []
+    return "".join(titles[lines[mention.line].count("|", 0, mention.start) :][:1])
 
 
 def _language(lines: list[str], mention: Mention) -> str:

@@ -2,7 +2,7 @@
 
 A name that leads nowhere proves little: it may be an example, or a file of the project that a skill is used
 in. So it takes evidence: that it led somewhere in the change's base (`change`), that it did in git's history
-(`past`), or a sign in the tree itself (`unknown`).
+(`past`), a sign in the tree itself (`unknown`), or that it takes the place of one that does (`edits`).
 """
 
 from collections import defaultdict
@@ -16,6 +16,7 @@ from rerunner.review.changes.records import Action, LoadedSide, Reach, SetupChan
 from rerunner.review.findings import Finding
 from rerunner.review.references.change import Removals
 from rerunner.review.references.claims import is_loose, is_to_be_made
+from rerunner.review.references.edits import edited_fate
 from rerunner.review.references.history import History
 from rerunner.review.references.mentions import MentionKind
 from rerunner.review.references.names import Names
@@ -66,10 +67,10 @@ def dead_in_change(base: LoadedSide, head: LoadedSide) -> DeadReferences:
         [
             *((new[key], fate) for key, fate in broken.items()),
             *change.unset_variables(),
-            *_judged(head.tree, change.new_names, _claimed(written), new, history, are_new=True),
+            *_judged(head.tree, change.new_names, _claimed(written), new, history, base.tree, are_new=True),
         ]
     )
-    fixed = _findings(_judged(base.tree, change.old_names, _claimed(mended), old, history))
+    fixed = _findings(_judged(base.tree, change.old_names, _claimed(mended), old, history, head.tree))
     lost_guards = []
     for agent, rule, path, went in change.unguarded():
         detail = f"no longer covers {quoted([path])}, which moves to {quoted([went])}"
@@ -125,6 +126,7 @@ def _judged(
     references: Iterable[Reference],
     among: References,
     history: History,
+    other_side: Tree | None = None,
     *,
     are_new: bool = False,
 ) -> Iterator[tuple[Reference, Fate]]:
@@ -138,11 +140,13 @@ def _judged(
         others = by_file[reference.referrer.path]
         if not has_past and len(others) <= _MAX_JUDGED:
             firm = [each for each in reference.mentions if not is_loose(reference.referrer.text, each)]
-            if len(firm) < len(reference.mentions):
+            if 0 < len(firm) < len(reference.mentions):
                 reference = replace(reference, mentions=firm)
             fate = unknown_fate(tree, names, reference, others) if firm else None
             if fate and _is_made_elsewhere(reference, by_name[reference.mention.name]):
                 continue
+        if not fate and other_side:
+            fate = edited_fate(tree, reference, names, other_side)
         if fate:
             yield reference, fate
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 MAX_MENTIONS = 5000  # in one file
 PROGRAMS = ("npm ", "yarn ", "bun ", "make ")
-_NAME_SIGNS = ("/", "`", "kill", "gent", "Task(", "mcp__", "- **")
+_NAME_SIGNS = ("/", "`", "kill", "gent", "Task(", "mcp__", "- **", "Use ")
 EVERY_LINE = ("]", ".md", *_NAME_SIGNS, *PROGRAMS)  # no mention is without one of these
 _MAX_LINE = 5000  # characters; a longer line is data
 
@@ -42,6 +42,7 @@ class Mention(NamedTuple):
     root: str = ""  # what stands before a path, such as a variable for the plugin's folder
     declared: bool = False  # the client itself looks the name up, so the words around it don't matter
     rule: str = ""  # the permission rule or hook's matcher that holds it
+    is_drawn: bool = False  # an entry in a drawing of folders, which its line names only by its end
 
 
 _ADDRESS = r"\b[a-z]{2,10}://\S+"
@@ -70,6 +71,7 @@ _BY_NAME = re.compile(
     rf"|(?:\bsubagent_type[\"'`]?\s*[:=]\s*[\"'`]?|(?<!\w)@agent-)(?P<SUB_AGENT>{_NAME})(?![<{{\[$])"
     rf"|\b(?P<tool>Skill|Agent|Task)\((?:skill[:=] ?)?[\"']?(?P<called>{_NAME})(?=[\"')]|:?\*| \*)"
     rf"|(?:\b[Tt]he |(?<=[`*]))(?P<named>{_NAME})[`*]* (?P<noun>skill|(?:sub-?)?agent)\b"
+    rf"|\bUse (?=[a-z][\w-]*+:[a-z])(?P<SKILL>{_NAME})(?![<{{\[$/=])"
     rf"|(?:`[@$]?(?=[a-z\d]+[-:][\w:-]*+`)|(?<=- \*\*)(?=[a-z][a-z\d-]*+\*\*))(?P<WORD>{_NAME})(?=[`*])"
 )
 
@@ -120,8 +122,9 @@ def _paths(line: str, number: int) -> Iterator[Mention]:
                 name = glob["folder"]
             is_file = _FILE_NAME.fullmatch(name.rpartition("/")[2])
             # Outside backticks, `and/or` and `Node.js` are words.
+            is_marked = in_code or match["word"].startswith("**") or name.endswith("/")
             if not (is_file and (in_code or name.endswith(".md"))) and not (
-                "/" in name and (is_file or in_code)
+                "/" in name and (is_file or is_marked)
             ):
                 continue
         else:

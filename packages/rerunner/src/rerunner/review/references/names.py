@@ -10,7 +10,7 @@ from functools import cached_property
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
 from reran_core.untyped import table_at
-from rerunner.git import ancestors, is_below
+from rerunner.git import ancestors, is_below, join
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.content import readable
 from rerunner.review.references.history import History
@@ -24,16 +24,16 @@ _BUILT_IN = words(
     """add-dir agent agents ask batch bug build claude claude-api claude-code-guide clear code-review compact
     config context cost debug default diff doctor exit explore export fast feedback fork frontend-design
     general general-purpose goal help hooks ide init insights login logout loop mcp memory model new
-    output-style permissions plan plugin plugins pr-comments release-notes reload-plugins rename research
-    resume review rewind run sandbox schedule security-review settings simplify skill skill-creator skills
-    stats status statusline statusline-setup task tasks terminal-setup theme todos tools undo update-config
-    usage verify worker worktree"""
+    output-style permissions plan plugin plugins pr-comments release-notes reload-plugins reload-skills rename
+    research resume review rewind run sandbox schedule security-review settings simplify skill skill-creator
+    skills stats status statusline statusline-setup task tasks terminal-setup theme todos tools undo
+    update-config usage verify worker worktree"""
 )
 _DEFINITION = re.compile(
     r"(?P<holder>(?:.*/)?(?:skills?|commands?|agents?|prompts|workflows))/"
     r"(?P<name>[^.]+?)(?:/SKILL\.md|(?:\.agent|\.prompt)?\.(?:md|toml|[jt]s))"
 )
-_USUAL_HOLDERS = (".claude/skills", ".claude/commands", ".claude/agents")
+_USUAL_FOLDERS = ("skills", "commands", "agents")
 _OWN_NAME = re.compile(r"(?m)^name: *[\"']?([\w:-]+)")
 
 
@@ -117,7 +117,9 @@ class Names:
     def former(self, history: History) -> dict[str, tuple[str, str]]:
         """The path that each removed skill, command and sub-agent had, and the commit that removed it."""
         present = (_DEFINITION.fullmatch(listing.path) for listing in self.listings.values())
-        holders = {*_USUAL_HOLDERS, *(found["holder"] for found in present if found)}
+        holders = {".claude/skills", *(found["holder"] for found in present if found)}
+        # A folder goes with its last file.
+        holders |= {join(posixpath.dirname(each), name) for each in holders for name in _USUAL_FOLDERS}
         found: dict[str, tuple[str, str]] = {}
         for path, commit in history.removed_files(holders):
             parts = _DEFINITION.fullmatch(path)

@@ -1,9 +1,11 @@
 """The references to what some earlier commit removed."""
 
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from rerunner.git import Tree
+from rerunner.git import Tree, is_below
 from rerunner.review.content import readable
 from rerunner.review.references import commands
 from rerunner.review.references.change import destination, named_by_its_end, path_fate
@@ -46,7 +48,8 @@ def past_fates(
             fate = _removed_command(tree, reference, history) if searches <= _MAX_COMMAND_SEARCHES else None
         elif _may_be_own(names, reference) and (removed := former().get(mention.name.rpartition(":")[2])):
             went, is_sure = _followed(tree, *removed, history)
-            if not names.may_have(mention.name) and not is_illustration(reference.referrer.text, [mention]):
+            is_meant = _is_that_one(reference, *removed, history) and not names.may_have(mention.name)
+            if is_meant and not is_illustration(reference.referrer.text, [mention]):
                 fate = Fate(_named(removed[1]), went=names.name_of(went, mention.name), is_sure=is_sure)
         yield reference, fate is not None, fate
 
@@ -67,6 +70,24 @@ def _may_be_own(names: Names, reference: Reference) -> bool:
     return mention.declared or "-" in mention.name or not before.endswith("he ")
 
 
+def _is_that_one(reference: Reference, path: str, commit: str, history: History) -> bool:
+    """Whether a name is the removed definition's, and not a namesake's in another part of the repository."""
+    referrer, name = reference.referrer, reference.mention.name
+    if ":" in name or reference.mention.declared:
+        return True
+    own = posixpath.dirname(re.sub(r"(?:^|/)\.[^/]+/.*", "/", referrer.path))
+    if referrer.offered_as is None and not is_below(path, own) and not path.startswith("."):
+        return False
+    is_near = reference.mention.kind is MentionKind.SLASH and is_below(path, referrer.shipped_in)
+    is_distinct = "-" in name and any(each.kind is not MentionKind.WORD for each in reference.mentions)
+    return is_distinct or is_near or _had_it(reference, commit, history)
+
+
+def _had_it(reference: Reference, commit: str, history: History) -> bool:
+    """Whether the text held the name just before this commit."""
+    return reference.mention.name.rstrip("/") in readable(history.read(f"{commit}^", reference.referrer.path))
+
+
 def _removed_path(tree: Tree, reference: Reference, path: str, commit: str, history: History) -> Fate | None:
     mention, name = reference.mention, reference.mention.name.rstrip("/")
     is_a_word = mention.kind is MentionKind.PATH and "/" not in name and not mention.declared
@@ -76,9 +97,8 @@ def _removed_path(tree: Tree, reference: Reference, path: str, commit: str, hist
     # Written after a move to `web/src/a.ts`, `src/a.ts` is short for the new path, and not stale.
     may_be_short = mention.kind is MentionKind.PATH and not mention.rule and went.endswith(f"/{name}")
     may_be_imagined = mention.kind is MentionKind.PATH and reference.referrer.teaches
-    if (may_be_short or may_be_imagined) and name not in readable(
-        history.read(f"{commit}^", reference.referrer.path)
-    ):
+    is_any_folder = is_a_word and mention.name.endswith("/") and not mention.is_drawn
+    if (may_be_short or may_be_imagined or is_any_folder) and not _had_it(reference, commit, history):
         return None
     return path_fate(tree, reference, Fate(_named(commit), path, went, is_sure))
 
@@ -87,12 +107,11 @@ def _removed_elsewhere(
     tree: Tree, reference: Reference, removed: dict[str, str], history: History
 ) -> Fate | None:
     """For a path that counts from some other folder, as after `cd`."""
-    referrer, name = reference.referrer, reference.mention.name
+    referrer = reference.referrer
     if not (path := named_by_its_end(tree, reference, removed)) or referrer.teaches or reference.mention.rule:
         return None
-    was_named = name in readable(history.read(f"{removed[path]}^", referrer.path))
     if (
-        not was_named
+        not _had_it(reference, removed[path], history)
         or referrer.path.endswith("README.md")
         or is_illustration(referrer.text, reference.mentions)
     ):

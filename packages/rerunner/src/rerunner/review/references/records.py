@@ -73,3 +73,4 @@ class Fate(NamedTuple):
     went: str = ""  # its path or name now
     is_sure: bool = True  # of where it went
     likely: str = ""  # a guess at what was meant
+    replaces: str = ""  # what the same line names on the change's other side, as it is written there

@@ -21,12 +21,13 @@ from rerunner.setup.records import ListingKind
 
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xyz|x{3,}|my|your|some|example|sample|placeholder|(?:file)?name|slug)(?![a-z]))"
-    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[a-z_-][NX]\b"
+    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[-_]ID\b|[a-z_-][NX]\b"
     r"|/(?:thing|file)\.|path/to|\.\.\.|[\[\]]|[-_]$"
 )
 _CALLS = re.compile(r"""(?:subagent_type["'`]?\s*[:=]\s*["'`]?|\b(?:[Rr]un|[Ii]nvoke) `/)$""")
 _NEEDS_OTHERS = re.compile(r"(?i)plugin install|\b(?:if|when) (?:\S+ ){0,3}(?:installed|available)\b")
 _ABOUT_AN_API = re.compile(r"\b(?:GET|POST) /|\bREST\b|[Ee]ndpoint")  # its `/health` is a route
+_TITLE_TO_FILL_IN = re.compile(r"# [^\n\[{<]{0,80}[\[{<][^\n(]{1,80}\n")
 _SAMPLE_FILE = re.compile(
     r"(?i)(?:^|/)(?:adrs?|assets|fixtures|tests?|evals?)/|template|example|sample|changelog|backup"
 )
@@ -35,7 +36,7 @@ _SAMPLE_FILE = re.compile(
 def unknown_fate(tree: Tree, names: Names, reference: Reference, others: Sequence[Reference]) -> Fate | None:
     """`others` are the references of the same file that lead nowhere."""
     referrer, mention = reference.referrer, reference.mention
-    if not mention.declared and (_is_sample_file(referrer) or _PLACEHOLDER.search(mention.name)):
+    if is_made_up(reference):
         return None
     is_weak = not mention.declared and mention.kind not in (MentionKind.LINK, MentionKind.GLOB)
     if is_weak and referrer.teaches and not has_namesake(tree, referrer.skill or "", mention.name):
@@ -51,7 +52,16 @@ def unknown_fate(tree: Tree, names: Names, reference: Reference, others: Sequenc
     return None if fate is None or is_illustration(referrer.text, reference.mentions) else fate
 
 
+def is_made_up(reference: Reference) -> bool:
+    mention = reference.mention
+    return not mention.declared and (
+        _is_sample_file(reference.referrer) or bool(_PLACEHOLDER.search(mention.name))
+    )
+
+
 def _is_sample_file(referrer: Referrer) -> bool:
+    if referrer.skill is not None and _TITLE_TO_FILL_IN.match(referrer.text):
+        return True
     if referrer.skill is None:
         if referrer.offered_as is ListingKind.SKILL and referrer.plugin is not None:
             return bool(_SAMPLE_FILE.search(referrer.path.removeprefix(referrer.plugin)))
@@ -94,6 +104,8 @@ def _name_fate(names: Names, reference: Reference) -> Fate | None:
         likely = next(plugins_own, "") or near_spelling(mention.name, names.servers)
         return Fate(likely=likely) if likely and likely not in referrer.text else None
     name = mention.name.removeprefix("project:")
+    if f"\nname: {name}\n" in referrer.text:
+        return None  # the text shows it as a sample
     prefix, colon, _ = name.partition(":")
     if colon and (likely := _with_own_prefix(names, reference, name)):
         return Fate(likely=likely)
@@ -131,7 +143,7 @@ def _with_own_prefix(names: Names, reference: Reference, name: str) -> str:
         return ""
     own = listing.name.partition(":")[0]
     is_beside = referrer.plugin is not None and is_below(listing.path, referrer.plugin)
-    is_alike = is_beside and (prefix in own.split("-") or prefix.startswith(f"{own}-"))
+    is_alike = is_beside and (prefix in own.split("-") or f"-{own}-" in f"-{prefix}-")
     has_moved = prefix in names.prefixes and "-" in rest and not names.may_have(name)
     return listing.name if own != prefix and (is_alike or has_moved) else ""
 

@@ -42,17 +42,19 @@ def file_fate(tree: Tree, reference: Reference, others: Sequence[Reference]) -> 
     is_vague = "/" not in name.strip("/") or is_alias or "$" in mention.root or _CUSTOMARY.search(name)
     if is_vague and not is_exact:
         return None
+    if (mislaid := _with_the_same_end(tree, referrer, name)) and not is_supplied(tree, reference):
+        return Fate(was=reference.places[0], likely=mislaid)
     is_dead = _is_meant_to_be_here(tree, reference, others)
     is_own_folder = name.endswith("/") and referrer.offered_as is None
     may_be_a_slip = not referrer.is_published and (_EXTENSION.search(name) or is_link or is_own_folder)
-    if not (is_dead or may_be_a_slip) or _is_supplied(tree, reference):
+    if not (is_dead or may_be_a_slip) or is_supplied(tree, reference):
         return None
     namesakes = tree.named(posixpath.normpath(name))
     is_anchored = is_exact and not (mention.rule and "/" not in mention.rule)
     if namesakes and not is_anchored and not _is_copied_from(namesakes, referrer):
         return None
     slip = next(filter(None, (near_path(tree, place) for place in reference.places)), "")
-    slip = slip or ("" if referrer.is_published else _with_one_more_folder(tree, name))
+    slip = slip or ("" if referrer.is_published else _one_folder_off(tree, name))
     if not is_dead and not slip:
         return None
     return Fate(was=reference.places[0], likely=slip or _only_one_alike(tree, referrer, name))
@@ -61,21 +63,33 @@ def file_fate(tree: Tree, reference: Reference, others: Sequence[Reference]) -> 
 def glob_fate(tree: Tree, reference: Reference) -> Fate | None:
     """A pattern that matches nothing is dead if it would match one folder further down."""
     folder, _, rest = reference.mention.name.partition("/*")
-    if "*" in folder or not _EXTENSION.search(rest.rpartition("*")[2]) or _is_supplied(tree, reference):
+    if "*" in folder or not _EXTENSION.search(rest.rpartition("*")[2]) or is_supplied(tree, reference):
         return None
     deeper = (f"{folder}/{child}/*{rest}" for child in tree.children(folder)[:_MAX_FOLDERS])
     likely = [each for each in deeper if glob_paths(tree, "", [each])]
     return Fate(likely=likely[0]) if len(likely) == 1 else None
 
 
-def _with_one_more_folder(tree: Tree, name: str) -> str:
-    """`tests/src/e2e/run.py` for `tests/e2e/run.py`."""
-    parts = name.split("/")
+def _one_folder_off(tree: Tree, name: str) -> str:
+    """`tests/src/e2e/run.py` for `tests/e2e/run.py`, or the other way round."""
+
+    def less_one(names: list[str]) -> list[list[str]]:
+        return [names[:at] + names[at + 1 :] for at in range(1, len(names) - 1)]
+
+    parts = name.rstrip("/").split("/")
     namesakes = (each.split("/") for each in tree.named(parts[-1]))
-    found = [
-        each for each in namesakes if any(each[:at] + each[at + 1 :] == parts for at in range(1, len(parts)))
-    ]
+    found = [each for each in namesakes if parts in less_one(each) or (each[2:] and each in less_one(parts))]
     return "/".join(found[0]) if len(found) == 1 else ""
+
+
+def _with_the_same_end(tree: Tree, referrer: Referrer, name: str) -> str:
+    """`skills/plan/steps.md` for `skills/team/plan/steps.md`, or for one with a `../` too many or too few."""
+    parts = name.split("/")
+    if len(parts) < 3 or parts[0] not in ("..", "skills") or referrer.teaches or tree.named(name):
+        return ""
+    ends = (tree.named("/".join(parts[at:])) for at in range(1, len(parts) - 1))
+    found = [each for each in next(filter(None, ends), ()) if is_below(each, referrer.shipped_in)]
+    return found[0] if len(found) == 1 and referrer.offered_as and tree.is_file(found[0]) else ""
 
 
 def _is_meant_to_be_here(tree: Tree, reference: Reference, others: Sequence[Reference]) -> bool:
@@ -105,8 +119,10 @@ def _only_one_alike(tree: Tree, referrer: Referrer, name: str) -> str:
     return within_reach[0] if len(within_reach) == 1 else ""
 
 
-def _is_supplied(tree: Tree, reference: Reference) -> bool:
-    """Whether git ignores the path. That says nothing in a folder that is committed all the same."""
+def is_supplied(tree: Tree, reference: Reference) -> bool:
+    """Whether a build may make it, or git ignores it while the text itself is not ignored."""
+    if _SUPPLIED.search(reference.mention.name):
+        return True
     ignored = (is_ignored(tree, each) or is_ignored(tree, f"{each}/x") for each in reference.places)
     return any(ignored) and not is_ignored(tree, reference.referrer.path)
 

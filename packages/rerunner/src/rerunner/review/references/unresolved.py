@@ -10,6 +10,7 @@ from rerunner.git import PathFault, Tree, ancestors, is_below, join
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.content import readable
 from rerunner.review.references import commands
+from rerunner.review.references.diagrams import drawn_mentions
 from rerunner.review.references.mentions import (
     COMMANDS,
     EVERY_LINE,
@@ -121,10 +122,8 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
         referrer = Referrer(
             file, text, tuple(readers[file]), offered.get(file), skill, (), plugin, is_installed
         )
-        yield (
-            referrer,
-            [*declared, *mentions_in_scope(text, scopes.get(file, ())), *mentions_in(text, words_for(file))],
-        )
+        scoped, drawn = mentions_in_scope(text, scopes.get(file, ())), drawn_mentions(side.tree, file, text)
+        yield referrer, [*declared, *scoped, *mentions_in(text, words_for(file)), *drawn]
 
 
 def _in_settings(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer, list[Mention]]]:
@@ -140,6 +139,14 @@ def _in_settings(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referr
                 yield referrer, list(mentions_in_rule(referrer.text, line, rule))
 
 
+def leads_somewhere(tree: Tree, names: Names, referrer: Referrer, mention: Mention) -> bool:
+    """Unlike `_unresolved`, this gives no benefit of the doubt."""
+    if mention.kind in FILES:
+        is_there = any(tree.resolve(each).entry for each in _places(referrer, mention))
+        return is_there and not _unresolved(tree, names, referrer, mention)
+    return mention.kind not in (*COMMANDS, MentionKind.GLOB) and names.has(mention)
+
+
 def _unresolved(tree: Tree, names: Names, referrer: Referrer, mention: Mention) -> Reference | None:
     """None if the thing is there, or may well be in another project. The caller adds the mentions."""
     if mention.kind in COMMANDS:
@@ -153,6 +160,8 @@ def _unresolved(tree: Tree, names: Names, referrer: Referrer, mention: Mention) 
         return None if names.has(mention) else Reference(referrer, [], [])
     if mention.name.startswith("/") and mention.kind is MentionKind.PATH and not mention.name.endswith(".md"):
         return None  # a route, a slash command or a system's path
+    if "{CLAUDE_SKILL" in mention.root and referrer.offered_as is None:
+        return None  # instructions on how to write a skill
     places = _places(referrer, mention)
     present = next((each for each in places if tree.resolve(each).fault is not PathFault.MISSING), None)
     if counts_from_its_file(referrer, mention) and not mention.name.startswith("/"):

@@ -21,10 +21,12 @@ _IN_ANY_PROJECT = re.compile(
     r"(?:\.[^/]+/)?[^/]+|\.github/workflows/[^/]+"
     r"|[^/]+/(?:hooks|index|main|lib|app|conftest|__init__|schema|config|settings)\.\w+"
 )
+# Whoever named the old one most likely wants its successor, and not what is left of it.
+_RETIRED = re.compile(r"(?i)(?<![a-z])(?:archived?|backup|deprecated|legacy|old)(?![a-z])")
 
 
 def finding(reference: Reference, fate: Fate) -> Finding | None:
-    """None for a rule that does no harm: its file is simply gone, or another rule makes up for it."""
+    """None for a line that tells of a move, and for a rule whose file is gone or that has a stand-in."""
     referrer, mention = reference.referrer, reference.claim or reference.mention
     meant = fate.went or fate.likely
     spelling = _spelling(reference, mention, fate) if meant else ""
@@ -33,15 +35,18 @@ def finding(reference: Reference, fate: Fate) -> Finding | None:
     )
     if mention.rule and is_harmless:
         return None
-    if reference.is_import and not fate.went:
+    has_both = bool(fate.went) and _contrasts(reference, spelling)
+    if (reference.is_import and not fate.went) or (has_both and fate.by.startswith("commit")):
         return None
     if fate.went:
         remedy = f"Point it at {_shown(mention, spelling)}."
     elif fate.likely:
         remedy = f"Did you mean {_shown(mention, spelling)}?"
+    elif fate.replaces:
+        remedy = f"Did you mean {_shown(mention, fate.replaces)}?"
     else:
         remedy = "Name what takes its place, or delete the mention."
-    is_certain = fate.went and fate.is_sure and not _contrasts(reference, spelling)
+    is_certain = fate.went and fate.is_sure and not has_both and not _RETIRED.search(fate.went)
     return Finding(
         id="broken-import" if reference.is_import else "dead-reference",
         file=referrer.path,
@@ -57,11 +62,8 @@ def finding(reference: Reference, fate: Fate) -> Finding | None:
 
 def _contrasts(reference: Reference, spelling: str) -> bool:
     """Whether a line has both the old name and the new, so that it may mean each."""
-    text = reference.referrer.text
-    lines = (
-        line_of(text, each) for each in reference.mentions if each.kind is MentionKind.PATH and not each.rule
-    )
-    return any(f"`{spelling}`" in line for line in lines)
+    in_prose = (each for each in reference.mentions if not each.rule and each.kind is not MentionKind.LINK)
+    return any(f"`{spelling}`" in line_of(reference.referrer.text, each) for each in in_prose)
 
 
 def _what(mention: Mention) -> str:
@@ -119,7 +121,7 @@ def _spelling(reference: Reference, mention: Mention, fate: Fate) -> str:
         start = (
             folders[0] if reference.is_import or counts_from_its_file(reference.referrer, mention) else start
         )
-    elif "$" not in mention.root and not meant.startswith(f"{start}/"):
+    elif "$" not in mention.root and not (meant.startswith(f"{start}/") or mention.name.startswith("../")):
         # The repository's root means nothing where a plugin is installed.
         home = reference.referrer.shipped_in
         start = start if home and is_below(meant, home) else ""
@@ -153,7 +155,9 @@ def _fixes(reference: Reference, fate: Fate) -> Iterator[Fix]:
         spelling = _spelling(reference, mention, fate)
         old = line_of(referrer.text, mention)[mention.start : mention.end]
         new = _respelt(old, mention, spelling)
-        if mention.kind in FILES and not _can_follow(referrer, mention, fate.went, spelling):
+        if mention.is_drawn or (
+            mention.kind in FILES and not _can_follow(referrer, mention, fate.went, spelling)
+        ):
             continue
         if new != old and _PLAIN.fullmatch(spelling) and (not mention.rule or old == mention.rule):
             if _is_restriction(referrer, mention.rule):
