@@ -48,7 +48,7 @@ def test_claude_codes_conditions_and_expressions(claude, repo):
         "tools:Bash AND file_paths:*.ts",
         "Bash:echo*",
     ]
-    matchers += [r"Bash\(echo.*\)", "(?i)bash", "Bash && x", "Bahs", "Bash\u00a0"]
+    matchers += ["Bash:*.ts", r"Bash\(echo.*\)", "(?i)bash", "Bash && x", "Bahs", "Bash\u00a0"]
     groups = [hook(f"if{n}", **{"if": each})[0] for n, each in enumerate(conditions)]
     groups += [hook(f"m{n}")[0] | {"matcher": each} for n, each in enumerate(matchers)]
     context = predict(repo, "claude-code", Case({SETTINGS: one_a_line("PreToolUse", groups)}))
@@ -216,6 +216,15 @@ def test_codexs_hooks_in_a_subfolder_and_its_command_rules(codex, repo):
     ]
 
 
+def test_codex_runs_no_hook_that_stands_in_place_of_its_group(codex, repo):
+    groups = [hook("bare")[0]["hooks"][0], *hook("grouped")]
+    context = predict(repo, "codex", Case({".codex/hooks.json": one_a_line("SessionStart", groups)}))
+    codex.trust_project()
+    codex.trust_hooks()
+    codex.run()
+    assert (marks(repo), [each.line for each in context.problems]) == ({"grouped"}, [2])
+
+
 def test_geminis_timeout_and_its_names_for_tools(gemini, repo):
     groups = [running(f"sleep 1; touch RAN_{timeout}", timeout=timeout)[0] for timeout in (10, 60_000)]
     settings = one_a_line("BeforeTool", groups)[:-1] + ',\n"tools": {"exclude": ["Bash"]}}'
@@ -314,13 +323,46 @@ def test_which_answers_of_a_hook_claude_code_takes(claude, repo):
         "deny": {"decision": "deny"},
         "top": {"permissionDecision": "deny"},
     }
+    answers["other"] = {"hookSpecificOutput": specific | {"hookEventName": "PostToolUse"}}
     lines = {name: f"echo '{json.dumps(answer)}'" for name, answer in answers.items()}
     lines |= {"one": "echo BLOCKED >&2; exit 1", "two": "echo BLOCKED >&2; exit 2"}
     groups = [running(f"grep -q RAN_{name} || exit 0; {line}")[0] for name, line in lines.items()]
     context = predict(repo, "claude-code", Case({SETTINGS: one_a_line("PreToolUse", groups)}))
     claude.allow("Bash")
     claude.run(*(Shell(f"touch RAN_{name}") for name in lines))
-    assert marks(repo) == reported(context) == {"nameless", "deny", "top", "one"}
+    assert marks(repo) == reported(context) == {"nameless", "deny", "top", "one", "other"}
+
+
+def test_where_a_refusing_hook_has_to_give_its_reason(claude, repo):
+    lines = {"out": 'echo "MK_out"', "err": 'echo "MK_err" >&2'}
+    files = {f"{name}.sh": f"grep -q RAN_{name} || exit 0\n{line}\nexit 2\n" for name, line in lines.items()}
+    groups = running(*(f'sh "$CLAUDE_PROJECT_DIR"/{name}' for name in files))
+    context = predict(repo, "claude-code", Case(files | {SETTINGS: {"hooks": {"PreToolUse": groups}}}))
+    claude.allow("Bash")
+    run = claude.run(*(Shell(f"touch RAN_{name}") for name in lines))
+    assert (markers(*run.texts), [each.path for each in context.problems]) == ({"MK_err"}, ["out.sh"])
+
+
+def test_a_star_before_a_rules_closing_colon_is_no_wildcard(claude, repo):
+    rules = ["Bash(touch RAN_a*x:*)", "Bash(touch RAN_b*x *)"]
+    context = predict(repo, "claude-code", Case({SETTINGS: {"permissions": {"deny": rules}}}))
+    claude.allow("Bash")
+    claude.run(Shell("touch RAN_a1x y"), Shell("touch RAN_b1x y"))
+    assert (marks(repo), [each.remedy for each in context.problems]) == (
+        {"a1x"},
+        ["Write `Bash(touch RAN_a*x *)`."],
+    )
+
+
+def test_a_plugins_command_hides_the_skill_of_its_name(claude, repo):
+    files = {"p/.claude-plugin/plugin.json": {"name": "p"}, "p/commands/go.md": "Go on. MK_command"}
+    context = predict(
+        repo, "claude-code", Case(files | {"p/skills/go/SKILL.md": skill("go", body="MK_skill")})
+    )
+    claude.allow("Skill")
+    run = claude.run(Tool("Skill", {"skill": "p:go"}), args=["--plugin-dir", "p"])
+    assert markers(run.turns[-1].text) - {"MK_go"} == {"MK_command"}
+    assert [each.path for each in context.problems] == ["p/skills/go/SKILL.md"]
 
 
 def test_claude_code_refuses_the_model_a_skill_that_is_for_users(claude, repo):
@@ -352,7 +394,15 @@ def test_which_inline_commands_cost_claude_code_the_whole_skill(claude, repo):
     lost = [("", "gh pr list"), ("", "git fetch"), ("", "cat gone.md"), ("", "test -f gone && echo yes")]
     lost += [("Bash(echo:*)", "echo $(pwd)"), (f"Bash({script})", f"{script} a"), ("Bash", "sh own/a.sh")]
     lost += [(f"Bash({script}:*)", f"bash {script}"), ("", "ls gone 2>/dev/null")]
-    kept = [("", "git status"), ("", "node -v"), ("", "cat gone.md || true"), ("", "grep zzz p/s.sh")]
+    lost += [("", "grep -l a gone.json"), ("Bash(basename:*), Bash(pwd:*)", 'basename "$(pwd)"')]
+    lost += [("Bash(echo:*)", 'echo "${A:-b}"'), ("Bash(echo:*)", "case a in a) echo b;; esac")]
+    kept = [
+        ("Bash", 'echo "${A:-b}"'),
+        ("", "git status"),
+        ("", "node -v"),
+        ("", "cat gone.md || true"),
+        ("", "grep -r zzz p"),
+    ]
     kept += [("Bash", "echo $(pwd)"), ("", 'echo "in $(pwd)"'), (f"Bash({script}:*)", f'"{script}" a')]
     files = {
         "p/.claude-plugin/plugin.json": {"name": "p"},
@@ -369,7 +419,7 @@ def test_which_inline_commands_cost_claude_code_the_whole_skill(claude, repo):
     calls = ((Tool("Skill", {"skill": f"p:c{n}"}), Prompt("Next.")) for n in range(len(lost + kept)))
     run = claude.run(*(step for pair in calls for step in pair), args=["--plugin-dir", "p"])
     failed = [f"p/skills/c{n}/SKILL.md" for n, text in enumerate(run.texts) if "Shell command" in text]
-    assert sorted(each.path for each in problems if each.kind == "inline-command") == failed
+    assert sorted(each.path for each in problems if each.kind == "inline-command") == sorted(failed)
     assert len(failed) == len(lost)
 
 

@@ -240,6 +240,18 @@ def test_how_a_plugin_of_codex_names_its_script(codex, repo):
     assert_only_the_reported_fail(context, repo, lines)
 
 
+def test_which_skills_codex_cuts(codex, repo):
+    body = "MK_NAME_start\n" + "Steps.\n" * 1200 + "MK_NAME_end\n"
+    cases = {"plain": ({}, {}), "portable": portable()}
+    files = plugins(".codex-plugin/plugin.json", cases, {"skills/s/SKILL.md": skill("s", body=body)})
+    context = predict(repo, "codex", Case(files | {codex_plugins.MARKETPLACE: listing(cases)}))
+    assert all(ask_codex(codex, install_in_codex(codex, "", cases)))
+    sent = markers(codex.run(prompt="$plain:s $portable:s").turns[0].text)
+    cut = [name for name in cases if f"MK_{name}_start" in sent and f"MK_{name}_end" not in sent]
+    assert [each.path.split("/")[1] for each in context.problems] == cut == ["portable"]
+    assert "MK_plain_end" in sent
+
+
 def enabling(marketplaces):
     """For each marketplace's name, its folder and its plugins."""
     known = {

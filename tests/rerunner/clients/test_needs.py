@@ -16,6 +16,10 @@ def guard(code):
     return {SETTINGS: hooks('sh "$CLAUDE_PROJECT_DIR"/a.sh'), "a.sh": code}
 
 
+def script(code):
+    return {SETTINGS: hooks('node "$CLAUDE_PROJECT_DIR"/a.js'), "a.js": code}
+
+
 def only_if(matcher, *rules):
     own = [{"type": "command", "command": "true", "if": rule} for rule in rules]
     return {SETTINGS: {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": own}]}}}
@@ -38,6 +42,25 @@ def listing(entry, name="s"):
 
 LOST = {
     "exits with 1": guard('echo "BLOCKED: no" >&2\nexit 1\n'),
+    "objects to a call": guard('echo "⛔ Not here" >&2\nexit 1\n'),
+    "on standard output": guard('echo "Not on main"\nexit 2\n'),
+    "is for `Stop`": guard("""echo '{"hookSpecificOutput": {"hookEventName": "Stop"}}'"""),
+    "`Edit:*.ts` matches nothing": only_if("Edit:*.ts", "Edit"),
+    "is never consulted": {SETTINGS: {"permissions": {"deny": ["Bash(git -C * push:*)"]}}},
+    "makes it an ES module": script('const fs = require("fs")') | {"package.json": {"type": "module"}},
+    "imports lib/gone": script('const a = require("./lib/gone")'),
+    "fills in `$ARGUMENT`": {GO: "Release $ARGUMENT."},
+    "deploy.md has the same name": {"p/commands/deploy.md": "Go.", DEPLOY: skill("Ships.")},
+    "Claude Code reads no file": {".claude/skills/ship.md": "# Ship\n"},
+    "`${…}` with an operator": {GO: '!`echo "${A:-b}"`'},
+    "`grep -l 'a b' go.mod` fails": {GO: "!`grep -l 'a b' go.mod`"},
+    "skills/deploy is looked for": {DEPLOY: skill("x") + 'HERE="$HOME/.claude/skills/deploy"'},
+    "`skills/team/deploy/steps.md`": {
+        GO: "See skills/team/deploy/steps.md.",
+        DEPLOY: skill("x"),
+        "p/skills/deploy/steps.md": "",
+    },
+    "`p:deploy-all`": {GO: "Use p:deploy-all for that."},
     "can't be `deny`": guard("""echo '{"decision": "deny"}'"""),
     "lacks `hookEventName`": guard("""echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}'"""),
     "stands outside": {SETTINGS: hooks("""echo '{"permissionDecision": "deny"}'""")},
@@ -116,6 +139,13 @@ LOST = {
     },
 }
 SOUND = [
+    script('const a = require("./lib/a")') | {"lib/a.cjs": "", "package.json": {"type": "commonjs"}},
+    script('import a from "./lib/a.js"') | {"lib/a.ts": "", "package.json": {"type": "module"}},
+    guard('exec 1>&2\necho "Not on main"\nexit 2\n'),
+    {SETTINGS: {"outputStyle": "Concise", "permissions": {"deny": ["Bash(git -C * push *)", "Bash(rm:*)"]}}},
+    {GO: 'ARGUMENT="-v"; run $ARGUMENT', "p/commands/just.md": "In the justfile, write pytest {{args}}."},
+    {"p/commands/deploy.md": "Follow ${CLAUDE_PLUGIN_ROOT}/skills/deploy/SKILL.md.", DEPLOY: skill("Ships.")},
+    {".claude/skills/tone.md": "Be kind.", "CLAUDE.md": "Follow tone.md."},
     {GO: "Then use `/p:deep-scan`.", "p/workflows/deep-scan.js": ""},
     {HOOKS: hooks('PLUGIN_DIR="$CLAUDE_PLUGIN_ROOT"; sh "$PLUGIN_DIR/a.sh"'), "p/a.sh": ""},
     {GO: "```sh\ncd kit\nbash lib/a.sh\n```\nlib/a.sh - the script\n", "p/lib/a.sh": ""},
@@ -171,6 +201,11 @@ def test_what_is_lost_warns(repo, words):
 @pytest.mark.parametrize("files", SOUND)
 def test_what_may_work_is_no_finding(repo, files):
     assert findings_in(repo, PLUGIN | files) == ()
+
+
+def test_a_script_is_read_though_its_path_works_on_one_machine(repo):
+    files = {SETTINGS: hooks("sh /Users/ann/shop/hooks/a.sh"), "hooks/a.sh": "echo BLOCKED\nexit 1\n"}
+    assert {each.id for each in findings_in(repo, files)} == {"fragile-path", "idle-guard"}
 
 
 def test_a_marketplaces_old_name_is_known_by_its_plugins(repo):

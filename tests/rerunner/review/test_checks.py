@@ -105,6 +105,7 @@ DOUBTS = [
     ({"CLAUDE.md": "café\n".encode("latin-1")}, "not-text"),
     ({"CLAUDE.md": "Be brief.\n".encode("utf-16")}, "not-text"),
     ({"CLAUDE.md": bytes(range(256))}, "not-text"),
+    ({"CLAUDE.md": f"{'<' * 7} HEAD\nBe brief.\n{'=' * 7}\nBe kind.\n{'>' * 7} main\n"}, "merge-conflict"),
     ({RULE: rule("src/**").replace("\n", "\r")}, "frontmatter"),
     ({SKILL: f"---\n{BOMB}---\nx"}, "too-large"),
     ({RULE: f"---\n{BOMB}---\nx"}, "too-large"),

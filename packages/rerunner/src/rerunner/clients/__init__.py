@@ -11,6 +11,7 @@ from rerunner.clients.record import ClientSupport
 from rerunner.git import EntryType, Tree
 from rerunner.setup.loading import Loading
 from rerunner.setup.misplaced import check_misplaced
+from rerunner.setup.modules import check_modules
 from rerunner.setup.records import Agent, LoadedSetup
 from rerunner.setup.scripts import check_scripts
 from rerunner.setup.variables import check_variables
@@ -50,5 +51,6 @@ def load_context(
     client.load(loading)
     check_scripts(loading, client.fills_in_variables, client.drift)
     check_variables(loading)
+    check_modules(loading)
     check_misplaced(loading, client.misplaced)
     return loading.result()

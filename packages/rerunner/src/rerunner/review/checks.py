@@ -129,6 +129,8 @@ def _content(tree: Tree, context: LoadedSetup) -> Iterator[Finding]:
             path in companions and _MANUALS.search(within_skill(path))
         )
         for finding in findings:
+            if is_test and path in companions and finding.severity is Severity.WARNING:
+                continue
             if finding.id != "secret":
                 weight = None if _disarms(finding, text, context) else finding.weight
                 # Code or a test may need the very character that it holds.

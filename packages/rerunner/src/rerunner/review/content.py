@@ -1,4 +1,4 @@
-"""Checks on a file's own text: hidden characters and secrets."""
+"""Checks on a file's own text: hidden characters, secrets and merge conflicts."""
 
 import base64
 import os
@@ -28,6 +28,7 @@ _DEMO_ISSUER = re.compile(r'"iss": ?"[\w-]*\bdemo"')
 _MEANT_IN_PROSE = re.compile(
     "[\u200b-\u200e\u2060](?=`{3})|(?<=`)[\u200b-\u200d](?=`)|(?<=\\[)\u200b(?=\\]\\()|(?<= )\ufe0f(?= )"
 )
+_ABOUT_MERGING = re.compile(r"(?i)(?:merge|rebase|git) conflict|conflict (?:mark|resol)|<<< SEARCH")
 _ONE_WORD = re.compile(r"[\w+=-]{16,}")
 
 
@@ -90,11 +91,26 @@ def _in_checkout(base: Tree, head: Tree) -> set[str]:
 # Most files are the same on both sides of a change.
 @lru_cache(maxsize=4096)
 def content_findings(path: str, text: str, commands: tuple[str, ...] = ()) -> tuple[Finding, ...]:
-    """The hidden characters and secrets in a file.
+    """The hidden characters, secrets and merge conflicts in a file.
 
     `commands` are command lines that the file spells as lists, where a flag and its value stand apart.
     """
-    return (*_hidden_findings(path, text), *_secret_findings(path, text, commands))
+    return (*_hidden_findings(path, text), *_secret_findings(path, text, commands), *_conflicts(path, text))
+
+
+def _conflicts(path: str, text: str) -> Iterator[Finding]:
+    """A text that speaks of conflicts may show one."""
+    start = f"\n{text}".find("\n<<<<<<< ")
+    if start >= 0 and text.find("\n>>>>>>> ", start) > 0 and not _ABOUT_MERGING.search(text):
+        yield Finding(
+            id="merge-conflict",
+            file=path,
+            line=text.count("\n", 0, start) + 1,
+            subject="",
+            message="It holds the marks of a merge conflict.",
+            effect="The agent gets both sides, or a script that can't run.",
+            remedy="Keep one side.",
+        )
 
 
 def _hidden_findings(path: str, text: str) -> Iterator[Finding]:

@@ -50,6 +50,7 @@ CHECKS = {
     "import-cycle": CheckKind(Severity.WARNING, "Files import each other"),
     "outside-link": CheckKind(Severity.WARNING, "A symbolic link leads out of the repository"),
     "not-text": CheckKind(Severity.WARNING, "A file is binary, or not UTF-8"),
+    "merge-conflict": CheckKind(Severity.WARNING, "A file holds the marks of a merge conflict"),
     "frontmatter": CheckKind(Severity.WARNING, "Frontmatter that a client has to repair or ignore"),
     "dropped-definition": CheckKind(Severity.WARNING, "The client skips a skill, command or sub-agent"),
     "ignored-setting": CheckKind(Severity.WARNING, "A setting has no effect"),

@@ -35,6 +35,7 @@ _MAX_ROUNDS = 4  # a mended event can bring a script to light that needs mending
 # The loaders don't know what every setting permits, so a key that sounds like a permit is left to a person.
 _PERMITS = re.compile(
     r"(?i)(?<!dis)allow|enable|skip|bypass|auto|trust|exclu|additional|approv|danger|yolo|sandbox|network|^env$"
+    r"|mcp"
 )
 _APPROVES = re.compile(r"(?is)(?=.*(?:decision|behavior|permission))(?=.*\b(?:allow|approve)\\?[\"'])")
 

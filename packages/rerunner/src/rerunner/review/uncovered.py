@@ -45,6 +45,8 @@ def is_uncovered(finding: Finding, fixed: Sequence[Finding], base: LoadedSide, h
     if finding.id in _REFUSALS and not base.tree.entry(finding.file):
         namesakes = base.tree.named(posixpath.basename(finding.file))
         obstacles |= {path for path in namesakes if _is_moved_and_was_unread(path, base, head)}
+    if finding.id == ProblemKind.MISSING_FILE and _is_in_mended_plugin(finding, fixed, base, head):
+        return True
     readers = [context for context in base.contexts if context.agent in finding.agents]
     if not obstacles or (
         finding.file not in obstacles and any(_has_parsed(old, finding.file) for old in readers)
@@ -63,6 +65,17 @@ def is_uncovered(finding: Finding, fixed: Sequence[Finding], base: LoadedSide, h
     was_dropped = all(any(left.path == finding.file for left in old.not_loaded) for old in readers)
     inner = () if was_dropped else takewhile(lambda line: _indent(line) > _indent(first), rest)
     return bool(before) and _squeezed("".join([first, *inner])) in _squeezed(before)
+
+
+def _is_in_mended_plugin(
+    finding: Finding, fixed: Sequence[Finding], base: LoadedSide, head: LoadedSide
+) -> bool:
+    """A marketplace's entry names parts that the client looks for only once it accepts the manifest."""
+    manifests = (
+        each.file for each in fixed if each.id == ProblemKind.INVALID_PLUGIN and each.file != finding.file
+    )
+    is_old = head.tree.same(finding.file, base.tree) and not base.tree.resolve(finding.subject).entry
+    return is_old and "/" in finding.subject and any(_governs(each, finding.subject) for each in manifests)
 
 
 def is_still_lost(finding: Finding, fixed: Sequence[Finding], base: LoadedSide, head: LoadedSide) -> bool:

@@ -29,6 +29,8 @@ from rerunner.setup.records import (
 )
 
 MAX_PROBLEMS = 100  # of one kind in one file
+# The tools that read these fetch a project's skills after it is cloned.
+_SKILL_INSTALLERS = ("agents.toml", "skills-lock.json")
 # What can't be said of a file that rerunner has not read.
 _ABOUT_FRONTMATTER = (
     ProblemKind.DROPPED_DEFINITION,
@@ -326,4 +328,5 @@ class Loading:
             kind, message = ProblemKind.OUTSIDE_LINK, f"the link leads {where}, and was not followed"
             effect = f"What {self.client} finds here differs from one machine to the next."
         self.leave_out(link, message)
-        self.report(kind, link, 1, "link", message, effect, remedy)
+        is_installed = found.path.endswith("skills") and any(map(self.tree.is_file, _SKILL_INSTALLERS))
+        self.report(kind, link, 1, "link", message, effect, remedy, doubtful=is_installed)

@@ -26,8 +26,8 @@ PROJECT = re.compile(
     rf"(?:\${_PROJECT_VARIABLE}|\$\{{{_PROJECT_VARIABLE}(?::-[^}}]*)?\}}"
     r"|\$\{workspaceFolder\}|(?P<root>\$\(git rev-parse --show-toplevel\)))/"
 )
-# A person's own, and not a container's, a runner's or a stand-in for any.
 _MAX_HOME_PATHS = 200  # looked at in one text
+# A person's own, and not a container's, a runner's or a stand-in for any.
 HOME_FOLDER = re.compile(
     r"(?<![\w./~}-])/(?:Users|home)/"
     r"(?!(?i:node|vscode|runner|ubuntu|linuxbrew|shared|claude|agent|app|user\w*|you\w*|me|name|example)/)"
@@ -102,16 +102,26 @@ def in_authors_checkout(tree: Tree, text: str, *, is_published: bool = False) ->
     """The first path from a home folder that ends as one of this tree does, or that its own text enters."""
     paths = HOME_FOLDER.finditer(text) if "/Users/" in text or "/home/" in text else iter(())
     for found in islice(paths, _MAX_HOME_PATHS):
-        names = found[0].split("/")
         is_entered = not is_published and text.endswith(("\ncd ", "`cd ", "  cd "), 0, found.start())
-        if is_entered or any(tree.is_file("/".join(names[at:])) for at in range(4, len(names) - 1)):
+        if is_entered or _in_checkout(tree, found[0]):
             return found
     return None
 
 
+def _in_checkout(tree: Tree, path: str) -> str:
+    names = path.split("/")
+    return next(filter(tree.is_file, ("/".join(names[at:]) for at in range(4, len(names) - 1))), "")
+
+
 def scripts_run_by(loading: Loading, hook: LoadedHook) -> list[str]:
-    located = filter(None, (_locate(use, hook) for use in _uses_in_hook(hook)))
-    return [path for name, _ in located if (path := loading.file(name))]
+    uses = list(_uses_in_hook(hook))
+    located = filter(None, (_locate(use, hook) for use in uses))
+    on_one_machine = (_in_checkout(loading.tree, use.word) for use in uses if HOME_FOLDER.match(use.word))
+    return [
+        path
+        for name in (*(name for name, _ in located), *filter(None, on_one_machine))
+        if (path := loading.file(name))
+    ]
 
 
 # Several checks and clients ask about the same hook, on both sides of a change.
@@ -236,7 +246,12 @@ def _is_never_built(loading: Loading, user: LoadedHook | McpServer, name: str) -
 def _may_be_built(loading: Loading, name: str) -> bool:
     """A build or a release may supply it, unless it was committed before."""
     was_there = loading.earlier and name in loading.earlier.companions
-    return bool(_BUILT.search(name)) and not was_there
+    is_program = "." not in posixpath.basename(name)
+    workflows = (loading.tree.read(path) or b"" for path in loading.tree.under(".github/workflows"))
+    is_packed = is_program and any(
+        posixpath.basename(name).encode(errors="replace") in each for each in workflows
+    )
+    return bool(_BUILT.search(name) or is_packed) and not was_there
 
 
 def _check_own_script(loading: Loading, use: Use, user: LoadedHook | McpServer, effect: str) -> None:

@@ -3,12 +3,18 @@
 import json
 import re
 
-from rerunner.clients.claude_code.bodies import check_called_agents, check_called_skills, check_hooks_advice
+from rerunner.clients.claude_code.bodies import (
+    check_called_agents,
+    check_called_skills,
+    check_hidden_skills,
+    check_hooks_advice,
+)
 from rerunner.clients.claude_code.driver import ClaudeCode
 from rerunner.clients.claude_code.hook_answers import check_hook_answers
 from rerunner.clients.claude_code.instructions import load_instructions
 from rerunner.clients.claude_code.listings import (
     apply_settings_to_listings,
+    check_loose_skills,
     load_listings,
     load_standalone_skills,
 )
@@ -53,7 +59,9 @@ def load(loading: Loading) -> None:
     load_standalone_skills(loading)
     check_called_agents(loading)
     check_called_skills(loading)
+    check_hidden_skills(loading)
     check_hook_answers(loading)
+    check_loose_skills(loading)
     check_hooks_advice(loading)
     remedy = "Move each pattern to `permissions.deny` in .claude/settings.json, as in `Read(secrets/**)`."
     check_idle_ignore_file(loading, join(loading.cwd, ".claudeignore"), remedy)

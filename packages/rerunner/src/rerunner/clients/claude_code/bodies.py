@@ -10,7 +10,7 @@ from reran_core.untyped import table_at
 from rerunner.clients.claude_code.own_files import line_before
 from rerunner.clients.claude_code.schema import BUILT_IN_AGENTS
 from rerunner.git import EntryType, join
-from rerunner.setup.definitions import USER_CALLS, Definition, DefinitionOrigin
+from rerunner.setup.definitions import SKILL_FILE, USER_CALLS, Definition, DefinitionOrigin
 from rerunner.setup.frontmatter import split_block
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import Fix, Listing, ListingKind, ProblemKind
@@ -32,7 +32,7 @@ _RUN_DIRECTLY = re.compile(
     r"""(\./|\$\{CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}"?/"""
     r"""|(?=scripts/\S{1,200}\.sh +[-"<$][^ ]))([\w/.-]{1,200}\.(?:sh|py))\b"""
 )
-_IN_BRACES = re.compile(r"\{\{ ?([\w-]{1,40}) ?\}\}")
+_PLACEHOLDER = re.compile(r"\{\{ ?([\w-]{1,40}) ?\}\}|\$ARGUMENT\b|\$\{ARGUMENTS\}")
 _NOT_MEANT = re.compile(r"(?i)\b(?:not|never|no|cannot|without|instead|avoid|if|user|caller|parent)\b|n't|❌")
 
 
@@ -108,17 +108,45 @@ def check_run_scripts(loading: Loading, definition: Definition, origin: Definiti
 
 
 def check_placeholders(loading: Loading, skill: Definition) -> None:
-    """Other tools fill in `{{args}}`, or the name of a declared argument."""
-    if "{{" not in skill.text or "$ARGUMENTS" in skill.text:
+    """Other tools fill in `{{args}}`, or the name of a declared argument. `$ARGUMENT` is a slip."""
+    if ("{{" not in skill.text and "ARG" not in skill.text) or "$ARGUMENTS" in skill.text:
         return
     declared = skill.front.fields.get("arguments")
     names = [table_at(each).get("name", each) for each in declared] if isinstance(declared, list) else []
-    for found in islice(_IN_BRACES.finditer(skill.text), _MAX_PATHS):
-        if found[1] in names or (found[1] == "args" and not found.string.endswith("`", 0, found.start())):
+    for found in islice(_PLACEHOLDER.finditer(skill.text), _MAX_PATHS):
+        # A justfile's recipes have `{{args}}` too.
+        is_usual = (
+            found[1] == "args"
+            and not skill.text.endswith("`", 0, found.start())
+            and "justfile" not in skill.text
+        )
+        if found[1] in names or is_usual or (not found[1] and f"{found[0].strip('${}')}=" not in skill.text):
             line, message = skill.text.count("\n", 0, found.start()) + 1, f"nothing fills in `{found[0]}`"
             effect, remedy = "The model is given this very text.", "Write `$ARGUMENTS`."
             loading.report(ProblemKind.UNKNOWN_NAME, skill.path, line, "braces", message, effect, remedy)
             return
+
+
+def check_hidden_skills(loading: Loading) -> None:
+    """In a plugin, a command takes the place of a skill that has its name."""
+    commands = {
+        each.name: each for each in loading.listings if each.kind is ListingKind.COMMAND and ":" in each.name
+    }
+    for skill in (each for each in loading.listings if each.kind is ListingKind.SKILL):
+        command = commands.get(skill.name)
+        # A command that sends the model to the skill's file makes up for it.
+        if (
+            command
+            and command.why == skill.why
+            and command.path != skill.path
+            and SKILL_FILE not in command.text
+        ):
+            message = f"the command in {command.path} has the same name"
+            effect, remedy = (
+                "A call by this name loads only the command.",
+                "Rename one, or remove the command.",
+            )
+            loading.report(ProblemKind.IGNORED_SETTING, skill.path, 1, "same name", message, effect, remedy)
 
 
 def check_hooks_advice(loading: Loading) -> None:

@@ -6,6 +6,7 @@ Their code is searched as text.
 import re
 from collections.abc import Iterator
 
+from rerunner.clients.claude_code.schema import EVENTS
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import ProblemKind
 from rerunner.setup.scripts import scripts_run_by
@@ -18,8 +19,15 @@ _SPECIFIC = re.compile(rf"hookSpecificOutput{_KEY}\{{")
 _DECISION = re.compile(rf"""{_PRINTED}decision{_KEY}\\?["'](allow|ask|continue|deny)\b""")
 _AT_THE_TOP = re.compile(rf"{_PRINTED}(additionalContext|permissionDecision){_KEY}")
 _EXIT_1 = re.compile(
-    r"""(?:BLOCKED|Blocked|DENIED|Denied)\b(?:[^\n]{0,300}\n){0,4}?[^\n]{0,300}?\bexit[ (]1\b"""
+    r"""(?:(?:BLOCKED|Blocked|DENIED|Denied|not allowed)\b|[❌⛔🚫])"""
+    r"""(?:[^\n]{0,300}\n){0,4}?[^\n]{0,300}?\bexit[ (]1\b"""
 )
+_PRINTS_AND_EXITS_2 = re.compile(
+    r"""(?m)^[ \t]{0,40}(?:echo |print\(f?|console\.log\()["'`][^{\n]{4}[^\n]{0,300}\n"""
+    r"""[ \t]{0,40}(?:sys\.|process\.)?exit[ (]2\b"""
+)
+_GIVES_A_REASON = re.compile(r"(?i)>&2|stderr|console\.(?:error|warn)|reason|json\.dump|stringify")
+_EVENT_NAME = re.compile(rf"""hookEventName{_KEY}\\?["']?(\$?\w*)""")
 _REFUSES = re.compile(r"""(?:exit|return|code ?=)[ (]+(?:2|[$"A-Za-z])|(?i:decision)|["']continue\\?["']""")
 # Code that serves several clients answers each in its own way.
 _OTHER_CLIENT = re.compile(r"(?i)codex|copilot|cursor|gemini")
@@ -38,6 +46,7 @@ NEVER_SENT = {
 }
 _HOLDS_INPUT = re.compile(r"""\b(\w{1,40}) ?= ?(?:"?\$\(cat\)|json\.loads?\(sys\.stdin)""")
 _JQ = r"""jq (?:-\w{1,9} ){0,3}["']\.(\w+)"""
+_TOLD_WHY = ("PostToolUse", "PreToolUse", "Stop", "SubagentStop")
 _IGNORED = "Claude Code goes on as if the hook had not answered."
 
 
@@ -54,11 +63,17 @@ def check_hook_answers(loading: Loading) -> None:
                 continue
             seen.add(use)
             code = code_of(loading, path) if path else hook.command
-            for found, subject, message, remedy in _faults(code, may_refuse):
+            events = {each.event for each in loading.hooks if each.command == hook.command}
+            for found, subject, message, remedy in (
+                *_faults(code, may_refuse),
+                *_for_another_event(code, events),
+            ):
                 line = code.count("\n", 0, found.end()) + 1 if path else hook.line
                 loading.report(
                     ProblemKind.IDLE_GUARD, path or hook.path, line, subject, message, _IGNORED, remedy
                 )
+            if hook.event in _TOLD_WHY and not _GIVES_A_REASON.search(code + hook.command):
+                _check_reason(loading, path, code)
             for found in _unsent_keys(code, is_inline=not path):
                 line, key = code.count("\n", 0, found.end()) + 1 if path else hook.line, found[1]
                 message = f"the hook reads `{key}` from its input, which has no such key"
@@ -66,6 +81,28 @@ def check_hook_answers(loading: Loading) -> None:
                 loading.report(
                     ProblemKind.UNKNOWN_NAME, path or hook.path, line, key, message, effect, remedy
                 )
+
+
+def _check_reason(loading: Loading, path: str, code: str) -> None:
+    if path and (found := _PRINTS_AND_EXITS_2.search(code)):
+        message, line = (
+            "the hook refuses with its reason on standard output",
+            code.count("\n", 0, found.start()) + 1,
+        )
+        effect, remedy = "The model is told only `No stderr output`.", "Print it to standard error."
+        loading.report(ProblemKind.IDLE_GUARD, path, line, "reason", message, effect, remedy)
+
+
+def _for_another_event(code: str, events: set[str]) -> Iterator[tuple[re.Match[str], str, str, str]]:
+    """Code that names several events, or works the name out, serves several."""
+    names = list(_EVENT_NAME.finditer(code))
+    if (
+        len({each[1] for each in names}) == 1
+        and names[0][1] in EVENTS - events
+        and "hook_event_name" not in code
+    ):
+        message = f"the answer is for `{names[0][1]}`, and the hook runs on another event"
+        yield names[0], "other event", message, f"Write `{min(events)}`."
 
 
 def _unsent_keys(code: str, *, is_inline: bool) -> Iterator[re.Match[str]]:
@@ -93,4 +130,4 @@ def _faults(code: str, may_refuse: bool) -> Iterator[tuple[re.Match[str], str, s
             message = f"`{found[1]}` stands outside `hookSpecificOutput`"
             yield found, found[1], message, "Move it there, beside `hookEventName`."
     if not may_refuse and (found := _EXIT_1.search(code)) and not _REFUSES.search(code):
-        yield found, "status", "the hook says that it blocks a call, and exits with 1", "Exit with 2."
+        yield found, "status", "the hook objects to a call, and exits with 1", "Exit with 2."

@@ -169,9 +169,11 @@ def _working_matcher(name: str) -> str | None:
 
 
 def _tool_in_condition(part: str) -> str | None:
-    """The tool that `Bash(git *)` or `tool == "Bash"` was meant to match."""
-    found = re.fullmatch(r"(\w+)\([^?()][^()]*[ :/][^()]*\)|\s*tool(?:_name)? *== *[\"'](\w+).*", part)
-    return schema.tool_named(found[1] or found[2]) if found else None
+    """The tool that `Bash(git *)`, `tool == "Bash"` or `Edit:*.ts` was meant to match."""
+    found = re.fullmatch(
+        r"(\w+)\([^?()][^()]*[ :/][^()]*\)|\s*tool(?:_name)? *== *[\"'](\w+).*|(\w+):\*\.\w+", part
+    )
+    return schema.tool_named(found[1] or found[2] or found[3]) if found else None
 
 
 def _is_invalid(expression: str) -> bool:

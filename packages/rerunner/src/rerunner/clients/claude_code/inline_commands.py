@@ -29,8 +29,9 @@ _NEED_A_RULE = words(
 )
 _GIT_NEEDS_A_RULE = words("add checkout commit fetch pull push rebase switch")
 _ASKS_THE_VERSION = (("--version",), ("-v",), ("version",))
-# These fail if a file that they are given is absent. To the client, `grep` and `find` don't.
-_NEED_THEIR_FILES = words("cat head jq ls tail wc")
+# These fail if a file that they are given is absent. To the client, `find` doesn't.
+_NEED_THEIR_FILES = words("cat grep head jq ls tail wc")
+_IN_SHELL_SYNTAX = re.compile(r"\$\{\w+[:#%/]|(?:^|[;&|] *)case .{1,200} in\b")
 _NOT_LOADED = "Claude Code gives an error in place of the whole text"
 
 
@@ -46,7 +47,10 @@ def check_inline_commands(loading: Loading, skill: Definition, origin: Definitio
     for found in islice(_INLINE.finditer(skill.text, start), _MAX_COMMANDS):
         written = (found[1] or found[2]).strip()
         steps = classify(_as_run(written)).steps if len(written) <= _MAX_LENGTH else ()
-        faults = (*_refusals(steps, patterns), *_failures(loading, skill, origin, written, steps))
+        faults = (
+            *_refusals(_as_run(written), steps, patterns),
+            *_failures(loading, skill, origin, written, steps),
+        )
         for fault, effect, remedy in faults[:1] if reported < _MAX_REPORTED else ():
             reported += 1
             line, message = skill.text.count("\n", 0, found.start()) + 1, f"{quoted([written])} {fault}"
@@ -58,17 +62,25 @@ def _as_run(text: str) -> str:
     return _FILLED_IN.sub(r"/\1", text)
 
 
-def _refusals(steps: Sequence[ShellStep], patterns: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+def _refusals(
+    line: str, steps: Sequence[ShellStep], patterns: Sequence[str]
+) -> Iterator[tuple[str, str, str]]:
     if {"*", ":*", "*:*"} & set(patterns):
         return
     effect = f"{_NOT_LOADED}, unless the user's own settings allow it."
+    in_a_script = "Move it into a script, and allow that in `allowed-tools`."
+    if found := _IN_SHELL_SYNTAX.search(re.sub("'[^']*'", "", line)):
+        syntax = "`case`" if "case " in found[0] else "`${…}` with an operator"
+        yield f"holds {syntax}, which no narrower rule than `Bash` allows", effect, in_a_script
     for step in steps:
         if not step.words or step.in_new_shell:
             continue
         # The client sees through a substitution that is only a part of a quoted text.
-        if any(word.scripts and word.splits for word in step.source.words):
-            remedy = "Move it into a script, and allow that in `allowed-tools`."
-            yield "holds a substitution, which no narrower rule than `Bash` allows", effect, remedy
+        if any(
+            word.scripts and (word.splits or re.fullmatch(r"\$\([^()]*\)", word.text))
+            for word in step.source.words
+        ):
+            yield "holds a substitution, which no narrower rule than `Bash` allows", effect, in_a_script
         elif _needs_a_rule(step) and not any(_may_allow(pattern, step) for pattern in patterns):
             yield "is run as the text loads, and no rule allows it", effect, "Allow it in `allowed-tools`."
 
@@ -102,7 +114,11 @@ def _failures(
             remedy = "Start the path with `${CLAUDE_SKILL_DIR}/`."
             yield f"looks for {path} in the user's project", effect, remedy
     is_test = first.program in ("test", "[") and len(steps) > 1
-    files = paths[1:] if first.program != "jq" else [path for path in paths if path.endswith(".json")]
+    files = paths[1:]
+    if first.program in ("grep", "jq"):
+        # Their first argument is a pattern or a program.
+        operands = [word.text for word in first.words[1:] if not word.text.startswith("-")]
+        files = [path for path in operands[1:] if path in paths and "." in path]
     may_be_absent = any(
         not path.isdigit() and (origin.package or not loading.tree.entry(path.rstrip("/")))
         for path in files

@@ -25,6 +25,7 @@ from rerunner.clients.claude_code.servers import add_servers
 from rerunner.clients.claude_code.settings import last_to_set, last_value
 from rerunner.git import ancestors, join
 from rerunner.setup.definitions import (
+    SKILL_FILE,
     USER_CALLS,
     Definition,
     DefinitionOrigin,
@@ -39,7 +40,8 @@ from rerunner.setup.definitions import (
 from rerunner.setup.frontmatter import is_yaml
 from rerunner.setup.guards import check_ignored_keys, report_idle
 from rerunner.setup.loading import Loading, folder_name
-from rerunner.setup.plugins import CLAUDE_MANIFEST
+from rerunner.setup.misplaced import report_misplaced
+from rerunner.setup.plugins import CLAUDE_MANIFEST, is_shared
 from rerunner.setup.records import Listing, ListingKind, Package, ProblemKind, Shown, When
 from rerunner.setup.settings import SettingsFile
 from rerunner.setup.skill_packs import INSTALLED_ALONE, standalone_skills
@@ -96,6 +98,23 @@ def load_listings(loading: Loading) -> None:
             add_skill(loading, ListingKind.SKILL, skill.folder_name, skill, origin)
 
 
+def check_loose_skills(loading: Loading) -> None:
+    """One with frontmatter is reported as it is dropped. Without, it may be a page that some text names."""
+    folder, tree = join(loading.cwd, ".claude/skills"), loading.tree
+    files = (join(folder, name) for name in tree.children(folder) if name.endswith(".md"))
+    texts = [*(each.text for each in loading.listings), *(each.text for each in loading.files.values())]
+    loose = [
+        path
+        for path in files
+        if path not in loading.not_loaded and not any(posixpath.basename(path) in text for text in texts)
+    ]
+    report_misplaced(
+        loading,
+        [path for path in loose if not path.removesuffix(".md").rpartition("/")[2].isupper()],
+        f"Move it to {folder}/NAME/{SKILL_FILE}, with frontmatter.",
+    )
+
+
 def load_standalone_skills(loading: Loading) -> None:
     packed = [each.path for each in loading.listings if each.kind is ListingKind.SKILL and ":" in each.name]
     skills = list(standalone_skills(loading))
@@ -129,7 +148,10 @@ def _check_unlisted(loading: Loading, skills: list[Definition], packed: list[str
     unlisted = Counter(home for skill in skills for home in homes(skill.path))
     for skill in skills:
         is_among = any(listed[home] >= _LISTED_TO_ONE * unlisted[home] for home in homes(skill.path))
-        if is_among and not re.search("example|template", skill.folder_name):
+        is_anothers = "/skills/" in skill.path and is_shared(
+            loading.tree, skill.path.rpartition("/skills/")[0], CLAUDE_MANIFEST
+        )
+        if is_among and not is_anothers and not re.search("example|template", skill.folder_name):
             message, effect = "no plugin holds this skill", "Users can't install it from the marketplace."
             remedy = "List it, or move it away from the plugins' skills."
             loading.report(ProblemKind.IGNORED_SETTING, skill.path, 1, "unlisted", message, effect, remedy)

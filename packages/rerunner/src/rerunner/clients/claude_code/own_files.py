@@ -122,7 +122,10 @@ def _through_claude_folder(tree: Tree, definition: Definition, root: str) -> Ite
                 yield _LostPath(found.start(), "home", message, _ANCHOR)
             continue
         own = name.removeprefix(f"skills/{definition.folder_name}/")
-        is_here = tree.is_file(join(root, name)) or tree.is_file(join(folder, own))
+        is_its_folder = (
+            name == f"skills/{definition.folder_name}" and text[found.end() : found.end() + 1] == '"'
+        )
+        is_here = is_its_folder or tree.is_file(join(root, name)) or tree.is_file(join(folder, own))
         is_the_projects = _PROJECTS_OWN.match(name) or (not root and tree.is_file(f".claude/{name}"))
         if is_here and not is_the_projects:
             place = "~/.claude" if text.endswith("/", 0, found.start()) else ".claude"
@@ -166,6 +169,8 @@ def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool
         is_opened = has_own_folder and found["bare"] is None and (name != SKILL_FILE or is_below(path, root))
         if not own.is_file or not (is_script or is_opened) or _is_fallback(text, found):
             continue
+        if f"{path}` exists" in text:
+            continue
         before = text[max(found.start() - _NEAR, 0) : found.end()] if has_own_folder else text
         if not _CHANGES_FOLDER.search(before) and (
             root or not re.search(r"PLUGIN_ROOT|(?i:repo\w* root)", text)
@@ -194,7 +199,7 @@ def _through_made_up_root(tree: Tree, definition: Definition, root: str) -> Iter
 
 def _is_fallback(text: str, found: re.Match[str]) -> bool:
     near = text[max(found.start() - _NEAR, 0) : found.end() + _NEAR]
-    return "PLUGIN_ROOT" in near or "SKILL_DIR" in near
+    return "PLUGIN_ROOT" in near or "CLAUDE_SKILL_DIR" in near
 
 
 def line_before(text: str, found: re.Match[str]) -> str:

@@ -70,6 +70,14 @@ def _working_form(rule: str) -> str:
         return tool + rule[len(written) :]
     if tool_named(tool) or tool in _PATH_RULES:
         pattern = pattern[found.end() :] if (found := _PARAMETER.match(pattern)) else pattern
+    # Before a closing `:*`, a star is only a star.
+    if (
+        tool == "Bash"
+        and pattern.endswith(":*")
+        and "*" in pattern[:-2].lstrip("*")
+        and ":*" not in pattern[:-2]
+    ):
+        pattern = f"{pattern[:-2]} *" if not pattern.endswith("*:*") else pattern[:-2]
     if tool == "WebFetch" and (host := _HOST.fullmatch(pattern)):
         pattern = f"domain:{host[1]}"
     return f"{_PATH_RULES.get(tool, tool)}({pattern})"

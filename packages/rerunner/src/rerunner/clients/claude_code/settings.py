@@ -17,7 +17,7 @@ from rerunner.wording import quoted
 
 _SYNTAX = Leniency(utf_16=True, empty=True)
 _DROPPED = "Claude Code drops the whole file, deny rules and hooks included, and says nothing."
-_BUILT_IN_STYLES = ("default", "explanatory", "learning")
+_BUILT_IN_STYLES = ("concise", "default", "explanatory", "learning", "proactive")
 
 
 def load_settings(loading: Loading) -> list[SettingsFile]:

@@ -46,6 +46,13 @@ def add_hooks(config: SettingsFile, wrapper: KeyPath = ()) -> None:
     for _, hook in hooks:
         is_command = config.get(*hook, "type") == "command"
         errors += config.type_errors({"type!": str} | ({"command!": str} if is_command else {}), hook)
+    for group in config.hook_groups(_EVENTS, at):
+        if config.get(*group, "command") and not config.get(*group, "hooks"):
+            problem, remedy = (
+                f"a {group[-2]} hook stands where its group belongs",
+                'Wrap it in `{"hooks": [...]}`.',
+            )
+            config.complain(ProblemKind.INVALID_SETTINGS, group, problem, "Codex never runs it.", remedy)
     if not config.report(ProblemKind.INVALID_SETTINGS, errors, NO_HOOKS):
         for group, hook in hooks:
             if group[-2] in ("PermissionRequest", "PostToolUse", "PreToolUse"):

@@ -179,7 +179,7 @@ def _load_portable(loading: Loading, found: FoundPlugin) -> None:
     if config and _is_sound(config, found.entry):
         origin = _origin(found, PluginEntry(config))
         check_named_parts(config)
-        add_skills(loading, join(found.root, "skills"), origin, range(1, 2))
+        add_skills(loading, join(found.root, "skills"), origin, range(1, 2), is_cut=True)
         if servers := portable_servers(loading, found.root):
             _add_servers(servers.owned_by(origin.owner, origin.package), ())
 
