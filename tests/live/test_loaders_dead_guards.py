@@ -354,6 +354,12 @@ def test_a_star_before_a_rules_closing_colon_is_no_wildcard(claude, repo):
     )
 
 
+def test_claude_code_starts_a_server_that_is_marked_as_disabled(claude, repo):
+    files = {".mcp.json": {"mcpServers": {"s": touch("server") | {"disabled": True}}}}
+    context, _ = compare(claude, repo, "claude-code", Case(files))
+    assert (marks(repo), [each.kind for each in context.problems]) == ({"server"}, ["idle-guard"])
+
+
 def test_a_plugins_command_hides_the_skill_of_its_name(claude, repo):
     files = {"p/.claude-plugin/plugin.json": {"name": "p"}, "p/commands/go.md": "Go on. MK_command"}
     context = predict(

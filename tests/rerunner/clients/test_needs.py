@@ -9,6 +9,7 @@ MANIFEST, HOOKS = "p/.claude-plugin/plugin.json", "p/hooks/hooks.json"
 PLUGIN = {MANIFEST: {"name": "p", "version": "1.1.0"}}
 DEPLOY = "p/skills/deploy/SKILL.md"
 GO = "p/commands/go.md"
+SERVER = {"mcpServers": {"s": {"command": "true"}}}
 BARRED = {DEPLOY: skill("Ships.", "disable-model-invocation: true\n")}
 
 
@@ -61,6 +62,18 @@ LOST = {
         "p/skills/deploy/steps.md": "",
     },
     "`p:deploy-all`": {GO: "Use p:deploy-all for that."},
+    "inside .claude-plugin": {"p/.claude-plugin/hooks.json": hooks("true")},
+    "that Windows forbids": {"p/commands/p:go.md": "Go."},
+    "has no server `old`": {SETTINGS: {"enabledMcpjsonServers": ["s", "old"]}, ".mcp.json": SERVER},
+    "`disabledTools` of a server": {"p/.mcp.json": {"s": {"command": "true", "disabledTools": ["drop"]}}},
+    "git-crypt": {SETTINGS: b"\0GITCRYPT\0\xfe\x01"},
+    "doesn't read `globs`": {"web/.claude/rules/a.md": "---\nglobs: web/**\n---\nBe brief."},
+    "called `finder`": {GO: "Task(finder, timeout=9)", "p/agents/finder.md": "---\ndescription: x\n---\n"},
+    "`p/skills/gone/SKILL.md`": {GO: "Rules: `p/skills/gone/SKILL.md`.", DEPLOY: skill("x")},
+    "`.claude/scripts/ship.py`": {
+        ".claude/skills/deploy/SKILL.md": skill("x") + "```sh\npython3 .claude/scripts/ship.py\n```\n",
+        ".claude/skills/deploy/scripts/ship.py": "",
+    },
     "can't be `deny`": guard("""echo '{"decision": "deny"}'"""),
     "lacks `hookEventName`": guard("""echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}'"""),
     "stands outside": {SETTINGS: hooks("""echo '{"permissionDecision": "deny"}'""")},
@@ -139,6 +152,16 @@ LOST = {
     },
 }
 SOUND = [
+    {
+        GO: "/deploy를 사용하세요.",
+        DEPLOY: skill("x"),
+        "CLAUDE.md": "Run `sh ${CLAUDE_PLUGIN_ROOT}/lib/go.sh`.",
+    },
+    {"vendors/kit/.claude-plugin/plugin.json": {"name": "kit", "skills": "./gone"}},
+    {"CLAUDE.md": "Check for a template in:\n\n- `docs/template.md`\n", "docs/guide.md": "x"},
+    {"templates/app/CLAUDE.md": "Run `npm run lint`.", "package.json": {"scripts": {"test": "true"}}},
+    guard('id="${CLAUDE_CODE_SESSION_ID:-${CLAUDE_SESSION_ID:-none}}"'),
+    listing({"name": "p", "source": "./p", **SERVER}) | {MANIFEST: None, "p/plugin.json": {"name": "p"}},
     script('const a = require("./lib/a")') | {"lib/a.cjs": "", "package.json": {"type": "commonjs"}},
     script('import a from "./lib/a.js"') | {"lib/a.ts": "", "package.json": {"type": "module"}},
     guard('exec 1>&2\necho "Not on main"\nexit 2\n'),

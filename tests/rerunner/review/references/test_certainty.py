@@ -136,3 +136,25 @@ def test_an_edit_that_puts_a_dead_name_in_place_of_a_live_one_warns_and_its_undo
     found = dead(review_of(repo, naming("src/helpers/") | {"src/helpers/a.py": ""}, naming(new)).findings)
     assert [each.remedy for each in found] == ["Did you mean `src/helpers/`?"] * count
     assert len(dead(review_of(repo, {}, naming("src/helpers/")).fixed)) == count
+
+
+def test_a_folder_whose_files_have_moved_on_is_not_followed(repo):
+    repo.commit({"CLAUDE.md": "Start from `old/forms/`.\n", "old/forms/tax.json": CODE})
+    review_of(
+        repo,
+        {"old/forms/tax.json": None, "kit/tax.json": CODE, "kit/notes.txt": "Kept.\n"},
+        {"kit/tax.json": None, "kit/forms2/tax.json": CODE},
+    )
+    [finding] = dead(findings_in(repo, {}))
+    assert not finding.fixes
+
+
+def test_an_example_is_not_rewritten(repo):
+    files = {"CLAUDE.md": "Drop the folder (e.g., `notes/plan.md` gives `plan`).\n"}
+    assert not any(each.fixes for each in after_a_move(repo, files, "notes/plan.md", "docs/plan.md"))
+    assert not dead(findings_in(repo, {}))
+
+
+def test_a_rule_for_a_clients_own_folder_stays_when_that_is_emptied(repo):
+    rule = '---\npaths:\n  - "kit/**"\n  - ".claude/commands/**"\n---\nBe brief.\n'
+    assert not after_a_move(repo, {".claude/rules/a.md": rule}, ".claude/commands/go.md", "kit/go.md")

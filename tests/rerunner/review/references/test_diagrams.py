@@ -10,7 +10,7 @@ FILES = dict.fromkeys(
 
 
 def drawing(entry, heading="Layout", top="shop/"):
-    rows = ["├── src/", "│   ├── api.py   # routes", "│   ├── cart.py", f"│   ├── {entry}", "│   └── orders/"]
+    rows = ["├── src/", "│   ├── api.py   # routes", "│   │", f"│   ├── {entry}", "│   └── orders/"]
     rows += ["│       └── tax.py", "│", "└── Makefile"]
     return {"CLAUDE.md": "\n".join([f"## {heading}", "", "```", top, *rows, "```", ""])}
 

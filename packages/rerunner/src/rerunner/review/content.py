@@ -22,7 +22,7 @@ from rerunner.setup.records import Fix, LoadedSetup
 _MAX_PER_FILE = 50
 _MAX_NAMED = 4
 _KEY_LINE = 64  # letters on one line of a private key
-_COUNTS_UP = re.compile(r"(?i)abcdefgh|a1b2c3d4|^550e8400-")
+_COUNTS_UP = re.compile(r"(?i)abcdefgh|a1b2c3d4|test1234|^550e8400-")
 _DEMO_ISSUER = re.compile(r'"iss": ?"[\w-]*\bdemo"')
 # One that keeps a fence inside another from closing it, a heading's empty anchor, and the rest of an emoji.
 _MEANT_IN_PROSE = re.compile(

@@ -5,7 +5,7 @@ import re
 _FIXTURES = r"(?:test[-_]?)?fixtures?|test[-_]?data|snapshots"
 _SHELVED = r"archived?|attic|backups?|deprecated|disabled|retired"
 _SAMPLES = (
-    rf"{_FIXTURES}|{_SHELVED}|examples?|samples?|demos|vendor|third[-_]party|node_modules"
+    rf"{_FIXTURES}|{_SHELVED}|examples?|samples?|demos|vendors?|test[-_]?output|third[-_]party|node_modules"
     r"|(?:[\w-]+[-_])?(?:template|skeleton|boilerplate|scaffold|starter)s?|[\w-]+[-_]examples"
     r"|(?:docs|i18n|locales|translations)/[a-z]{2}(?:[-_][a-z]{2,4})?"
 )

@@ -173,9 +173,14 @@ def skills_below(
         elif base.lower() == SKILL_FILE.lower() and "/".join([folder, *folders[:1]]) not in skill_folders:
             remedy = f"Move it to {folder}/NAME/{SKILL_FILE}; letter case counts."
             drop(loading, ListingKind.SKILL, path, "it is not where a skill is looked for", remedy)
-        elif not folders and base.endswith(".md") and loading.tree.stored(path)[0].startswith(b"---"):
+        elif not folders and base.endswith(".md") and _is_flat_skill(loading.tree.stored(path)[0]):
             remedy = f"Move it to {folder}/{base.removesuffix('.md')}/{SKILL_FILE}."
             drop(loading, ListingKind.SKILL, path, "a skill needs a folder of its own", remedy)
+
+
+def _is_flat_skill(data: bytes) -> bool:
+    """With `triggers` it is in OpenHands' own format, which needs no folder."""
+    return data.startswith(b"---") and b"\ntriggers:" not in data
 
 
 def read_skill(loading: Loading, folder: str, *, shares_folder: bool = False) -> Definition | None:

@@ -118,6 +118,10 @@ class SettingsFile:
         if path is None:
             return None
         loading.settings_files.append(path)
+        if loading.tree.stored(path)[0].startswith(b"\0GITCRYPT"):
+            message, effect = "git-crypt has encrypted it", "What it holds has not been checked."
+            loading.report(ProblemKind.NOT_TEXT, path, 1, "encoding", message, effect, "Review it by hand.")
+            return None
         try:
             parsed = parse_settings(name, loading.tree.stored(path)[0], accepts)
         except UserError as error:

@@ -17,7 +17,7 @@ MAX_DESCRIPTION = 1024
 _MAX_COMPATIBILITY = 500
 _UNPUBLISHED = re.compile(
     r"(?i)(?:^|/)_*(?:tests?|e2e|evals?|(?:test[-_]?)?fixtures?|test[-_]?data|examples?|samples?|templates?"
-    r"|\.?archived?|assets|docs?|node_modules|vendor|third[-_]party)_*/"
+    r"|\.?archived?|assets|docs?|node_modules|vendors?|test[-_]?output|third[-_]party)_*/"
 )
 _TAG = re.compile(r"</?[A-Za-z][^<>]{0,100}>")
 _IN_A_TOOLS_FOLDER = re.compile(r"^\.|/\.[^/]+/skills?/")

@@ -98,7 +98,10 @@ def _unset_in(text: str, *, inline: bool) -> list[tuple[str, str]]:
                 "CLAUDE_PROJECT_DIR" if "PROJECT" in name or "WORKSPACE" in name else "CLAUDE_PLUGIN_ROOT"
             )
             unset |= {} if working in text else {name: f"Write `{working}`."}
-    return [(name, remedy) for name, remedy in unset.items() if not _is_set_by(name, text)]
+    fallbacks = re.findall(r"CLAUDE_\w+:-\$\{?(\w+)", text) if unset else []
+    return [
+        (name, remedy) for name, remedy in unset.items() if not (_is_set_by(name, text) or name in fallbacks)
+    ]
 
 
 def _foreign_roots(loading: Loading, hook: LoadedHook, line: str) -> Iterator[tuple[str, str]]:

@@ -20,7 +20,7 @@ from rerunner.setup.variables import code_of
 _MAX_PATHS = 200  # looked at in one text
 _CALLED_AGENT = re.compile(
     r"""subagent_type[*"'`]{0,3} ?[:=][*]{0,2} ?["'`]?([a-z][\w:-]{0,120}+)(?![<{$])"""
-    r"""|\bTask ([a-z][\w:-]{0,120}+)\("""
+    r"""|\bTask(?: (?=[\w:-]{1,120}+\()|\((?=[\w:-]{1,120}+,))([a-z][\w:-]{0,120}+)"""
 )
 _TOOL_TO_USE = re.compile(
     r"\b(?:[Uu]s(?:e|ing)|[Cc]all|[Ww]ith|[Vv]ia) (?:the )?[`*]*"
@@ -47,7 +47,7 @@ def check_called_agents(loading: Loading) -> None:
                 in_plugins[name].append(full)
     for caller in loading.listings if in_plugins else ():
         text, own = caller.text, caller.name.partition(":")[0]
-        if ":" not in caller.name or ("subagent_type" not in text and "Task " not in text):
+        if ":" not in caller.name or ("subagent_type" not in text and "Task" not in text):
             continue
         # In the frontmatter, `Task(subagent_type:a)` is a rule and no call.
         body = (split_block(text) or ("", text))[1]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rerunner.git import EntryType, Tree, is_below, join
 from rerunner.setup.definitions import SKILL_FILE, Definition, DefinitionOrigin
 from rerunner.setup.loading import Loading
+from rerunner.setup.plugins import CLAUDE_MANIFEST
 from rerunner.setup.records import ProblemKind, When
 from rerunner.setup.scripts import in_authors_checkout
 
@@ -42,6 +43,7 @@ _UPWARDS = re.compile(
 )
 _FROM_PLUGIN_ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}/(\w[\w./-]*\.md)\b")
 _PROJECTS_OWN = re.compile(r"(?:agents|commands|hooks|rules)/|[^/]+$")  # below .claude, plugin or no plugin
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 _ANCHOR = "Start the path with `${CLAUDE_PLUGIN_ROOT}/`."
 
 
@@ -85,7 +87,8 @@ def _through_variables(
     text, folder = definition.text, posixpath.dirname(definition.found_as)
     filled_in = {"CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR"}
     # A skill that stands alone, or is linked to, may be packed into a plugin elsewhere.
-    if origin.package or definition.path != definition.found_as:
+    is_listed = definition.path.encode(errors="replace") in (tree.read(CLAUDE_MANIFEST) or b"")
+    if origin.package or is_listed or definition.path != definition.found_as:
         filled_in |= {"CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"}
     for found in islice(_THROUGH_VARIABLE.finditer(text), _MAX_PATHS):
         written, braced, bare, with_default, file = found.groups()
@@ -155,6 +158,11 @@ def _outside_plugin(tree: Tree, definition: Definition, root: str) -> Iterator[_
 def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool) -> Iterator[_LostPath]:
     """The published files that are run or opened by a path which only works in their author's checkout."""
     text, (folder, name) = definition.text, posixpath.split(definition.found_as)
+    # A skill that the project's own instructions name is for work on that project.
+    if not in_plugin and any(
+        f"{folder}/".encode(errors="replace") in (tree.read(each) or b"") for each in _INSTRUCTIONS
+    ):
+        return
     # The user's project may well have the files of a repository that is itself a plugin.
     has_own_folder = in_plugin and bool(root)
     if not (_SCRIPT_ENDING.search(text) or (has_own_folder and _may_name_own(tree, text, root))):

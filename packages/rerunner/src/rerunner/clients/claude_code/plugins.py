@@ -42,6 +42,7 @@ from rerunner.setup.settings import Leniency, SettingsFile
 from rerunner.setup.skill_packs import check_specification, is_published
 
 _LOST = "Claude Code loads the plugin without it."
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 _OTHER_PARTS = {"outputStyles": "output-styles", "lspServers": ".lsp.json", "monitors": "monitors"}
 
 
@@ -94,6 +95,12 @@ class _Plugin:
         self._load_sub_agents()
         self._load_servers()
         self._report_unloaded()
+        for path in sorted(filter(_NOT_ON_WINDOWS.search, self.seen))[:1]:
+            message, effect = (
+                "its name holds a mark that Windows forbids",
+                "Git can't clone the plugin there.",
+            )
+            self.loading.report(ProblemKind.FRAGILE_PATH, path, 1, "name", message, effect, "Rename it.")
         for key, usual in _OTHER_PARTS.items():
             for name in (join(self.root, usual), *self._named(key)):
                 self.loading.add_companions(name)
@@ -324,6 +331,16 @@ class _Plugin:
                     self._report_left_out(
                         path, "it lies inside .claude-plugin", "Move its folder to the plugin's root."
                     )
+        for name, place in (("hooks.json", "hooks/hooks.json"), (".mcp.json", ".mcp.json")):
+            path = join(self.root, f".claude-plugin/{name}")
+            if (
+                loading.tree.is_file(path)
+                and is_left(path)
+                and not loading.tree.is_file(join(self.root, place))
+            ):
+                self._report_left_out(
+                    path, "it lies inside .claude-plugin", f"Move it to {join(self.root, place)}."
+                )
         for key in ("commands", "agents"):
             for file in markdown_below(loading, join(self.root, key)):
                 if is_left(file.path) and file.front.text("description") and is_published(file.path):
@@ -369,9 +386,14 @@ class _Plugin:
                 "Put them in hooks/hooks.json.",
             )
             self.loading.report(ProblemKind.IGNORED_SETTING, stray, 1, "hooks", why, _LOST, remedy)
+        # An entry that lists the parts itself stands in for a manifest.
+        is_in_its_entry = self.entry and any(map(self.entry.values, (*PARTS, "lspServers", "mcpServers")))
         for name, place in places.items():
             # A repository's own root has files of these names for many reasons.
-            if not tree.is_file(join(self.root, place)) and (self.root or name == "plugin.json"):
+            is_spare = name == "plugin.json" and is_in_its_entry
+            if not (is_spare or tree.is_file(join(self.root, place))) and (
+                self.root or name == "plugin.json"
+            ):
                 report_misplaced(
                     self.loading, [join(self.root, name)], f"Move it to {join(self.root, place)}."
                 )

@@ -51,10 +51,14 @@ def _texts(value: object) -> list[str]:
 
 
 def _check_unscoped(loading: Loading, path: str, front: Frontmatter) -> None:
+    # A rule in a folder's own .claude is kept to that folder anyway, which may be all that it asks for.
+    folder = path.rpartition("/.claude/rules/")[0].rpartition("/")[2]
+    is_kept_there = bool(folder) and _texts(front.fields.get("globs")) == [f"{folder}/**"]
+
     def report(
         line: int, message: str, remedy: str, kind: ProblemKind = ProblemKind.RULE_FRONTMATTER
     ) -> None:
-        loading.report(kind, path, line, "scope", message, _ALWAYS, remedy)
+        loading.report(kind, path, line, "scope", message, _ALWAYS, remedy, doubtful=is_kept_there)
 
     if front.error:
         message = f"the frontmatter can't be read: {front.error.problem}"

@@ -22,7 +22,7 @@ _HISTORY = (
     r"no longer|any ?more|used to|former(?:ly)?|previously|originally|deprecated|obsolete|retired|superseded"
     r"|(?:was|were|been|is|are|now|got) (?:\w+ )?(?:gone|(?:re)?moved|deleted|renamed|dropped|merged|split)"
     r"|(?:moved|renamed|migrated|extracted|ported) (?:from|to|into|out)|replace[sd]"
-    r"|\((?:removed|deleted|legacy|old|planned|coming soon)|now lives?"
+    r"|\((?:removed|deleted|legacy|old|planned|future|coming soon)|now lives?"
 )
 _TO_BE_MADE = r"creat(?:es?|ing)|writes? to|written to|sav(?:e[sd]?|ing)|outputs?|generates?|produces?|mkdir"
 _BEFORE = re.compile(
@@ -46,7 +46,8 @@ _ANYWHERE = re.compile(rf"(?i)(?<!\w)(?:{_HISTORY})(?!\w)")
 _TITLE = re.compile(
     r"(?i)\b(?:history|change ?log|(?:recent|breaking) changes|deprecated|removed|deleted|legacy"
     r"|obsolete|never|don'ts?|do not|avoid|forbidden|banned|no longer"
-    r"|prohibited|disallowed|auto-block|violations|before (?:vs|and|/)\.? after|\d{4}-\d\d-\d\d)\b"
+    r"|(?:should|must) not|mistakes|prohibited|disallowed|auto-block|violations"
+    r"|before (?:vs|and|/)\.? after|\d{4}-\d\d-\d\d)\b"
 )
 _PAST_COLUMN = re.compile(
     r"(?i)\b(?:old|before|bad|wrong|previous\w*|former\w*|avoid|don't|instead of|was)\b"
@@ -66,6 +67,7 @@ _IF_THERE = re.compile(
     r"(?i)^\W*(?:\w+\W+){0,2}?"
     r"(?:(?:if|when|where) (?:(?:it|one|they) (?:exists?|is \w+)|present|available|any)"
     r"|when created|exists\b|is (?:present|missing|absent)|does(?: not|n't) exist|optional\b)"
+    r"|^[^`]{0,50}\bif (?:available|missing|present)\)"
 )
 _MADE = re.compile(
     rf"(?i)\b(?:{_TO_BE_MADE}|creat\w+|generat\w+|writes?|add|new|stored?|append|emits?|scaffold\w*"
@@ -80,6 +82,10 @@ _SAMPLE = re.compile(
 )
 _SAMPLE_TITLE = re.compile(
     r"(?i)\b(?:ex[ae]mples?|samples?|outputs?|deliverables?|planned|future|roadmap|beispiele?|ejemplos?)\b|例|예시"
+)
+_SAYS_EXAMPLE = re.compile(r"(?i)^\W*Example \w+\W*$|\be\.g\.,?(?: x)?\W*$")
+_LISTS_CANDIDATES = re.compile(
+    r"(?i)\bif\b.{1,80}\b(?:exists?|present|available)\b|\b(?:check|look|search) for\b"
 )
 _LAYOUT_TO_COME = re.compile(r"(?i)\b(?:target|proposed|recommended|suggested|new|template|before|old)\b")
 _ROUTE = re.compile(
@@ -122,6 +128,12 @@ def is_illustration(text: str, mentions: Sequence[Mention]) -> bool:
     return False
 
 
+def is_example(text: str, mention: Mention) -> bool:
+    """Whether the text says outright that it only shows what such a name looks like."""
+    words = [*_titles(text, mention), _sentence(_layout(text)[0], mention)[0]]
+    return not mention.declared and any(map(_SAYS_EXAMPLE.search, words))
+
+
 def is_to_be_made(text: str, mention: Mention) -> bool:
     words = _sentence(_layout(text)[0], mention)[0], _titles(text, mention)[1]
     return mention.kind in FILES and any(_MADE.search(_READ.split(each)[-1]) for each in words)
@@ -161,6 +173,8 @@ def is_in_code(text: str, mention: Mention) -> bool:
 def _is_optional(text: str, mention: Mention) -> bool:
     lines, _ = _layout(text)
     if mention.kind in _OFFERED and _FROM_ELSEWHERE.search(_sentence(lines, mention)[0]):
+        return True
+    if _LISTS_CANDIDATES.search(_titles(text, mention)[1]):
         return True
     if not _MAY_BE_OPTIONAL.search(
         " ".join(lines[max(mention.line - 1, 0) : mention.line + 2])[:20_000].lower()

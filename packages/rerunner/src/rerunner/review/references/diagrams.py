@@ -10,7 +10,7 @@ from rerunner.git import Tree, ancestors, join
 from rerunner.review.references.mentions import MAX_MENTIONS, Mention, MentionKind
 
 _BRANCH = re.compile(r"[\s│|]{0,200}+[├└]──? ?(\S*+)(.*)")
-_ONLY_LINES = re.compile(r"[\s│]*+│.*")
+_ONLY_LINES = re.compile(r"\s*+│")
 _PLAIN_NAME = re.compile(r"[\w.@-][\w.@/-]*")
 _MAY_BE_ABSENT = re.compile(
     r"(?i)\b(?:planned|future|todo|tbd|soon|optional|if |when |e\.g|example|new\b|removed|deleted|deprecated"

@@ -63,7 +63,8 @@ _COMMAND = re.compile(
     rf"|make{_OPTIONS} +(?P<target>\w[\w./-]*))(?![\w:./=*<{{-])"
 )
 _ELSEWHERE = re.compile(r"\bcd |--(?:filter|dir|cwd|prefix|workspace|recursive)| -[CFfrw]\b|\bworkspace ")
-_NAME = r"[A-Za-z][\w-]{0,80}+(?>(?::{1,2}\w[\w-]{0,80}+){0,3})"
+# In Korean, a particle follows a name with no space.
+_NAME = r"(?a:[A-Za-z][\w-]{0,80}+(?>(?::{1,2}\w[\w-]{0,80}+){0,3}))"
 # Each group is named after its kind.
 _BY_NAME = re.compile(
     rf"(?<![^\s`(\"*])/(?P<SLASH>{_NAME})(?![/=<{{\[]|\.\w|:[^\s*]|\*[^*])"
@@ -122,7 +123,7 @@ def _paths(line: str, number: int) -> Iterator[Mention]:
                 name = glob["folder"]
             is_file = _FILE_NAME.fullmatch(name.rpartition("/")[2])
             # Outside backticks, `and/or` and `Node.js` are words.
-            is_marked = in_code or match["word"].startswith("**") or name.endswith("/")
+            is_marked = in_code or match["word"].startswith("**") or match["word"].endswith("/")
             if not (is_file and (in_code or name.endswith(".md"))) and not (
                 "/" in name and (is_file or is_marked)
             ):

@@ -10,7 +10,7 @@ from functools import cached_property
 from reran_core.documents import parse_document
 from reran_core.errors import UserError
 from reran_core.untyped import table_at
-from rerunner.git import ancestors, is_below, join
+from rerunner.git import PathFault, ancestors, is_below, join
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.content import readable
 from rerunner.review.references.history import History
@@ -56,7 +56,7 @@ class Names:
             return mention.name in self.servers
         name = mention.name.removeprefix("project:")
         is_title = not mention.declared and name.lower() in self.listings
-        return name in self.listings or is_title or name.lower() in _BUILT_IN
+        return name in self.listings or is_title or name.lower() in _BUILT_IN or self._has_unseen
 
     def may_have(self, name: str) -> bool:
         """Whether a client that rerunner doesn't know, or one that drops a file, may be meant to have it."""
@@ -65,6 +65,12 @@ class Names:
             return True
         # With a plugin's prefix, it has to be in that plugin.
         return any(is_below(path, self._roots.get(prefix, "")) for path in self._in_files.get(last, ()))
+
+    @cached_property
+    def _has_unseen(self) -> bool:
+        """A folder of definitions that is a submodule may hold any name."""
+        folders = (f".claude/{name}" for name in _USUAL_FOLDERS)
+        return any(self._side.tree.resolve(each).fault is PathFault.SUBMODULE for each in folders)
 
     @cached_property
     def _roots(self) -> dict[str, str]:

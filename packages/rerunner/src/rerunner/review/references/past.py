@@ -9,7 +9,7 @@ from rerunner.git import Tree, is_below
 from rerunner.review.content import readable
 from rerunner.review.references import commands
 from rerunner.review.references.change import destination, named_by_its_end, path_fate
-from rerunner.review.references.claims import is_illustration, is_to_be_made, line_of
+from rerunner.review.references.claims import is_example, is_illustration, is_to_be_made, line_of
 from rerunner.review.references.history import History
 from rerunner.review.references.mentions import COMMANDS, FILES, MentionKind
 from rerunner.review.references.names import Names
@@ -93,6 +93,8 @@ def _removed_path(tree: Tree, reference: Reference, path: str, commit: str, hist
     is_a_word = mention.kind is MentionKind.PATH and "/" not in name and not mention.declared
     if is_a_word and reference.referrer.is_published and is_to_be_made(reference.referrer.text, mention):
         return None
+    if all(is_example(reference.referrer.text, each) for each in reference.mentions):
+        return None
     went, is_sure = _followed(tree, path, commit, history)
     # Written after a move to `web/src/a.ts`, `src/a.ts` is short for the new path, and not stale.
     may_be_short = mention.kind is MentionKind.PATH and not mention.rule and went.endswith(f"/{name}")
@@ -124,10 +126,13 @@ def _followed(tree: Tree, path: str, commit: str, history: History) -> tuple[str
     """Where a path that this commit removed is now, after a few moves at most, and whether that is sure."""
     is_sure = True
     for _ in range(_MAX_MOVES):
-        went, is_whole = destination(path, history.renames(f"{commit}^", commit))
+        renames = history.renames(f"{commit}^", commit)
+        went, is_whole = destination(path, renames)
         is_sure = is_sure and is_whole
         if not went or tree.resolve(went).entry:
-            return went, is_sure
+            # A folder may still be there when its files have moved on.
+            files = [new for old, new in renames.items() if is_below(old, path)]
+            return went, is_sure and 2 * sum(map(tree.is_file, files)) >= len(files)
         if not (later := history.removals({went})):
             break
         path, commit = went, later[went]

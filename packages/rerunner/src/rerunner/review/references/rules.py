@@ -15,6 +15,8 @@ _RULES = ("allow", *RESTRICTIONS)
 # With two slashes or a tilde, a pattern lies outside the project.
 _PATH_RULE = re.compile(r"(?i)(edit|read|write)\((?!//|~)(?:\./)?(.+)\)")
 _FROM_A_WILDCARD = re.compile(r"[^/]*[*?\[{].*")
+# A rule for such a folder is ready for its next file.
+_CLIENTS_FOLDER = re.compile(r"\.\w+/(?:agents|commands|hooks|rules|skills)/")
 _NAMING_KEYS = re.compile(r"(?m)^(?P<key>skills|agents?|(?:allowed-|disallowed)?[tT]ools):.*(?:\n[ -].*)*")
 _LISTED = re.compile(r"""(?:: |- |, ?|\[)[ "']*([A-Za-z][\w:-]*)(?=["']? *(?:[,\]\r\n#]|$))""")
 
@@ -71,6 +73,7 @@ def mentions_in_scope(text: str, patterns: Iterable[str]) -> Iterator[Mention]:
         if (
             "/" in name.strip("./") + "/" * name.endswith("/")
             and name[:1] not in "!/"
+            and not _CLIENTS_FOLDER.fullmatch(name)
             and (at := text.find(pattern)) >= 0
         ):
             line = bisect_right(_line_starts(text), at) - 1

@@ -21,8 +21,8 @@ from rerunner.setup.records import ListingKind
 
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xyz|x{3,}|my|your|some|example|sample|placeholder|(?:file)?name|slug)(?![a-z]))"
-    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|NN|[-_]ID\b|[a-z_-][NX]\b"
-    r"|/(?:thing|file)\.|path/to|\.\.\.|[\[\]]|[-_]$"
+    r"|\b(?:[Mm]y|[Yy]our|some|Example|Foo)[A-Z]|Name\b|YYYY|XXX|NN|[-_]ID\b|[a-z_-][NX]\b"
+    r"|[/_](?:thing|file)\.|path/to|\.\.\.|[\[\]]|[-_]$"
 )
 _CALLS = re.compile(r"""(?:subagent_type["'`]?\s*[:=]\s*["'`]?|\b(?:[Rr]un|[Ii]nvoke) `/)$""")
 _NEEDS_OTHERS = re.compile(r"(?i)plugin install|\b(?:if|when) (?:\S+ ){0,3}(?:installed|available)\b")
@@ -65,7 +65,8 @@ def _is_sample_file(referrer: Referrer) -> bool:
     if referrer.skill is None:
         if referrer.offered_as is ListingKind.SKILL and referrer.plugin is not None:
             return bool(_SAMPLE_FILE.search(referrer.path.removeprefix(referrer.plugin)))
-        return referrer.offered_as is ListingKind.SKILL  # some hook or setting names it, for who knows what
+        # Of a skill's kind, it is named by some hook or setting, for who knows what.
+        return referrer.offered_as is ListingKind.SKILL or is_sample(referrer.path)
     own = referrer.path.removeprefix(f"{referrer.skill}/")
     return bool(_SAMPLE_FILE.search(own)) or is_sample(referrer.path)
 
@@ -143,7 +144,7 @@ def _with_own_prefix(names: Names, reference: Reference, name: str) -> str:
         return ""
     own = listing.name.partition(":")[0]
     is_beside = referrer.plugin is not None and is_below(listing.path, referrer.plugin)
-    is_alike = is_beside and (prefix in own.split("-") or f"-{own}-" in f"-{prefix}-")
+    is_alike = is_beside and (prefix in (rest, *own.split("-")) or f"-{own}-" in f"-{prefix}-")
     has_moved = prefix in names.prefixes and "-" in rest and not names.may_have(name)
     return listing.name if own != prefix and (is_alike or has_moved) else ""
 

@@ -85,10 +85,18 @@ def _one_folder_off(tree: Tree, name: str) -> str:
 def _with_the_same_end(tree: Tree, referrer: Referrer, name: str) -> str:
     """`skills/plan/steps.md` for `skills/team/plan/steps.md`, or for one with a `../` too many or too few."""
     parts = name.split("/")
-    if len(parts) < 3 or parts[0] not in ("..", "skills") or referrer.teaches or tree.named(name):
+    # From a client's folder, only a skill's own script is surely meant.
+    is_own = parts[0].startswith(".") and parts[-2:-1] == ["scripts"] and not referrer.is_published
+    if (
+        len(parts) < 3
+        or not ((is_own and referrer.skill) or parts[0] in ("..", "skills"))
+        or referrer.teaches
+        or tree.named(name)
+    ):
         return ""
+    home = (is_own and referrer.skill) or referrer.shipped_in
     ends = (tree.named("/".join(parts[at:])) for at in range(1, len(parts) - 1))
-    found = [each for each in next(filter(None, ends), ()) if is_below(each, referrer.shipped_in)]
+    found = [each for each in next(filter(None, ends), ()) if is_below(each, home)]
     return found[0] if len(found) == 1 and referrer.offered_as and tree.is_file(found[0]) else ""
 
 
@@ -106,8 +114,17 @@ def _is_meant_to_be_here(tree: Tree, reference: Reference, others: Sequence[Refe
         )
     return is_file and (
         bool(_OWN_ROOT.search(mention.root))
+        or _is_a_siblings(tree, reference)
         or _is_the_skills(tree, reference)
         or _is_the_projects(tree, reference, others)
+    )
+
+
+def _is_a_siblings(tree: Tree, reference: Reference) -> bool:
+    """Whether it names a skill in a folder of skills that is published here."""
+    folders = (re.fullmatch(r"([^.].*/skills)/[^/]+/SKILL\.md", each) for each in reference.places)
+    return not reference.mention.name.startswith(".") and any(
+        each and tree.is_folder(each[1]) for each in folders
     )
 
 

@@ -160,8 +160,11 @@ def _unresolved(tree: Tree, names: Names, referrer: Referrer, mention: Mention) 
         return None if names.has(mention) else Reference(referrer, [], [])
     if mention.name.startswith("/") and mention.kind is MentionKind.PATH and not mention.name.endswith(".md"):
         return None  # a route, a slash command or a system's path
-    if "{CLAUDE_SKILL" in mention.root and referrer.offered_as is None:
-        return None  # instructions on how to write a skill
+    is_about_others = "SKILL_DIR" in mention.root or (
+        "PLUGIN_ROOT" in mention.root and referrer.plugin is None
+    )
+    if (is_about_others and referrer.offered_as is None) or mention.name.endswith("settings.local.json"):
+        return None
     places = _places(referrer, mention)
     present = next((each for each in places if tree.resolve(each).fault is not PathFault.MISSING), None)
     if counts_from_its_file(referrer, mention) and not mention.name.startswith("/"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rerunner.git import ancestors, is_below, join
 from rerunner.review.findings import Finding
-from rerunner.review.references.claims import claims, line_of
+from rerunner.review.references.claims import claims, is_example, line_of
 from rerunner.review.references.mentions import COMMANDS, FILES, Mention, MentionKind
 from rerunner.review.references.records import Fate, Reference, Referrer
 from rerunner.review.references.rules import RESTRICTIONS, is_covered
@@ -155,8 +155,10 @@ def _fixes(reference: Reference, fate: Fate) -> Iterator[Fix]:
         spelling = _spelling(reference, mention, fate)
         old = line_of(referrer.text, mention)[mention.start : mention.end]
         new = _respelt(old, mention, spelling)
-        if mention.is_drawn or (
-            mention.kind in FILES and not _can_follow(referrer, mention, fate.went, spelling)
+        if (
+            mention.is_drawn
+            or is_example(referrer.text, mention)
+            or (mention.kind in FILES and not _can_follow(referrer, mention, fate.went, spelling))
         ):
             continue
         if new != old and _PLAIN.fullmatch(spelling) and (not mention.rule or old == mention.rule):
