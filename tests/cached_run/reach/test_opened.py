@@ -24,7 +24,15 @@ def works_out(project):
 
 
 @pytest.mark.parametrize(
-    "name", ["rates.txt", ".rates/tables/vat.txt", ".config/rates/tables/vat", ".local/share/rates/vat"]
+    "name",
+    [
+        "rates.txt",
+        ".rates/tables/vat.txt",
+        ".config/rates/tables/vat",
+        ".local/share/rates/vat",
+        ".cache/rates/v1/vat",
+        "data/a/b/c/d/vat",
+    ],
 )
 def test_a_file_at_home(project, works_out, name):
     file = os.path.join(os.environ["HOME"], name)
@@ -32,6 +40,23 @@ def test_a_file_at_home(project, works_out, name):
     project.write(file, "2")
     assert project.reasons() == [f"program, packages or named file changed: {file}"]
     assert not project.is_hit()
+
+
+@pytest.mark.parametrize("name", [".rates", ".config/rates", ".cache/browsers/chromium-2"])
+def test_a_folder_that_a_program_makes_at_home_or_loses(project, name):
+    project.write(os.path.join(os.environ["HOME"], ".cache/browsers/chromium-1/run"), "1")
+    folder = os.path.join(os.environ["HOME"], name)
+    for change in (os.makedirs, os.rmdir):
+        assert [project.is_hit() for _ in range(2)] == [False, True]
+        change(folder)
+    assert project.reasons() == [f"program, packages or named file changed: {folder}"]
+
+
+def test_an_agents_own_folders_and_the_files_at_home_keep_the_hit(project):
+    assert not project.is_hit()
+    for name in (".claude/todos/a", ".cache/claude-cli-nodejs/log", ".local/share/reran/db", "notes.txt"):
+        project.write(os.path.join(os.environ["HOME"], name), "1")
+    assert project.is_hit()
 
 
 def test_a_file_beside_the_project(project, works_out):

@@ -768,3 +768,15 @@ def test_a_file_on_a_higher_descriptor_counts(project):
             project.write("../data", text)
         assert project.sh("cached-run run --replay check 3<../data").stdout == text
     assert project.runs == 2
+
+
+@pytest.mark.parametrize("start", ["..", "{scratch}"])
+def test_what_an_outside_module_imports_in_turn_though_it_is_yet_to_come(project, start):
+    project.write(
+        "src/a.ts", f'import "{start}/shared/a"'.replace("..", "../..").format(scratch=project.scratch)
+    )
+    project.write("../shared/a.ts", 'export * from "../other/b"')
+    assert sees(project, "../other/b.ts")
+    project.check()
+    project.write("../other/b.ts", "edited again")
+    assert not project.is_hit()

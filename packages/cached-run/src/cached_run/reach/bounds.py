@@ -12,6 +12,12 @@ from reran_core.state.roots import is_within
 _TEMPORARY = re.compile(r"(/private)?(/var)?/tmp|(/private)?/var(/folders(/[^/]+){0,3})?|/private")
 _HOMES = ("/home", "/root", "/Users")
 SHARED_IN_HOME = (".config", ".local", ".local/share", ".local/bin", ".local/lib")
+# These hold all projects' tools, and count as a whole only where the code that mentions them may run.
+FOR_ALL_PROJECTS = re.compile(
+    r"""(?x) /(media|mnt|opt|srv|Volumes) | .*/\.(cache/|local/share/)?
+    (asdf|bun|cargo|conda|deno|fnm|gem|go|gradle|m2|mise|npm|nvm|pip|pnpm|pre-commit|pyenv|rbenv|rustup|sdkman
+    |uv|volta|vscode|yarn)\b.*"""
+)
 
 
 def temporary_folder() -> str:
@@ -21,7 +27,7 @@ def temporary_folder() -> str:
 class Bounds:
     def __init__(self, scope: Scope, home: str) -> None:
         self.scope, self.root, self.home = scope, scope.root, os.path.realpath(home)
-        self._busy = cache(lambda: busy_in_home(self.home))
+        self.busy = cache(lambda: busy_in_home(self.home))
 
     def is_covered(self, path: str) -> bool:
         """Whether the snapshot sees all that is there, or the config says that it doesn't count."""
@@ -49,7 +55,7 @@ class Bounds:
 
     def is_busy(self, path: str) -> bool:
         """Agents and shells keep their records there."""
-        return any(is_within(path, each) and not is_within(self.root, each) for each in self._busy())
+        return any(is_within(path, each) and not is_within(self.root, each) for each in self.busy())
 
     def is_shared(self, folder: str) -> bool:
         """Whether this is a place for everything, such as the home folder, and not for one dependency."""

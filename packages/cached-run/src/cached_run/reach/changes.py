@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cached_run.reach import processes
 from cached_run.store.folder import CacheFolder, fingerprint
-from cached_run.store.reach import Exemptions, SettingsSearch, StoredReach
+from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
 from reran_core.state.records import Scope, Snapshot
 from reran_core.state.roots import ancestors
 from reran_core.state.snapshots import stale_folders
@@ -17,6 +17,11 @@ from reran_core.state.timestamps import path_signature
 
 # What counts in a tool's own folder, such as `~/.cargo`, which also holds its downloads and logs.
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
+# What agents, shells and package managers make at home as they first run, and what is made for a moment.
+COMES_AND_GOES = re.compile(
+    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran)$
+    | \.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode|te?mp) | .*\.lock$"""
+)
 _LEAST_PATIENCE_S = 3
 
 
@@ -43,6 +48,21 @@ def search_settings(folder: str, pattern: str) -> SettingsSearch:
     return SettingsSearch(folder, pattern, tuple(sorted(filter(os.path.isfile, found))), stamps)
 
 
+def subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def list_folder(folder: str) -> Listing:
+    stamp = path_signature(folder)
+    return Listing(
+        folder, stamp, frozenset(name for name in subfolders(folder) if not COMES_AND_GOES.match(name))
+    )
+
+
 def changed_file(reach: StoredReach) -> str | None:
     """A program, a setting or a named file that is not as it was."""
     for path, stamp in reach.files.items():
@@ -53,6 +73,9 @@ def changed_file(reach: StoredReach) -> str | None:
             files = search_settings(search.folder, search.pattern).files
             if files != search.files:
                 return min({*files} ^ {*search.files})
+    for old in reach.listings:
+        if path_signature(old.folder) != old.stamp and (names := list_folder(old.folder).names ^ old.names):
+            return f"{old.folder}/{min(names)}"
     return next((link for link, real in reach.links.items() if os.path.realpath(link) != real), None)
 
 

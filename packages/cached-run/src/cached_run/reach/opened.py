@@ -1,67 +1,85 @@
-"""The files that no snapshot has and that are opened during a run, in the places where such files lie.
+"""The places where a library may look for a file by a name that no text spells.
 
-A library may work out a name that no text spells. A watch can't tell who opened a file, so this only adds.
+What is opened there during a run counts. A watch can't tell who opened a file, so this only ever adds.
 """
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import islice
 
+from cached_run.reach.bounds import FOR_ALL_PROJECTS, SHARED_IN_HOME
+from cached_run.reach.changes import COMES_AND_GOES, list_folder, subfolders
 from cached_run.reach.places import Places
-from reran_core.state.roots import ancestors
+from cached_run.store.reach import Listing
 from reran_core.state.timestamps import is_racy, signature
 
-_OF_THE_MACHINE = ("/etc", "/opt", "/usr/local/etc", "/usr/local/lib", "/usr/local/share")
+_OF_THE_MACHINE = ("/etc", "/opt", "/srv", "/usr/local", "/usr/share", "/usr/include")
+# Busy as a whole, but applications keep their downloads there.
+_KEPT_BY_PROGRAMS = (".cache", ".local/state", "Library/Caches")
 # These don't count as a whole, but frameworks also generate code there that the project imports.
 _HOLD_GENERATED_CODE = ("/node_modules/.cache", "/node_modules/.tmp")
-# Each folder takes a watch, and a miss waits for all of them.
-_DEPTH, _MOST_FOLDERS = 3, 400
+# In each kind of place. Each folder takes a watch, and a miss waits for all of them.
+_MOST_FOLDERS = 500
 
 
 def usual_folders(places: Places, tool_caches: Iterable[str]) -> set[str]:
-    """The home folder, the project's parent, and the nearest folders of settings, data and libraries."""
-    counted = {places.root, *places.installed, *places.tops}
-
-    def is_new(folder: str) -> bool:
-        return counted.isdisjoint(ancestors(folder)) and not places.is_busy(folder)
-
-    hidden = (each for each in _subfolders(places.home) if os.path.basename(each).startswith("."))
-    outside = _nearest([*hidden, *_OF_THE_MACHINE], is_new, _DEPTH)
-    generated = _nearest(
-        (each for each in tool_caches if each.endswith(_HOLD_GENERATED_CODE)), bool, _MOST_FOLDERS
-    )
-    folders = {places.home, os.path.dirname(places.root), *outside, *generated}
-    return {folder for folder in folders if not places.is_excluded(folder)}
+    """The project's parent, and the topmost folders at home, on the machine and in node's caches."""
+    # A search from the top never comes below a folder that it leaves out.
+    counted = {places.root, *places.installed, *places.tops, *places.scope.excluded}
+    is_quiet = _quiet_at_home(places)
+    at_home = _nearest([places.home], lambda folder: folder not in counted and is_quiet(folder))
+    on_the_machine = _nearest(_OF_THE_MACHINE, lambda folder: folder not in counted)
+    generated = _nearest((each for each in tool_caches if each.endswith(_HOLD_GENERATED_CODE)), bool)
+    return {os.path.dirname(places.root), *at_home, *on_the_machine, *generated}
 
 
-def _nearest(tops: Iterable[str], is_wanted: Callable[[str], bool], depth: int) -> list[str]:
+def _quiet_at_home(places: Places) -> Callable[[str], bool]:
+    """Not another project, in which people work, nor an agent's folder or a package manager's."""
+    kept = {f"{places.home}/{top}" for top in _KEPT_BY_PROGRAMS}
+    busy = set(places.busy()) - kept
+
+    def is_quiet(folder: str) -> bool:
+        parent, _, name = folder.rpartition("/")
+        if (
+            folder in busy
+            or FOR_ALL_PROJECTS.fullmatch(folder)
+            or (parent in kept and COMES_AND_GOES.match(name))
+        ):
+            return False
+        return folder == places.home or not os.path.lexists(f"{folder}/.git")
+
+    return is_quiet
+
+
+def _nearest(tops: Iterable[str], is_wanted: Callable[[str], bool]) -> list[str]:
     found: list[str] = []
-    for _ in range(depth):
-        if not (level := list(islice(filter(is_wanted, tops), _MOST_FOLDERS - len(found)))):
-            break
+    while level := list(islice(filter(is_wanted, tops), _MOST_FOLDERS - len(found))):
         found += level
-        tops = (each for folder in level for each in _subfolders(folder))
+        tops = (f"{folder}/{name}" for folder in level for name in subfolders(folder))
     return found
 
 
 def count_opened(places: Places, opened: Iterable[str], folders: set[str], began_ns: int) -> None:
     """A folder ends in a slash. What changed during the run is a log or some program's own state."""
-
-    def is_crowded(folder: str) -> bool:
-        return places.is_shared(folder) or places.is_above(folder) or places.is_covered(folder)
-
     for path in opened:
         folder, name = os.path.split(path)
-        if folder in folders and (name or not is_crowded(folder)):
-            with contextlib.suppress(OSError):
-                status = os.stat(path)
-                if not (
-                    is_racy(status.st_ctime_ns, began_ns) or places.is_busy(path) or places.is_excluded(path)
-                ):
-                    places.files.setdefault(path.rstrip("/"), signature(status))
+        if folder not in folders or places.is_excluded(path):
+            continue
+        is_crowded = places.is_shared(folder) or places.is_above(folder)
+        if (is_crowded and places.is_busy(path.rstrip("/"))) or (
+            not name and (is_crowded or places.is_covered(folder))
+        ):
+            continue
+        with contextlib.suppress(OSError):
+            if not is_racy((status := os.stat(path)).st_ctime_ns, began_ns):
+                places.files.setdefault(path.rstrip("/"), signature(status))
 
 
-def _subfolders(folder: str) -> Iterator[str]:
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        yield from (each.path for each in entries if each.is_dir(follow_symlinks=False))
+def installed_at_home(places: Places) -> tuple[Listing, ...]:
+    """A check may ask whether a folder exists, which no watch sees. Programs make theirs in these."""
+    tops = [places.home, *(f"{places.home}/{name}" for name in (*SHARED_IN_HOME, *_KEPT_BY_PROGRAMS))]
+    downloads = (f"{top}/{name}" for top in tops[-len(_KEPT_BY_PROGRAMS) :] for name in subfolders(top))
+    folders = [*tops, *islice(filter(_quiet_at_home(places), downloads), _MOST_FOLDERS)]
+    # Beside the project, other projects and worktrees come and go.
+    return tuple(list_folder(each) for each in folders if each != os.path.dirname(places.root))

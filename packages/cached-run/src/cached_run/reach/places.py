@@ -10,7 +10,7 @@ from glob import escape, glob
 
 from cached_run.command import bare_words, possible_paths
 from cached_run.reach import trees
-from cached_run.reach.bounds import SHARED_IN_HOME, Bounds, temporary_folder
+from cached_run.reach.bounds import FOR_ALL_PROJECTS, SHARED_IN_HOME, Bounds, temporary_folder
 from cached_run.reach.changes import search_settings
 from cached_run.reach.file_pointers import pointers_in_file
 from cached_run.reach.pointers import Pointer, PointerKind, is_upward, paths_in
@@ -26,12 +26,6 @@ from reran_core.state.timestamps import path_signature
 _MOST_FILES = 50_000
 # A hidden or top folder that is only mentioned, and is larger than this, counts as installed packages do.
 _MOST_FILES_ON_A_GUESS = 1000
-# These hold all projects' tools, and count as a whole only where the code that mentions them may run.
-_FOR_ALL_PROJECTS = re.compile(
-    r"""(?x) /(media|mnt|opt|srv|Volumes) | .*/\.(cache/|local/share/)?
-    (asdf|bun|cargo|conda|deno|fnm|gem|go|gradle|m2|mise|npm|nvm|pip|pnpm|pre-commit|pyenv|rbenv|rustup|sdkman
-    |uv|volta|vscode|yarn)\b.*"""
-)
 # Below the busy folders at home, where an application keeps its downloads and its state.
 _KEPT_BY_A_PROGRAM = re.compile(r"/(\.cache|\.local/state|Library/(Caches|Application Support))/[^/]+")
 _REMEDY = "List that in the command's `inputs` if it reads it, or else in `ignorePaths`."
@@ -148,7 +142,8 @@ class Places(Bounds):
         if word.startswith(("/", "~/")):
             path = self.home + word[1:] if word[0] == "~" else word
             if certainty or os.path.isdir("/" + path.split("/")[1]) or path.count("/") == 1:
-                self.add(path, certainty)
+                for each in with_any_suffix(path) or [path]:
+                    self.add(each, certainty)
         elif is_upward(word):
             self.add(os.path.join(bases[0], word), Certainty.SURE)
         else:
@@ -159,6 +154,9 @@ class Places(Bounds):
             found = with_any_suffix(first) or [path for each in others for path in with_any_suffix(each)]
             for path in found or [first, *others]:
                 self.add(path, Certainty.LIKELY)
+            if not found and word.startswith("../") and not is_within(first, self.root):
+                # An import leaves out the file's ending, but not a folder that may yet come.
+                self.expect(min((each for each in ancestors(first) if not os.path.lexists(each)), key=len))
 
     def follow_loose(self) -> None:
         """Most such names are of the project's own files, or of what a test makes."""
@@ -202,7 +200,7 @@ class Places(Bounds):
             self.add_tree(package, Certainty.SURE)
         elif certainty < Certainty.SURE and is_within(real, self.home) and self.is_busy(real):
             own = _KEPT_BY_A_PROGRAM.match(real.removeprefix(self.home))
-            if not own or _FOR_ALL_PROJECTS.fullmatch(real) or _is_cache(self.home + own[0]):
+            if not own or FOR_ALL_PROJECTS.fullmatch(real) or _is_cache(self.home + own[0]):
                 return
             if os.path.isdir(real):
                 self.mentioned.add(real)
@@ -314,7 +312,7 @@ class Places(Bounds):
             scans.append(scan)
             files_left -= len(scan.record.link_counts) + 1
             if files_left < 0 and not certainty:
-                (self.mentioned if _FOR_ALL_PROJECTS.fullmatch(top) else self.installed).add(top)
+                (self.mentioned if FOR_ALL_PROJECTS.fullmatch(top) else self.installed).add(top)
                 return
             if files_left < 0:
                 many = f"more than {_MOST_FILES:,} files outside the project"

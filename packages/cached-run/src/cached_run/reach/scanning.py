@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from cached_run.reach import processes, trees
 from cached_run.reach.contents import Contents
+from cached_run.reach.opened import installed_at_home
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from cached_run.store.reach import StoredReach
@@ -121,6 +122,7 @@ class TreeScan:
             places.files,
             places.links,
             tuple(places.searches),
+            installed_at_home(places) if self.survey.runs_code else (),
             self.survey.exempt_variables(),
             name,
             frozenset(places.signs.ports),

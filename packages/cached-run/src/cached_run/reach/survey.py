@@ -29,6 +29,7 @@ from reran_core.state.roots import ancestors, is_within
 _UNREAD_FOLDER = re.compile(
     r"/\.(claude|codex|cursor|gemini|opencode|github|vscode|idea|devcontainer|husky)/"
 )
+_AMONG_PACKAGES = re.compile(r"/(node_modules|site-packages)(/|$)")
 _SEARCH_PATH = re.compile(r".*PATH|PERL5?LIB|RUBYLIB|GEM_HOME|.*INPUTS")
 _SEARCHED_BY_NO_CHECK = re.compile(
     r"(GO|MAN|INFO|F|CD|MODULE|NIX_|DEFAULTS_|MANDATORY_|.*EXEC_?|FNM_.*|XDG_.*)?PATH"
@@ -173,7 +174,8 @@ class Survey:
         for record in self.state.snapshot.folders:
             folder = os.fsdecode(record.path)
             self.follow_links(record)
-            if record.visit.mode == DEPENDENCIES:
+            # Git may track an environment, or have been left to.
+            if record.visit.mode == DEPENDENCIES or _AMONG_PACKAGES.search(folder, len(self.places.root)):
                 self.follow_editable_installs(folder)
                 continue
             below = record.path[len(os.fsencode(self.places.root)) :]

@@ -37,6 +37,8 @@ _SYSTEM_CHOICES = (
     "/etc/hosts",
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/usr/include",
+    "/usr/lib",
     "/usr/lib/locale",
     "/usr/lib/locale/locale-archive",
     "/var/db/xcode_select_link",
@@ -152,6 +154,7 @@ class Tools:
             self.package_folders(prefix)
         for path in (*_SYSTEM_CHOICES, *_SYSTEM_PACKAGES):
             places.sign(path)
+        places.expand("/usr/lib", "*-gnu")
         self.users_packages()
         for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"):
             if os.path.isabs(env.get(name, "")):

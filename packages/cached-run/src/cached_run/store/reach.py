@@ -14,12 +14,21 @@ class SettingsSearch(NamedTuple):
     """Of the folders that were listed. While these hold, the search needn't be repeated."""
 
 
+class Listing(NamedTuple):
+    """A folder that counts only by the names of its subfolders."""
+
+    folder: str
+    stamp: int
+    names: frozenset[str]
+
+
 class StoredReach(NamedTuple):
     files: Mapping[str, int]
     """Stat signatures; 0 for a path that led nowhere."""
     links: Mapping[str, str]
     """The real path of each folder that was reached through a link."""
     searches: tuple[SettingsSearch, ...]
+    listings: tuple[Listing, ...]
     variables: Mapping[str, str]
     """Those that the key leaves out but the project names, hashed."""
     trees: str
