@@ -35,7 +35,7 @@ def _check_kind(loading: Loading, hook: LoadedHook, path: str, code: str) -> Non
     # An installed plugin has left behind what lies above its root.
     top = len(ancestors(hook.package.root)) - 1 if hook.package else 0
     manifests = (join(each, "package.json") for each in ancestors(posixpath.dirname(path))[top:][::-1])
-    manifest = next(filter(None, map(loading.file, manifests)), "") if path.endswith(".js") else ""
+    manifest = next(filter(loading.tree.is_file, manifests), "") if path.endswith(".js") else ""
     if path.endswith(".mjs") or _IS_MODULE.search(loading.tree.read(manifest) or b""):
         message = f"it uses `require`, but {manifest or 'its name'} makes it an ES module"
         line, remedy = code.count("\n", 0, found.start()) + 1, "End its name in `.cjs`, or use `import`."

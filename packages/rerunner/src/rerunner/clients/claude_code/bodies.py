@@ -141,12 +141,13 @@ def check_hidden_skills(loading: Loading) -> None:
             and command.path != skill.path
             and SKILL_FILE not in command.text
         ):
-            message = f"the command in {command.path} has the same name"
-            effect, remedy = (
-                "A call by this name loads only the command.",
-                "Rename one, or remove the command.",
+            message, effect = (
+                f"the command in {command.path} has the same name",
+                "A call loads only the command.",
             )
-            loading.report(ProblemKind.IGNORED_SETTING, skill.path, 1, "same name", message, effect, remedy)
+            loading.report(
+                ProblemKind.IGNORED_SETTING, skill.path, 1, "same name", message, effect, "Rename one."
+            )
 
 
 def check_hooks_advice(loading: Loading) -> None:

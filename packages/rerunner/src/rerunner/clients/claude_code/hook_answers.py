@@ -4,6 +4,7 @@ Their code is searched as text.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rerunner.clients.claude_code.schema import EVENTS
@@ -52,6 +53,10 @@ _IGNORED = "Claude Code goes on as if the hook had not answered."
 
 def check_hook_answers(loading: Loading) -> None:
     seen = set()
+    events: defaultdict[str, set[str]] = defaultdict(set)  # by script, or by line where none is run
+    for hook in loading.hooks:
+        for name in scripts_run_by(loading, hook) or [hook.command]:
+            events[name].add(hook.event)
     for hook in loading.hooks:
         if hook.type != "command" or hook.background:
             continue
@@ -63,10 +68,9 @@ def check_hook_answers(loading: Loading) -> None:
                 continue
             seen.add(use)
             code = code_of(loading, path) if path else hook.command
-            events = {each.event for each in loading.hooks if each.command == hook.command}
             for found, subject, message, remedy in (
                 *_faults(code, may_refuse),
-                *_for_another_event(code, events),
+                *_for_another_event(code, events[path or hook.command]),
             ):
                 line = code.count("\n", 0, found.end()) + 1 if path else hook.line
                 loading.report(

@@ -101,18 +101,11 @@ def load_listings(loading: Loading) -> None:
 def check_loose_skills(loading: Loading) -> None:
     """One with frontmatter is reported as it is dropped. Without, it may be a page that some text names."""
     folder, tree = join(loading.cwd, ".claude/skills"), loading.tree
-    files = (join(folder, name) for name in tree.children(folder) if name.endswith(".md"))
+    pages = (name for name in tree.children(folder) if name.endswith(".md") and not name[:-3].isupper())
     texts = [*(each.text for each in loading.listings), *(each.text for each in loading.files.values())]
-    loose = [
-        path
-        for path in files
-        if path not in loading.not_loaded and not any(posixpath.basename(path) in text for text in texts)
-    ]
-    report_misplaced(
-        loading,
-        [path for path in loose if not path.removesuffix(".md").rpartition("/")[2].isupper()],
-        f"Move it to {folder}/NAME/{SKILL_FILE}, with frontmatter.",
-    )
+    unnamed = (join(folder, name) for name in pages if not any(name in text for text in texts))
+    remedy = f"Move it to {folder}/NAME/{SKILL_FILE}, with frontmatter."
+    report_misplaced(loading, [path for path in unnamed if path not in loading.not_loaded], remedy)
 
 
 def load_standalone_skills(loading: Loading) -> None:

@@ -159,9 +159,8 @@ def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool
     """The published files that are run or opened by a path which only works in their author's checkout."""
     text, (folder, name) = definition.text, posixpath.split(definition.found_as)
     # A skill that the project's own instructions name is for work on that project.
-    if not in_plugin and any(
-        f"{folder}/".encode(errors="replace") in (tree.read(each) or b"") for each in _INSTRUCTIONS
-    ):
+    instructions = (tree.read(each) or b"" for each in _INSTRUCTIONS if folder and not in_plugin)
+    if any(f"{folder}/".encode(errors="replace") in each for each in instructions):
         return
     # The user's project may well have the files of a repository that is itself a plugin.
     has_own_folder = in_plugin and bool(root)

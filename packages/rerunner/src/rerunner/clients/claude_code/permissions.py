@@ -23,6 +23,8 @@ _PATH_RULES = {
 }
 # `Bash(command:*)` is sound: it is about the shell's own `command`.
 _PARAMETER = re.compile(r"(?:command|file_path|url): *(?!\*$)")
+# Before a closing `:*`, a star is only a star.
+_STAR_IN_A_PREFIX = re.compile(r"([^*]++\*.*):\*")
 _HOST = re.compile(r"(?:https?://)?([\w*-]+(?:\.[\w-]+)+)(?:[:/].*)?")
 _SYSTEM_PATH = re.compile(
     r"(?:Read|Edit)\(/(etc|usr|var|tmp|home|root|opt|proc|sys|dev|mnt|srv|boot|private|Users|Library|System|Volumes)[/)]"
@@ -70,14 +72,8 @@ def _working_form(rule: str) -> str:
         return tool + rule[len(written) :]
     if tool_named(tool) or tool in _PATH_RULES:
         pattern = pattern[found.end() :] if (found := _PARAMETER.match(pattern)) else pattern
-    # Before a closing `:*`, a star is only a star.
-    if (
-        tool == "Bash"
-        and pattern.endswith(":*")
-        and "*" in pattern[:-2].lstrip("*")
-        and ":*" not in pattern[:-2]
-    ):
-        pattern = f"{pattern[:-2]} *" if not pattern.endswith("*:*") else pattern[:-2]
+    if tool == "Bash" and (starred := _STAR_IN_A_PREFIX.fullmatch(pattern)) and ":*" not in starred[1]:
+        pattern = starred[1] if starred[1].endswith("*") else f"{starred[1]} *"
     if tool == "WebFetch" and (host := _HOST.fullmatch(pattern)):
         pattern = f"domain:{host[1]}"
     return f"{_PATH_RULES.get(tool, tool)}({pattern})"
