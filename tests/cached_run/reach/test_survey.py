@@ -475,6 +475,22 @@ def test_a_lock_that_another_process_takes_or_releases(project, file, first):
             assert project.is_hit()
 
 
+def test_a_new_file_with_the_inode_of_one_that_was_locked(project):
+    """A file system may give a deleted file's inode to the next new file. A move does so for certain."""
+    gate = project.fifo("gate")
+    project.program(f"echo; read _ < '{gate}'")
+    project.configure("check", ignorePaths=[str(gate)])
+    with open(project.write("../away/old", "x")) as other:
+        fcntl.flock(other, fcntl.LOCK_EX)
+        with project.start("run", "check") as running:
+            running.stdout.readline()
+            fcntl.flock(other, fcntl.LOCK_UN)
+            os.replace(other.name, project.scratch / "runs")
+            gate.write_text("\n")
+            assert running.wait(60) == 0
+    assert project.reasons() == []
+
+
 @pytest.mark.parametrize(
     ("code", "file"),
     [

@@ -41,7 +41,9 @@ class OpenWatch:
         self.read: set[str] = set()
         self.written: set[str] = set()
         self.written_after_read: set[str] = set()
-        self.created: set[str] = set()
+        self.new: set[str] = set()
+        """What was made in any watched folder, or moved there."""
+        self.awaiting: set[str] = set()
         self.lost_events = False
         self.stopped, self.taking = threading.Event(), threading.Lock()
         for path in paths:
@@ -64,11 +66,18 @@ class OpenWatch:
 
     def notice_opens(self, folders: Iterable[str]) -> None:
         for folder in folders:
-            self.add(folder, _IN_OPEN)
+            self.add(folder, _IN_OPEN | _CREATES)
 
     def notice_new_files(self, folders: Iterable[str]) -> None:
         for folder in folders:
+            self.awaiting.add(folder)
             self.add(folder, _CREATES)
+
+    @property
+    def created(self) -> set[str]:
+        """What is new in the folders that are traced or were given to `notice_new_files`."""
+        folders = self.awaiting | self.traced
+        return {path for path in self.new if os.path.dirname(path) in folders}
 
     def keep_up(self) -> None:
         """The system's queue is short. Closing it is slow, so that is done here too."""
@@ -91,7 +100,7 @@ class OpenWatch:
 
     def note(self, path: str, mask: int) -> None:
         if mask & _CREATES:
-            self.created.add(path)
+            self.new.add(path)
         if mask & _IN_OPEN:
             self.opened.add(f"{path}/" if mask & _IN_ISDIR else path)
         elif mask & _READS and not mask & _IN_ISDIR:

@@ -95,7 +95,9 @@ class Observer:
         )
         opened = {path for path in opened if not places.is_excluded(path.rstrip("/"))}
         likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
-        held = processes.locked_among(opened, self.locked) if self.locked else ()
+        # A new file may have got the inode of a deleted one, which was locked.
+        new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
+        held = processes.locked_among(opened - new, self.locked) if self.locked else ()
         return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
 
     def start_watch(self) -> OpenWatch | None:

@@ -19,7 +19,7 @@ from reran_core.state.timestamps import path_signature
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
 # What agents, shells and package managers make at home as they first run, and what is made for a moment.
 COMES_AND_GOES = re.compile(
-    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran)$
+    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
     | \.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode|te?mp) | .*\.lock$"""
 )
 _LEAST_PATIENCE_S = 3
