@@ -66,3 +66,10 @@ def test_init_writes_nothing_through_a_link_out_of_the_repository(repo, tmp_path
     (repo.path / ".github").symlink_to(tmp_path)
     assert "out of the repository" in rerunner(repo, "init", status=2)
     assert not (tmp_path / "workflows").exists()
+
+
+def test_on_gitlab_the_pipeline_file_is_to_be_committed_too(repo):
+    repo.commit({"AGENTS.md": "a\n", ".gitlab-ci.yml": "test:\n  script: make\n"})
+    printed = rerunner(repo, "init", "--host", "gitlab")
+    assert "Commit .gitlab/rerunner.yml, rerunner.toml, .gitlab-ci.yml.\n" in printed
+    assert "Pipelines must succeed" in printed

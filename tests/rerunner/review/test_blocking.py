@@ -283,3 +283,11 @@ def test_a_document_among_sub_agents_that_is_read_by_its_path_only_warns(repo, t
     after = {"p/agents/a.md": None, ".claude/agents/a.md": text, ".claude/commands/go.md": reader}
     findings = review_of(repo, before, after).findings
     assert [each.blocks for each in findings if each.id == "dropped-definition"] == [blocks]
+
+
+def test_an_edited_inline_command_with_the_same_fault_is_neither_fixed_nor_new(repo):
+    path = ".claude/skills/deploy/SKILL.md"
+    before, after = ({path: f"{skill('Ships.')}!`gh pr list --limit {limit}`\n"} for limit in (5, 10))
+    review = review_of(repo, before, after)
+    assert [(each.id, each.new) for each in review.findings] == [("inline-command", False)]
+    assert not review.fixed

@@ -188,3 +188,10 @@ def test_a_path_that_moved_deeper_is_stale_only_where_it_was_named_before(repo):
     repo.commit()
     [finding] = findings_in(repo, {"AGENTS.md": "See `src/a.py`.\n"})
     assert (finding.file, finding.remedy) == ("CLAUDE.md", "Point it at `apps/web/src/a.py`.")
+
+
+def test_check_sees_a_move_that_is_not_yet_committed(repo):
+    repo.commit({"CLAUDE.md": "Orders are in `src/orders.py`.\n", "src/orders.py": CODE, "api/a.txt": ""})
+    repo.git("mv", "src/orders.py", "api/")
+    [message] = messages(findings_in(repo, {}))
+    assert "`api/orders.py`" in message

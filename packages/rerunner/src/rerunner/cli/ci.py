@@ -123,8 +123,10 @@ def init(
     elif host is CodeHost.GITLAB:
         print("\nThe probe needs a runner on which bubblewrap works, such as a privileged one.")
     if written:
-        print(f"\nCommit {', '.join(written)}.", end="")
-    print(f"\nMake the job a required check, and list {SUITE_FILE} in CODEOWNERS.")
+        print(f"\nCommit {', '.join([*written, PIPELINE_FILE] if gitlab_lines else written)}.", end="")
+    is_gitlab = host is CodeHost.GITLAB
+    require = 'Turn on "Pipelines must succeed"' if is_gitlab else "Make the job a required check"
+    print(f"\n{require}, and list {SUITE_FILE} in CODEOWNERS.")
 
 
 def _lines_to_add(tree: Tree, workflow: str) -> str:

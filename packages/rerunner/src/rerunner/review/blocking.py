@@ -87,13 +87,15 @@ def _paired(
     def still_refused(finding: Finding) -> Hashable:
         return (finding.id, finding.file) if finding.id in _REFUSALS and finding.file not in working else None
 
-    def same_path(finding: Finding) -> Hashable:
-        """A hook's matcher has changed, and its command has not."""
+    def same_fault(finding: Finding) -> Hashable:
+        """A hook's matcher has changed and its command has not, or a command has and its fault has not."""
+        if finding.id == ProblemKind.INLINE_COMMAND:
+            return finding.id, finding.file, finding.message.removeprefix(quoted([finding.subject]))
         return (finding.file, finding.message) if finding.id == ProblemKind.FRAGILE_PATH else None
 
     pairs: list[Finding | None] = [None] * len(new)
     left = list(old)
-    for key in (same, moved, still_refused, same_path):
+    for key in (same, moved, still_refused, same_fault):
         waiting: defaultdict[Hashable, list[Finding]] = defaultdict(list)
         for finding in reversed(left):
             waiting[key(finding)].append(finding)

@@ -4,7 +4,6 @@ Each is tried on a tree in memory first. It is kept only if its finding goes, no
 may do no more than before.
 """
 
-import contextlib
 import os
 import posixpath
 import re
@@ -16,18 +15,17 @@ from typing import NamedTuple
 from reran_core.documents.edit import encode_like
 from reran_core.secrets import KnownSecrets
 from reran_core.text import decode_lossy
-from rerunner.git import MAX_FILE_BYTES, Tree, open_tree
+from rerunner.git import MAX_FILE_BYTES, Tree
 from rerunner.git.edited import EditedTree
-from rerunner.git.refs import find_base
 from rerunner.review.changes.compare import changes_between
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.checks import check_setup
 from rerunner.review.content import readable, secrets_in
 from rerunner.review.findings import CHECKS, Finding
 from rerunner.review.gate import Gate
-from rerunner.review.references.dead import CHECK_TIMEOUT_S, dead_in_change, dead_in_tree, with_dead
+from rerunner.review.references.dead import CHECK_TIMEOUT_S, dead_in_tree, with_dead
 from rerunner.review.references.history import History
-from rerunner.review.review import agents_for, load_side
+from rerunner.review.review import agents_for, committed_side, load_side
 from rerunner.setup.imports import is_prose
 from rerunner.setup.records import Agent, Fix, LoadedHook
 
@@ -67,17 +65,13 @@ def plan_fixes(tree: Tree, agents: Sequence[Agent] = ()) -> FixPlan:
     """What can be mended in the working tree. Nothing is written."""
     gate = Gate(tree)
     chosen = agents_for(gate, agents, tree)
-    commit = find_base(tree.root, "HEAD", None)
-    with open_tree(tree.root, commit) if commit else contextlib.nullcontext() as committed:
-        last = load_side(committed, chosen) if committed else None
-
+    with committed_side(tree, chosen) as last:
         history = History(tree, CHECK_TIMEOUT_S)
 
         def check(edited: Tree) -> _Checked:
             side = load_side(edited, chosen)
             found: dict[Key, Finding] = {}
-            # The history does not yet hold a move that is not committed.
-            dead = [*dead_in_tree(side, history).found, *(dead_in_change(last, side).found if last else ())]
+            dead = dead_in_tree(side, last, history).found
             for each in gate.judge(with_dead(check_setup(*side), dead), not_run=CHECKS):
                 key = _key(each)
                 if each.waiver is None:

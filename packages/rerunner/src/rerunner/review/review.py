@@ -1,7 +1,8 @@
 """A review: what a change does to the agent's set-up, or what is wrong with one tree's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from reran_core.errors import UserError
@@ -9,7 +10,7 @@ from reran_core.secrets import NO_SECRETS, KnownSecrets
 from rerunner.clients import CLIENTS, agents_in, load_context
 from rerunner.file_names import SUITE_FILE
 from rerunner.git import CommitTree, Tree, open_tree
-from rerunner.git.refs import empty_tree
+from rerunner.git.refs import empty_tree, find_base
 from rerunner.review.blocking import compare_findings, widenings
 from rerunner.review.changes.compare import changes_between, tokens_between
 from rerunner.review.changes.records import LoadedSide, SetupChange, StartTokens, TextChange
@@ -62,8 +63,10 @@ def review_change(root: str, base: str | None, head: str | None, agents: Sequenc
 def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
     """Review one tree's whole set-up. Every finding counts as new."""
     gate = Gate(tree)
-    side = load_side(tree, agents_for(gate, agents, tree))
-    dead = dead_in_tree(side)
+    chosen = agents_for(gate, agents, tree)
+    side = load_side(tree, chosen)
+    with committed_side(tree, chosen) as committed:
+        dead = dead_in_tree(side, committed)
     findings = gate.judge(with_dead(check_setup(*side), dead.found), not_run=CHECKS if agents else ())
     return Review(
         base=None,
@@ -161,6 +164,14 @@ def _is_all_excluded(gate: Gate, agent: Agent, trees: Sequence[Tree]) -> bool:
 
 def load_side(tree: Tree, agents: Sequence[Agent]) -> LoadedSide:
     return LoadedSide(tree, tuple(load_context(tree, agent) for agent in agents))
+
+
+@contextmanager
+def committed_side(tree: Tree, agents: Sequence[Agent]) -> Iterator[LoadedSide | None]:
+    """The commit under a working tree, if it has one."""
+    commit = None if tree.commit else find_base(tree.root, "HEAD", None)
+    with open_tree(tree.root, commit) if commit else nullcontext() as committed:
+        yield load_side(committed, agents) if committed else None
 
 
 def _left_out(gate: Gate, *sides: LoadedSide) -> Callable[[str], bool]:

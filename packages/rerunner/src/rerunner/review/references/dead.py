@@ -42,11 +42,20 @@ class DeadReferences(NamedTuple):
     lost_guards: tuple[SetupChange, ...] = ()
 
 
-def dead_in_tree(side: LoadedSide, history: History | None = None) -> DeadReferences:
-    """A `history` that has served for an earlier state of the same tree remembers git's answers."""
+def dead_in_tree(
+    side: LoadedSide, committed: LoadedSide | None, history: History | None = None
+) -> DeadReferences:
+    """`committed` is the commit under a working tree, whose own moves the history does not yet hold.
+
+    A `history` that has served for an earlier state of the same tree remembers git's answers.
+    """
     history, names = history or History(side.tree, CHECK_TIMEOUT_S), Names(side)
     references = unresolved(side, names)
     found = _findings(_judged(side.tree, names, references.values(), references, history))
+    if committed:
+        latest = dead_in_change(committed, side).found
+        told = {(each.file, each.subject) for each in latest}
+        found = [*latest, *(each for each in found if (each.file, each.subject) not in told)]
     gap = _GAVE_UP if history.gave_up else _SHALLOW if history.searched and is_shallow(side.tree.root) else ""
     return DeadReferences(found, [], gap)
 
