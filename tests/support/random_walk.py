@@ -43,7 +43,7 @@ CHECKS = {
     "package": "show . ../base ../../a ../../src; if grep -qs other package.json; then show ../other; fi",
     "installed": "show node_modules .venv",
     "outside": f"show $(cut -d'\"' -f2 Cargo.toml) $(cat {SITE}/rates.pth) ~/.checkrc",
-    "service": "cat ../database; ! grep -q 1 ../database",
+    "service": "cat ../server/database; ! grep -q 1 ../server/database",
 }
 _ARGUMENTS = {"gate": [] if sys.platform == "linux" else ["coverage/total"]}
 _HOOK = """#!/bin/sh
@@ -118,8 +118,8 @@ OUTSIDE_CHANGES = {
     "the tool's settings": "echo {2} > ~/.checkrc",
     "no settings": "rm -f ~/.checkrc",
 }
-# Only an agent changes the database, and no file of the project points to it.
-MIGRATIONS = ["migrate {2}", "echo {2} > ../database", "cd .. && echo {2} | tee database"]
+# Only an agent changes the database. No file of the project points to it, and no watch reaches it.
+MIGRATIONS = ["migrate {2}", "echo {2} > ../server/database", "cd .. && echo {2} | tee server/database"]
 _OF_ANY_FILE = [each for each in FILE_CHANGES.values() if "{0}" in each and ".gitignore" not in each]
 
 
@@ -223,7 +223,7 @@ def _prepare(project):
     project.configure({"command": "check package", "inputs": "workspace"}, "check **", ttl="1h")
     # No path is spelled out here, so cached-run can't follow it.
     project.program('stubs=$(dirname "$0"); . "${stubs%stubs}checks/$1"')
-    project.write("../stubs/migrate", "#!/bin/sh\necho $1 > ../database\n")
+    project.write("../stubs/migrate", "#!/bin/sh\necho $1 > ../server/database\n")
     for name, script in CHECKS.items():
         project.write(f"../checks/{name}", f"{_SHOW}{script}\n")
     for number, needs in enumerate((["base"], ["base"], ["base", "other"])):
@@ -233,7 +233,9 @@ def _prepare(project):
     files |= {f"packages/{name}/package.json": "{}" for name in ("base", "other")}
     files["packages/app/package.json"] = (project.scratch / "manifest0").read_text()
     files |= {"Cargo.toml": 'path = "../rates0"\n', f"{SITE}/rates.pth": f"{project.scratch}/editable0\n"}
-    files |= dict.fromkeys([*INSTALLED, *OUTSIDE, ".venv/pyvenv.cfg", "../database", "../store/a.js"], "0\n")
+    files |= dict.fromkeys(
+        [*INSTALLED, *OUTSIDE, ".venv/pyvenv.cfg", "../server/database", "../store/a.js"], "0\n"
+    )
     # `git checkout HEAD~1` must not lead to a commit without the config.
     project.git("checkout", "-q", "--orphan", "start")
     project.commit(files | dict.fromkeys(NAMES, "0\n"))
