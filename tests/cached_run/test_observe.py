@@ -123,6 +123,25 @@ def test_a_check_that_asks_git_for_untracked_files_sees_a_tools_cache(project):
     assert project.check().returncode == 1
 
 
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_formatter_that_goes_into_another_tools_cache(project, is_new):
+    project.configure("prettier **")
+    project.program("! grep -rqs --exclude-dir=.git --exclude-dir=.cache untidy .", name="prettier")
+    if not is_new:
+        project.write(".pytest_cache/v/nodeids", "")
+    assert [project.is_hit("prettier", "-c", ".") for _ in range(2)] == [False, True]
+    project.write(".pytest_cache/v/README.md", "untidy")
+    assert project.cli("run", "--", "prettier", "-c", ".").returncode == 1
+
+
+def test_a_failure_on_gits_stale_lock_ends_with_the_lock(project):
+    project.program("git add -n . 2>/dev/null")
+    lock = project.write(".git/index.lock", "")
+    assert project.check().returncode == 128
+    lock.unlink()
+    assert project.check().returncode == 0
+
+
 def test_a_check_sent_to_another_repository_is_never_stored(project):
     project.sh("git init -q ../other", check=True)
     project.program("git tag")

@@ -1,6 +1,7 @@
 """A file outside counts once the check is seen to open it, though no text spells its name."""
 
 import os
+import shutil
 import sys
 import time
 
@@ -42,6 +43,15 @@ def test_a_file_at_home(project, works_out, name):
     assert not project.is_hit()
 
 
+def test_a_file_in_the_temporary_folder(project, works_out, monkeypatch):
+    file = project.scratch / "away/temporary/rates-0.json"
+    monkeypatch.setenv("TMPDIR", str(file.parent))
+    project.write("test_a.py", "open(os.path.join(tempfile.gettempdir(), name))")
+    works_out(file)
+    project.write(file, "2")
+    assert not project.is_hit()
+
+
 @pytest.mark.parametrize("name", [".rates", ".config/rates", ".cache/browsers/chromium-2"])
 def test_a_folder_that_a_program_makes_at_home_or_loses(project, name):
     project.write(os.path.join(os.environ["HOME"], ".cache/browsers/chromium-1/run"), "1")
@@ -57,6 +67,17 @@ def test_an_agents_own_folders_and_the_files_at_home_keep_the_hit(project):
     for name in (".claude/todos/a", ".cache/claude-cli-nodejs/log", ".local/share/reran/db", "notes.txt"):
         project.write(os.path.join(os.environ["HOME"], name), "1")
     assert project.is_hit()
+
+
+@pytest.mark.parametrize(("name", "stays"), [("claude-code", True), ("rates", False)])
+def test_a_folder_that_a_sandbox_makes_on_the_machine_keeps_the_hit(
+    project, works_out, monkeypatch, name, stays
+):
+    etc = project.scratch / "away/etc"
+    monkeypatch.setattr("cached_run.reach.opened._OF_THE_MACHINE", (str(etc),))
+    works_out(etc / name / "a", action='list() { ls -R "${1%/*/*}"; }; list')
+    shutil.rmtree(etc / name)
+    assert project.is_hit() == stays
 
 
 def test_a_file_beside_the_project(project, works_out):

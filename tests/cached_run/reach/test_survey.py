@@ -3,6 +3,7 @@
 import fcntl
 import os
 import socket
+import subprocess
 import sys
 import tempfile
 
@@ -200,7 +201,16 @@ def test_a_report_that_code_only_looks_for(project):
     assert sees(project, "coverage.xml")
 
 
-@pytest.mark.parametrize(("code", "stays"), [("getmtime(built)", False), ("getsize(built)", True)])
+@pytest.mark.parametrize(
+    ("code", "stays"),
+    [
+        ("getmtime(built)", False),
+        ("filecmp.cmp(a, b)", False),
+        ("os.listxattr(built)", False),
+        ('subprocess.run(["make", "-q"])', False),
+        ("getsize(built)", True),
+    ],
+)
 def test_the_times_of_files_count_where_code_asks_for_one(project, code, stays):
     project.write("test_a.py", code)
     project.check()
@@ -445,7 +455,8 @@ def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path)
     """A real one would end the stored runs of the tests that run beside this."""
     monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
     counted = ["5432", "8123", f"{tmp_path}/tmp/db", "db.sock", "/run/postgresql/.s.PGSQL.5432"]
-    others = ["3128", "40000", "/tmp/editor.sock", "/run/user/1000/bus", "@abstract", "helper"]
+    counted += ["/tmp/.s.PGSQL.5432", "/run/user/1000/docker.sock", "@db", os.path.expanduser("~/.db/sock")]
+    others = ["3128", "40000", "/tmp/editor-7f3a9c1e.sock", "/tmp/a/db.sock", "@000a1", "helper"]
     (tmp_path / "db.sock").touch()
     assert list(reachable(dict.fromkeys(counted + others, "1"), str(tmp_path), (), ())) == counted
 
@@ -473,6 +484,25 @@ def test_a_lock_that_another_process_takes_or_releases(project, file, first):
             fcntl.flock(other, fcntl.LOCK_EX if state == "held" else fcntl.LOCK_UN)
             assert project.check().returncode == (state == "held")
             assert project.is_hit()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its processes")
+def test_a_worker_that_dies_and_leaves_its_pid_file(project):
+    project.program('kill -0 "$(cat worker.pid)"')
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as worker:
+        project.write("worker.pid", f"{worker.pid}\n")
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+    assert project.check().returncode == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its addresses")
+def test_a_network_that_is_lost(project):
+    if project.sh("unshare -rn ip link set lo up").returncode:
+        pytest.skip("no network namespace can be made here")
+    project.write("test_a.py", "connect(address)")
+    run = "cached-run run -- check"
+    project.run("unshare", "-rn", "sh", "-c", f"ip link set lo up; {run}; {run}; ip addr flush lo; {run}")
+    assert project.runs == 2
 
 
 def test_a_new_file_with_the_inode_of_one_that_was_locked(project):
@@ -738,6 +768,15 @@ def test_another_checkouts_build_in_a_folder_that_cargo_shares(project, home, ho
         (project.path / "target").symlink_to(builds)
     env = {"CARGO_TARGET_DIR": str(builds)} if how == "variable" else {}
     assert sees(project, stamp, "cargo", env=env) == counts
+
+
+@pytest.mark.parametrize("program", ["debug/tool", "debug/examples/tool"])
+def test_a_program_that_cargo_builds_outside_the_project(project, program):
+    project.configure("cargo")
+    project.program("true", name="cargo")
+    project.write("../builds/CACHEDIR.TAG", "")
+    project.write("../builds/debug/examples/other", "")
+    assert sees(project, f"../builds/{program}", "cargo", env={"CARGO_TARGET_DIR": "../builds"})
 
 
 def test_cargos_own_folder_counts_once_another_worktree_could_build_there(project):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cached_run.check import Check
 from cached_run.key import State
 from cached_run.reach import changes
+from cached_run.reach.processes import NETWORK
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
@@ -140,6 +141,8 @@ def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
 
 def changed_processes(reach: StoredReach, state: State) -> Miss | None:
     if place := changes.changed_server(reach, state.root):
+        if place == NETWORK:
+            return Miss("server", "the machine has joined or left a network")
         return Miss("server", f"a server was started or stopped on {'port ' * place.isdecimal()}{place}")
     if file := changes.changed_lock(reach):
         name = file.removeprefix(f"{state.root}/")
@@ -175,12 +178,12 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in chain(removed, changed):
         name = os.path.relpath(path, state.root)
         return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
-    if stored.epoch is None:
-        return None
     for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
-        if is_met or conditions.lists_folders:
+        if (stored.epoch is not None and (is_met or conditions.lists_folders)) or changes.may_come_upon(
+            path, conditions.exemptions, state.snapshot
+        ):
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

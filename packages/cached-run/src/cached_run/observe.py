@@ -17,7 +17,7 @@ from cached_run.key.variables import points_git_elsewhere
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
 from cached_run.reach import cargo, exemptions, processes, stores
-from cached_run.reach.changes import is_exempt, source_times
+from cached_run.reach.changes import is_exempt, may_come_upon, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
@@ -75,7 +75,9 @@ class Observer:
         # With the `git` setting, there is nothing to learn about git.
         self.git_folders = sorted({each for pair in folders for each in pair if check.rule.git is None})
         self.opened: set[str] | None = None
-        self.outside = usual_folders(survey.places, before.snapshot.tool_caches)
+        caches = filter(os.path.isdir, before.snapshot.tool_caches)
+        self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
+        self.outside = usual_folders(survey.places, before.snapshot.tool_caches) | self.rewrites.temporary
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
@@ -97,14 +99,14 @@ class Observer:
         likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
         # A new file may have got the inode of a deleted one, which was locked.
         new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
-        held = processes.locked_among(opened - new, self.locked) if self.locked else ()
+        held = processes.locked_among(opened - new, self.locked)
         return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
         paths = [path for top in (*self.git_folders, *snapshot.reports) for path in _watchable(top)]
         try:
-            watch = OpenWatch([*paths, *snapshot.worktrees, *self.parents])
+            watch = OpenWatch([*paths, *snapshot.worktrees, *self.parents, *self.caches])
         except OSError:
             return None
         # Some file systems report nothing. Silence proves something only once our own open has come back.
@@ -158,6 +160,10 @@ class Observer:
             opened = self.opened
             return [path for path in places if any(each.startswith(f"{path}/") for each in opened)]
         return [path for path in places if not is_exempt(path, self.known_to_skip, self.before.snapshot)]
+
+    def listed_caches(self) -> list[str]:
+        """The tools' caches that the run may have searched, as it does the project's own folders."""
+        return [each for each in self.caches if self.opened is None or f"{each}/" in self.opened]
 
     def exemptions(self, after: State) -> Exemptions:
         known, opened = self.known_to_skip, self.opened
@@ -217,13 +223,13 @@ class Observer:
         )
         strays = (each for each in met if _is_stray(each, after.root))
         read_from = filter(os.path.exists, places.signs.named_in(caches))
-        places.files |= {
-            path: path_signature(path) for each in (*strays, *read_from) for path in _all_below(each)
-        }
+        counted = (*strays, *read_from, *self.listed_caches())
+        places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
         if self.watch:
             count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
-        goes_by_times = self.scan.places.signs.asks_times or exemptions.goes_by_times(self.definition)
+        started = places.signs.started if runs_code else set()
+        goes_by_times = places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,

@@ -25,5 +25,6 @@ def git_fingerprint(snapshot: Snapshot, cache: CacheFolder) -> str | None:
                 del env[name]
     states = [git_state(root, env, memo_dir=cache.path) for root in roots or [snapshot.scope.root]]
     # Git also shows untracked files that the source leaves out, such as a cache that nobody has ignored.
-    seen = (states, snapshot.listings)
+    locks = [os.path.lexists(f"{pair[0]}/index.lock") for pair in filter(None, map(git_folders, roots))]
+    seen = (states, snapshot.listings, locks)
     return None if any(state.startswith(UNPROVABLE) for state in states) else fingerprint(seen)

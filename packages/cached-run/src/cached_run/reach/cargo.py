@@ -26,6 +26,8 @@ def add_shared_builds(tools: Tools) -> None:
     crates = re.findall(r'name = "(.+)"\s+version = ".+"(?!\s+source)', tools.text_of("Cargo.lock"))
     # A build lies below its profile, and maybe below its platform.
     patterns = [f"{up}/.fingerprint/{crate}-*/invoked.timestamp" for crate in crates for up in ("*", "*/*")]
+    # A test may run a program or an example that another command builds.
+    patterns += [f"{up}/examples{back}" for up in ("*", "*/*") for back in ("", "/..")]
     for target in shared:
         stamps = [file for pattern in patterns for file in glob(f"{escape(target)}/{pattern}")]
         places.files.update((file, path_signature(file)) for file in (f"{target}/CACHEDIR.TAG", *stamps))

@@ -17,10 +17,11 @@ from reran_core.state.timestamps import path_signature
 
 # What counts in a tool's own folder, such as `~/.cargo`, which also holds its downloads and logs.
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
+OF_AN_AGENT = re.compile(r"\.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode)")
 # What agents, shells and package managers make at home as they first run, and what is made for a moment.
 COMES_AND_GOES = re.compile(
-    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
-    | \.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode|te?mp) | .*\.lock$"""
+    rf"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
+    | {OF_AN_AGENT.pattern} | \.?te?mp | .*\.lock$"""
 )
 _LEAST_PATIENCE_S = 3
 
@@ -133,6 +134,12 @@ def hash_variable(name: str, env: Mapping[str, str], cache: CacheFolder) -> str:
 
 def source_times(snapshot: Snapshot) -> str:
     return fingerprint(b"".join(folder.stamps for folder in snapshot.folders if folder.source))
+
+
+def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:
+    """A formatter takes `.pytest_cache/README.md` for the project's. None reads bytecode or packages."""
+    is_passed = tool_cache.endswith("/__pycache__") or "/node_modules/" in tool_cache
+    return not (is_passed or exemptions.skips_reports or is_exempt(tool_cache, exemptions, snapshot))
 
 
 def is_exempt(path: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:

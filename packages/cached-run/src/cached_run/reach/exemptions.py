@@ -53,8 +53,10 @@ def likely_parents(snapshot: Snapshot) -> Iterator[str]:
             yield from (each for each in ancestors(os.fsdecode(record.path)) if is_within(each, root))
 
 
-def goes_by_times(definition: CheckDefinition) -> bool:
-    """Whether the check may ask which of two files is newer, as make does."""
+def goes_by_times(definition: CheckDefinition, started: set[str]) -> bool:
+    """Whether the check, or a program that its code has `started`, may ask which of two files is newer."""
+    if started & {*_GO_BY_TIMES, "make", "gmake"}:
+        return True
     named = (path for path in definition.paths if path.endswith((".py", ".js", ".mjs", ".ts")))
     text = "\n".join([definition.text, definition.shell_text, *map(read_small_text, named)])
     if definition.tools & _GO_BY_TIMES or _COMPARES_TIMES.search(text):

@@ -74,7 +74,9 @@ _INCLUDES_HEADER = re.compile(r"(?m)^(?:// ?)?# {0,8}include ?[<\"]")
 _TESTED_PATH = re.compile(
     r"""(?:exists\w{0,4}|isfile|isdir|[Ss]tat\w{0,4})\(["']([\w./-]+)|["']([\w./-]+)["']\)\.(?:exists|is_)"""
 )
-_ASKS_TIMES = re.compile(r"st_mtime|getmtime|\.mtime|\.ModTime\(|\.modified\(\)|lastModified\(")
+_ASKS_TIMES = re.compile(
+    r"st_[cm]time|get[cm]time|\.[cm]time|\.ModTime\(|\.modified\(\)|lastModified\(|filecmp\.|xattr"
+)
 _BELOW_A_HIDDEN_NAME = re.compile(r"(?<![\w.-])(?=((?:\.\w|__|cache)[\w.-]{0,40})(/\w[\w./-]{0,200}))")
 # A tool that is told where to keep its cache rewrites it on each run.
 _MOVES_A_CACHE = re.compile(r"(?i)cache[\w-]{0,20}[= ]\S{1,300}")

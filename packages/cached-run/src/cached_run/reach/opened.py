@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from cached_run.reach.bounds import FOR_ALL_PROJECTS, SHARED_IN_HOME
-from cached_run.reach.changes import COMES_AND_GOES, list_folder, subfolders
+from cached_run.reach.changes import COMES_AND_GOES, OF_AN_AGENT, list_folder, subfolders
 from cached_run.reach.places import Places
 from cached_run.store.reach import Listing
 from reran_core.state.timestamps import is_racy, signature
@@ -29,7 +29,11 @@ def usual_folders(places: Places, tool_caches: Iterable[str]) -> set[str]:
     counted = {places.root, *places.installed, *places.tops, *places.scope.excluded}
     is_quiet = _quiet_at_home(places)
     at_home = _nearest([places.home], lambda folder: folder not in counted and is_quiet(folder))
-    on_the_machine = _nearest(_OF_THE_MACHINE, lambda folder: folder not in counted)
+    # A sandbox makes its agent's folder in `/etc` for each command, and takes it away again.
+    on_the_machine = _nearest(
+        _OF_THE_MACHINE,
+        lambda folder: folder not in counted and not OF_AN_AGENT.match(os.path.basename(folder)),
+    )
     generated = _nearest((each for each in tool_caches if each.endswith(_HOLD_GENERATED_CODE)), bool)
     return {os.path.dirname(places.root), *at_home, *on_the_machine, *generated}
 
@@ -68,7 +72,7 @@ def count_opened(places: Places, opened: Iterable[str], folders: set[str], began
             continue
         is_crowded = places.is_shared(folder) or places.is_above(folder)
         if (is_crowded and places.is_busy(path.rstrip("/"))) or (
-            not name and (is_crowded or places.is_covered(folder))
+            not name and (is_crowded or folder in _OF_THE_MACHINE or places.is_covered(folder))
         ):
             continue
         with contextlib.suppress(OSError):

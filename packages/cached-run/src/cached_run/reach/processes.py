@@ -12,11 +12,21 @@ _LISTENING_ON_A_FILE = "00010000"
 # From here up the system hands out ports to any program that asks, and they come and go all the time.
 _FIRST_RANDOM_PORT = 32768
 _SYSTEMS_SOCKET = re.compile(r"(/var)?/run/(?!user/)")
+# Editors, agents and browsers put an id in the names of their sockets. A server's name stays the same.
+_HOLDS_AN_ID = re.compile(r"(?=[a-zA-Z]*\d)[a-zA-Z\d]{6}|^@[\da-f]{5}$")
+_ADDRESSES = {"fib_trie": r"(\S+)\s+/32 host", "if_inet6": r"(?m)^\w+"}
+NETWORK = "network"
 
 
 def servers() -> dict[str, str]:
-    """Each port or socket file with the ids of its listening sockets, which a restart renews."""
+    """Each port or socket file with the ids of its listening sockets, which a restart renews.
+
+    `NETWORK` has the machine's addresses, which tell of a lost connection or of a VPN.
+    """
     found: dict[str, str] = {}
+    for table, own in _ADDRESSES.items():
+        with contextlib.suppress(OSError), open(f"/proc/net/{table}", errors="replace") as lines:
+            found[NETWORK] = found.get(NETWORK, "") + " ".join(sorted(set(re.findall(own, lines.read()))))
     for table, listening in _LISTENING.items():
         for _, address, _, _, *rest in (row for row in _rows(f"/proc/net/{table}") if row[3] == listening):
             port = str(int(address.rpartition(":")[2], 16))
@@ -31,7 +41,7 @@ def servers() -> dict[str, str]:
 def reachable(
     listening: dict[str, str], root: str, ports: Container[int], files: Collection[str]
 ) -> dict[str, str]:
-    """Those at a fixed port, in the project, of the system, or at one of the named ports and files."""
+    """Those at a fixed port or name, in the project, or at one of the named ports and files."""
     # A sandbox starts its proxy anew for each command.
     proxies = " ".join(value for name, value in os.environ.items() if "PROXY" in name.upper())
 
@@ -39,6 +49,8 @@ def reachable(
         if place.isdecimal():
             is_fixed = int(place) < _FIRST_RANDOM_PORT and not re.search(rf":{place}\b", proxies)
             return is_fixed or int(place) in ports
+        if place == NETWORK or _has_a_fixed_name(place):
+            return True
         if not os.path.isabs(place):
             # The system doesn't tell which folder it counts from.
             return os.path.exists(f"{root}/{place}") or any(file.endswith(f"/{place}") for file in files)
@@ -47,17 +59,36 @@ def reachable(
     return {place: sockets for place, sockets in listening.items() if counts(place)}
 
 
+def _has_a_fixed_name(socket: str) -> bool:
+    """What lies deeper in the temporary folder is some program's own, and lasts no longer than that."""
+    home, (folder, name) = os.path.expanduser("~"), os.path.split(socket)
+    if folder in ("/tmp", "/var/tmp", os.path.normpath(os.environ.get("TMPDIR") or "/tmp")):
+        return not _HOLDS_AN_ID.search(name)
+    is_users = socket.startswith(("@", f"{home}/", "/run/user/"))
+    return is_users and not _HOLDS_AN_ID.search(socket.removeprefix(home))
+
+
 def locked_inodes() -> frozenset[int]:
     """The files that some process holds a lock on. An overlay file system misreports their devices."""
     places = (word for row in _rows("/proc/locks") for word in row if word.count(":") == 2)
     return frozenset(int(place.rpartition(":")[2]) for place in places)
 
 
-def locked_among(files: Collection[str], inodes: Container[int]) -> Iterator[str]:
+def locked_among(files: Collection[str], inodes: Collection[int]) -> Iterator[str]:
+    """A pid file is held while the process that it names is alive."""
     for file in files:
         with contextlib.suppress(OSError):
-            if os.stat(file).st_ino in inodes:
+            is_locked = inodes and os.stat(file).st_ino in inodes
+            if is_locked or (file.endswith(".pid") and _names_a_process(file)):
                 yield file
+
+
+def _names_a_process(file: str) -> bool:
+    if not os.path.isfile(file):
+        return False
+    with open(file, errors="replace") as lines:
+        pid = lines.readline(20).strip()
+    return pid.isdecimal() and os.path.exists(f"/proc/{pid}")
 
 
 def _rows(table: str) -> Iterator[list[str]]:
