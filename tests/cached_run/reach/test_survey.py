@@ -454,7 +454,15 @@ def test_a_server_that_a_person_starts_or_stops(project, text):
 def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path):
     """A real one would end the stored runs of the tests that run beside this."""
     monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
-    counted = ["5432", "8123", f"{tmp_path}/tmp/db", "db.sock", "/run/postgresql/.s.PGSQL.5432"]
+    counted = [
+        "5432",
+        "8123",
+        "50051",
+        "61616",
+        f"{tmp_path}/tmp/db",
+        "db.sock",
+        "/run/postgresql/.s.PGSQL.5432",
+    ]
     counted += ["/tmp/.s.PGSQL.5432", "/run/user/1000/docker.sock", "@db", os.path.expanduser("~/.db/sock")]
     others = ["3128", "40000", "/tmp/editor-7f3a9c1e.sock", "/tmp/a/db.sock", "@000a1", "helper"]
     (tmp_path / "db.sock").touch()
@@ -503,6 +511,27 @@ def test_a_network_that_is_lost(project):
     run = "cached-run run -- check"
     project.run("unshare", "-rn", "sh", "-c", f"ip link set lo up; {run}; {run}; ip addr flush lo; {run}")
     assert project.runs == 2
+
+
+@pytest.mark.parametrize("how", ["editable", "search path"])
+@pytest.mark.parametrize("file", ["VERSION", "templates/a.txt"])
+def test_the_rest_of_a_project_whose_source_folder_is_imported(project, how, file):
+    source = project.write("../away/rates/src/rates/__init__.py", "").parents[1]
+    project.write("../away/rates/pyproject.toml", "")
+    project.write(f"../away/rates/{file}", "")
+    if how == "editable":
+        project.write(f"{SITE}/rates.pth", f"{source}\n")
+    env = {"PYTHONPATH": str(source)} if how == "search path" else {}
+    assert sees(project, f"../away/rates/{file}", env=env)
+
+
+def test_a_file_that_a_linked_package_finds_from_the_top_of_its_repository(project):
+    code = 'const top = path.resolve(__dirname, "../.."); read(path.join(top, "assets", "v"), "utf8")'
+    package = project.write("../away/mono/packages/rates/index.js", code).parent
+    project.write("../away/mono/assets/v", "")
+    project.write("node_modules/a/index.js", "")
+    (project.path / "node_modules/rates").symlink_to(package)
+    assert sees(project, "../away/mono/assets/v")
 
 
 def test_a_new_file_with_the_inode_of_one_that_was_locked(project):

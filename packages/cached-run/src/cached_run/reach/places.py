@@ -91,7 +91,12 @@ class Places(Bounds):
         self.scanned: set[bytes] = set()
         self._seen: set[tuple[str, Certainty]] = set()
         self._files_left = _MOST_FILES
+        self.own_folders = cache(self._own_folders)
         self._names_in = cache(lambda folder: {*os.listdir(folder)} if os.access(folder, os.R_OK) else set())
+
+    def _own_folders(self, path: str) -> list[str]:
+        """A place outside and the folders above it, but for those that hold everything or the project."""
+        return [each for each in ancestors(path) if not self.is_shared(each) and not self.is_above(each)]
 
     def sign(self, path: str) -> None:
         """Count a file by its stat signature, and a folder by its own alone."""
@@ -161,6 +166,11 @@ class Places(Bounds):
     def follow_loose(self) -> None:
         """Most such names are of the project's own files, or of what a test makes."""
         beside = os.path.dirname(self.root)
+        for name, bases in sorted(self.loose):
+            # A dependency may count from any folder of the repository that holds it.
+            for folder in () if is_within(bases[0], self.root) else self.own_folders(bases[0]):
+                if name.partition("/")[0] in self._names_in(folder):
+                    self.add(os.path.join(folder, name), Certainty.GUESS)
         for folder in sorted(self.loose_starts):
             # Elsewhere a name such as `src` or `lib` is too usual to be meant, if the project has it too.
             is_meant = folder == beside and folder not in ("/", self.home)
@@ -207,6 +217,9 @@ class Places(Bounds):
             else:
                 self.expect(path)
         elif not os.path.exists(real):
+            if os.path.isfile(file := os.path.dirname(path)):
+                # In `read(join(top, "a"), "utf8")`, the next argument looks like a part of the path.
+                self.add(file, certainty)
             # Most absolute paths that lead nowhere are parts of an address.
             if "\0" not in path and os.path.exists("/" + path.split("/")[1]):
                 self.expect(path)
@@ -216,6 +229,15 @@ class Places(Bounds):
             self.files.setdefault(path, path_signature(path))
             self.add_file(path, certainty)
 
+    def add_importable(self, path: str) -> None:
+        """Code in `src` reads the other files of its own project, such as a version or templates."""
+        self.add(path, Certainty.SURE)
+        real = os.path.realpath(path)
+        if is_within(real, self.root) or SYSTEM.match(real) or re.search("/node_modules|-packages", real):
+            return
+        if project := next(filter(_is_project, self.own_folders(real)), None):
+            self.add(project, Certainty.LIKELY)
+
     def add_file(self, file: str, certainty: Certainty) -> None:
         folder, name = os.path.split(file)
         if SYSTEM.match(file) or is_within(file, self.root):
@@ -224,12 +246,9 @@ class Places(Bounds):
             self.read_settings(file, certainty)
         if CODE.fullmatch(name):
             # What it imports lies around it.
-            around = (
-                each for each in ancestors(folder) if not self.is_shared(each) and not self.is_above(each)
-            )
             if not certainty or name.endswith("sh"):
                 self.add(folder, Certainty.GUESS)
-            elif nearby := list(around):
+            elif nearby := self.own_folders(folder):
                 self.add(next(filter(_is_project, nearby), folder), certainty)
             self.read_settings(file, Certainty.GUESS)
             if self.is_shared(folder) or self.is_above(folder):

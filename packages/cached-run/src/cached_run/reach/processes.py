@@ -9,8 +9,10 @@ from reran_core.state.roots import is_within
 
 _LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
 _LISTENING_ON_A_FILE = "00010000"
-# From here up the system hands out ports to any program that asks, and they come and go all the time.
-_FIRST_RANDOM_PORT = 32768
+# The system hands these out to any program that asks, and they come and go all the time.
+_RANDOM_PORTS = range(32768, 61000)
+# The defaults of MySQL's X protocol, Db2, gRPC and Supabase lie among them.
+_USUAL_PORTS = (33060, 50000, 50051, 54321, 54322)
 _SYSTEMS_SOCKET = re.compile(r"(/var)?/run/(?!user/)")
 # Editors, agents and browsers put an id in the names of their sockets. A server's name stays the same.
 _HOLDS_AN_ID = re.compile(r"(?=[a-zA-Z]*\d)[a-zA-Z\d]{6}|^@[\da-f]{5}$")
@@ -47,8 +49,8 @@ def reachable(
 
     def counts(place: str) -> bool:
         if place.isdecimal():
-            is_fixed = int(place) < _FIRST_RANDOM_PORT and not re.search(rf":{place}\b", proxies)
-            return is_fixed or int(place) in ports
+            is_fixed = int(place) not in _RANDOM_PORTS or int(place) in _USUAL_PORTS
+            return (is_fixed and not re.search(rf":{place}\b", proxies)) or int(place) in ports
         if place == NETWORK or _has_a_fixed_name(place):
             return True
         if not os.path.isabs(place):

@@ -158,7 +158,10 @@ class Survey:
             is_list = re.search(r"[A-Z]PATH$|LIB|INPUTS|(NODE|INCLUDE|CONFIG|PREFIX|GEM)_PATH|GEM_HOME", name)
             for part in filter(None, value.split(os.pathsep)):
                 path = os.path.join(self.check.cwd, part.removesuffix("/*"))
-                self.places.add(path, Certainty.SURE if is_list else Certainty.GUESS)
+                if is_list:
+                    self.places.add_importable(path)
+                else:
+                    self.places.add(path, Certainty.GUESS)
         elif _OPTIONS.fullmatch(name.upper()) and name not in ("VIRTUAL_ENV", "CLAUDE_ENV_FILE"):
             words = {Pointer(value, True)} if os.path.isfile(value) else pointers_in(value, is_setting=True)
             self.follow(words, [self.check.cwd])
@@ -287,7 +290,7 @@ class Survey:
             mapped = re.findall(r"""["'](/[^"'\n]+)["']""", text)
             for path in (*paths, *mapped, *(f"{path}.py" for path in mapped)):
                 if path in paths or os.path.exists(path):
-                    self.places.add(os.path.join(folder, path), Certainty.SURE)
+                    self.places.add_importable(os.path.join(folder, path))
 
     def refuse_shuffling(self, packages: str) -> None:
         """Installing pytest-randomly is enough to switch it on."""
