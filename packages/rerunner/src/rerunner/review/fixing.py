@@ -25,7 +25,7 @@ from rerunner.review.findings import CHECKS, Finding
 from rerunner.review.gate import Gate
 from rerunner.review.references.dead import CHECK_TIMEOUT_S, dead_in_tree, with_dead
 from rerunner.review.references.history import History
-from rerunner.review.review import agents_for, committed_side, load_side
+from rerunner.review.review import agents_for, committed_tree, load_side
 from rerunner.setup.imports import is_prose
 from rerunner.setup.records import Agent, Fix, LoadedHook
 
@@ -65,7 +65,8 @@ def plan_fixes(tree: Tree, agents: Sequence[Agent] = ()) -> FixPlan:
     """What can be mended in the working tree. Nothing is written."""
     gate = Gate(tree)
     chosen = agents_for(gate, agents, tree)
-    with committed_side(tree, chosen) as last:
+    with committed_tree(tree) as committed:
+        last = load_side(committed, chosen) if committed else None
         history = History(tree, CHECK_TIMEOUT_S)
 
         def check(edited: Tree) -> _Checked:

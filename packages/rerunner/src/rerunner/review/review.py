@@ -1,8 +1,8 @@
 """A review: what a change does to the agent's set-up, or what is wrong with one tree's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from reran_core.errors import UserError
@@ -64,10 +64,12 @@ def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
     """Review one tree's whole set-up. Every finding counts as new."""
     gate = Gate(tree)
     chosen = agents_for(gate, agents, tree)
-    side = load_side(tree, chosen)
-    with committed_side(tree, chosen) as committed:
-        dead = dead_in_tree(side, committed)
-    findings = gate.judge(with_dead(check_setup(*side), dead.found), not_run=CHECKS if agents else ())
+    with committed_tree(tree) as committed:
+        has_lost_files = committed and not all(map(tree.entry, tree.differing_from(committed)))
+        last = load_side(committed, chosen) if committed and has_lost_files else None
+        side = _load_after(last, tree) if last else load_side(tree, chosen)
+        dead = dead_in_tree(side, last)
+        findings = gate.judge(with_dead(check_setup(*side), dead.found), not_run=CHECKS if agents else ())
     return Review(
         base=None,
         head=tree.commit,
@@ -85,7 +87,7 @@ def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
     added = after.descend_from(before)
     chosen = agents_for(gate, agents, before, after)
     base = load_side(before, chosen)
-    head = LoadedSide(after, tuple(load_context(after, old.agent, earlier=old) for old in base.contexts))
+    head = _load_after(base, after)
     old_model, model = (suite.model if suite else None for suite in (old_suite, gate.suite))
     dead = dead_in_change(base, head)
     every_change = [
@@ -166,12 +168,15 @@ def load_side(tree: Tree, agents: Sequence[Agent]) -> LoadedSide:
     return LoadedSide(tree, tuple(load_context(tree, agent) for agent in agents))
 
 
-@contextmanager
-def committed_side(tree: Tree, agents: Sequence[Agent]) -> Iterator[LoadedSide | None]:
+def _load_after(base: LoadedSide, tree: Tree) -> LoadedSide:
+    """This reuses what the two sides share."""
+    return LoadedSide(tree, tuple(load_context(tree, old.agent, earlier=old) for old in base.contexts))
+
+
+def committed_tree(tree: Tree) -> AbstractContextManager[Tree | None]:
     """The commit under a working tree, if it has one."""
     commit = None if tree.commit else find_base(tree.root, "HEAD", None)
-    with open_tree(tree.root, commit) if commit else nullcontext() as committed:
-        yield load_side(committed, agents) if committed else None
+    return open_tree(tree.root, commit) if commit else nullcontext()
 
 
 def _left_out(gate: Gate, *sides: LoadedSide) -> Callable[[str], bool]:
