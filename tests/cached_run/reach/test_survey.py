@@ -534,6 +534,18 @@ def test_a_file_that_a_linked_package_finds_from_the_top_of_its_repository(proje
     assert sees(project, "../away/mono/assets/v")
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "variable", "flag"),
+    [
+        ("dev.work", "use ../../rates\n", "GOWORK", ""),
+        ("dev.mod", "replace example.com/rates => ../rates\n", "GOFLAGS", "-modfile="),
+    ],
+)
+def test_gos_manifests_under_other_names(project, rates, name, text, variable, flag):
+    file = project.write(f"../away/go/{name}", text).resolve()
+    assert sees(project, "../rates/src/rates.py", env={variable: f"{flag}{file}"})
+
+
 def test_a_new_file_with_the_inode_of_one_that_was_locked(project):
     """A file system may give a deleted file's inode to the next new file. A move does so for certain."""
     gate = project.fifo("gate")

@@ -267,8 +267,10 @@ class Places(Bounds):
         folder, text = os.path.dirname(file), read_small_text(file)
         # Cargo counts paths from above its `.cargo`.
         bases = [folder, os.path.dirname(folder)] if os.path.basename(folder).startswith(".") else [folder]
+        # Go counts the paths in a `-modfile` from the module.
+        stands_in = [self.root] if file.endswith(".mod") else []
         for pointer in pointers_in_file(file):
-            self.follow(pointer, bases, certainty if pointer.is_setting else Certainty.GUESS)
+            self.follow(pointer, [*bases, *stands_in], certainty if pointer.is_setting else Certainty.GUESS)
         named = re.findall(
             r"""(?i)(?:path|use|extends?|import|from)["']?[ =:(]{1,4}["']?([\w.][\w./-]*)""", text
         )
