@@ -44,6 +44,7 @@ class OpenWatch:
         self.new: set[str] = set()
         """What was made in any watched folder, or moved there."""
         self.awaiting: set[str] = set()
+        """The folders that were given to `notice_new_files`."""
         self.lost_events = False
         self.stopped, self.taking = threading.Event(), threading.Lock()
         for path in paths:
@@ -75,7 +76,7 @@ class OpenWatch:
 
     @property
     def created(self) -> set[str]:
-        """What is new in the folders that are traced or were given to `notice_new_files`."""
+        """The part of `new` that lies in a traced or an awaiting folder."""
         folders = self.awaiting | self.traced
         return {path for path in self.new if os.path.dirname(path) in folders}
 

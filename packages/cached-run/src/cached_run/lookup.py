@@ -181,9 +181,8 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
-        if (stored.epoch is not None and (is_met or conditions.lists_folders)) or changes.may_come_upon(
-            path, conditions.exemptions, state.snapshot
-        ):
+        a_test_may_see_it = stored.epoch is not None and (is_met or conditions.lists_folders)
+        if a_test_may_see_it or changes.may_come_upon(path, conditions.exemptions, state.snapshot):
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

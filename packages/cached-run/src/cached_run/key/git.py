@@ -24,7 +24,8 @@ def git_fingerprint(snapshot: Snapshot, cache: CacheFolder) -> str | None:
             if name in env and os.path.realpath(os.path.join(roots[0], env[name])) == path:
                 del env[name]
     states = [git_state(root, env, memo_dir=cache.path) for root in roots or [snapshot.scope.root]]
+    # While a stale lock lies there, git refuses to touch the index.
+    locks = [os.path.lexists(f"{own}/index.lock") for own, _ in filter(None, map(git_folders, roots))]
     # Git also shows untracked files that the source leaves out, such as a cache that nobody has ignored.
-    locks = [os.path.lexists(f"{pair[0]}/index.lock") for pair in filter(None, map(git_folders, roots))]
     seen = (states, snapshot.listings, locks)
     return None if any(state.startswith(UNPROVABLE) for state in states) else fingerprint(seen)

@@ -137,7 +137,10 @@ def source_times(snapshot: Snapshot) -> str:
 
 
 def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:
-    """A formatter takes `.pytest_cache/README.md` for the project's. None reads bytecode or packages."""
+    """Whether a check that searches the project may go into this cache, as prettier does `.pytest_cache`.
+
+    Linters and formatters pass over bytecode and `node_modules`.
+    """
     is_passed = tool_cache.endswith("/__pycache__") or "/node_modules/" in tool_cache
     return not (is_passed or exemptions.skips_reports or is_exempt(tool_cache, exemptions, snapshot))
 

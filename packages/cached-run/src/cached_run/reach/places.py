@@ -230,7 +230,7 @@ class Places(Bounds):
             self.add_file(path, certainty)
 
     def add_importable(self, path: str) -> None:
-        """Code in `src` reads the other files of its own project, such as a version or templates."""
+        """Count code that is imported from outside, and its project, whose other files it may read."""
         self.add(path, Certainty.SURE)
         real = os.path.realpath(path)
         if is_within(real, self.root) or SYSTEM.match(real) or re.search("/node_modules|-packages", real):

@@ -74,7 +74,7 @@ class PointerKind(IntEnum):
     IN_CACHE = auto()
     """A path in a tool's cache, from that cache's name on: `.cache/fixtures`."""
     TIMES = auto()
-    """Code asks when a file was written, or for what only its times show to have changed."""
+    """Code asks for a file's times, or for extended attributes, whose change moves only those times."""
     LISTING = auto()
     """Code lists a folder."""
 

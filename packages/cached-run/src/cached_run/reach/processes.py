@@ -62,7 +62,10 @@ def reachable(
 
 
 def _has_a_fixed_name(socket: str) -> bool:
-    """What lies deeper in the temporary folder is some program's own, and lasts no longer than that."""
+    """Whether this may be a server's socket, which a client finds by its name.
+
+    One in a subfolder of the temporary folder is taken to be a running program's private one.
+    """
     home, (folder, name) = os.path.expanduser("~"), os.path.split(socket)
     if folder in ("/tmp", "/var/tmp", os.path.normpath(os.environ.get("TMPDIR") or "/tmp")):
         return not _HOLDS_AN_ID.search(name)
@@ -77,7 +80,7 @@ def locked_inodes() -> frozenset[int]:
 
 
 def locked_among(files: Collection[str], inodes: Collection[int]) -> Iterator[str]:
-    """A pid file is held while the process that it names is alive."""
+    """The files that another process holds. A pid file is held while its process is alive."""
     for file in files:
         with contextlib.suppress(OSError):
             is_locked = inodes and os.stat(file).st_ino in inodes

@@ -88,7 +88,7 @@ def _paired(
         return (finding.id, finding.file) if finding.id in _REFUSALS and finding.file not in working else None
 
     def same_fault(finding: Finding) -> Hashable:
-        """A hook's matcher has changed and its command has not, or a command has and its fault has not."""
+        """The fault outlasts an edit: of an inline command's text, or of a hook's matcher."""
         if finding.id == ProblemKind.INLINE_COMMAND:
             return finding.id, finding.file, finding.message.removeprefix(quoted([finding.subject]))
         return (finding.file, finding.message) if finding.id == ProblemKind.FRAGILE_PATH else None

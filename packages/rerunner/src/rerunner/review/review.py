@@ -169,7 +169,7 @@ def load_side(tree: Tree, agents: Sequence[Agent]) -> LoadedSide:
 
 
 def _load_after(base: LoadedSide, tree: Tree) -> LoadedSide:
-    """This reuses what the two sides share."""
+    """Load a later tree for the same agents, reusing what has not changed since `base`."""
     return LoadedSide(tree, tuple(load_context(tree, old.agent, earlier=old) for old in base.contexts))
 
 
