@@ -13,7 +13,7 @@ from rerunner.setup.loading import Loading
 from rerunner.setup.misplaced import check_misplaced
 from rerunner.setup.modules import check_modules
 from rerunner.setup.records import Agent, LoadedSetup
-from rerunner.setup.scripts import check_scripts
+from rerunner.setup.script_checks import check_scripts
 from rerunner.setup.variables import check_variables
 
 CLIENTS: dict[Agent, ClientSupport] = {

@@ -11,7 +11,7 @@ from rerunner.git import Tree
 from rerunner.setup.frontmatter import Dialect
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import FileKind
-from rerunner.setup.scripts import Drift
+from rerunner.setup.script_checks import Drift
 
 
 class ClientSupport(NamedTuple):

@@ -27,7 +27,7 @@ from rerunner.setup.frontmatter import PAIR, Dialect, is_quoted, is_yaml
 from rerunner.setup.ignore_files import check_idle_ignore_file
 from rerunner.setup.loading import Loading
 from rerunner.setup.records import FileKind
-from rerunner.setup.scripts import Drift
+from rerunner.setup.script_checks import Drift
 
 _MISPLACED = {
     **dict.fromkeys((".claude/.mcp.json", ".claude/mcp.json"), "Move it to .mcp.json, beside .claude."),

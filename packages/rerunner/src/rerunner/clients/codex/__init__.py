@@ -9,7 +9,7 @@ from rerunner.clients.codex.loader import load
 from rerunner.clients.codex.plugins import is_published_for
 from rerunner.clients.record import ClientSupport
 from rerunner.setup.frontmatter import PAIR, Dialect, is_yaml
-from rerunner.setup.scripts import Drift
+from rerunner.setup.script_checks import Drift
 
 _MISPLACED = {
     **dict.fromkeys(
