@@ -15,7 +15,8 @@ FAULTY = {
 
 
 def test_an_excluded_folder_has_no_findings_changes_or_clients_and_the_report_says_so(repo):
-    review = review_of(repo, SUITE | {"CLAUDE.md": "See `docs/zh/a.md`.\n", "docs/zh/a.md": ""}, FAULTY)
+    before = {"CLAUDE.md": "See `docs/zh/a.md`.\n", "docs/zh/a.md": "", "tests/fixtures/a.txt": ""}
+    review = review_of(repo, SUITE | before, FAULTY)
     assert (review.findings, review.changes, review.texts, review.unchecked) == ((), (), (), ())
     assert (review.relevant, review.agents) == (False, ("claude-code",))
     report = build_report(review)
@@ -51,3 +52,10 @@ def test_adding_to_it_loosens_the_gate(repo, patterns, loosened):
 def test_a_pattern_that_could_never_match_is_refused_with_its_place(repo, value):
     build(repo, {"rerunner.toml": f"\nexclude = {value}\n"})
     assert "rerunner.toml:2" in rerunner(repo, "check", status=2)
+
+
+def test_a_pattern_that_matches_no_file_warns_once(repo):
+    suite = {"rerunner.toml": 'exclude = [\n"docs/zh/",\n"**/fixtures",\n"fixtures",\n]\n'}
+    [finding] = review_of(repo, SUITE | FAULTY, suite).findings
+    assert (finding.id, finding.line, finding.new, finding.blocks) == ("unused-waiver", 4, True, False)
+    assert [each.new for each in review_of(repo, {}, {"a.md": "x"}).findings] == [False]

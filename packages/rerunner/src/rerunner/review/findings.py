@@ -65,7 +65,7 @@ CHECKS = {
     "widened": CheckKind(
         Severity.WARNING, "A change lets the agent do more, and the team has chosen to block that"
     ),
-    "unused-waiver": CheckKind(Severity.WARNING, "A waiver matches no finding"),
+    "unused-waiver": CheckKind(Severity.WARNING, "A waiver or an `exclude` matches nothing"),
     "unknown-name": CheckKind(Severity.WARNING, "A tool, model or variable that the client lacks"),
     "misplaced-file": CheckKind(Severity.WARNING, "A file lies where the client doesn't look"),
     "fragile-path": CheckKind(Severity.WARNING, "A command finds its file only in some folders"),

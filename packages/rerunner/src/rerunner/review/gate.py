@@ -31,6 +31,7 @@ class Gate:
         self.raised: set[str] = set()  # the checks that the team has made blocking
         self.excluded: tuple[str, ...] = ()
         self._is_excluded = matcher(())
+        self._tree = tree
         if not (data := tree.read(SUITE_FILE)):
             return
         if len(data) > MAX_CONFIG_BYTES:
@@ -71,7 +72,7 @@ class Gate:
         return [each._replace(weight=Severity.ERROR) if each.id in self.raised else each for each in findings]
 
     def waive(self, findings: Sequence[Finding], *, not_run: Collection[str]) -> list[Finding]:
-        """The findings with their waivers' reasons, and one for each idle waiver.
+        """The findings with their waivers' reasons, and one for each idle waiver or `exclude`.
 
         `not_run` are the checks that didn't cover the whole set-up, so that their waivers may be needed.
         """
@@ -96,7 +97,20 @@ class Gate:
                     remedy="Remove it, or correct its `file`: a path or glob from the repository's root.",
                 )
                 judged.append(unused)
-        return judged
+        return [*judged, *self._idle_excludes()]
+
+    def _idle_excludes(self) -> Iterator[Finding]:
+        for index, pattern in enumerate(self.excluded):
+            if not self._tree.resolve(pattern).entry and not any(map(matcher([pattern]), self._tree.paths)):
+                yield Finding(
+                    id="unused-waiver",
+                    file=SUITE_FILE,
+                    line=self.line_of(("exclude", index)),
+                    subject=f"exclude {pattern}",
+                    message=f"No file matches {quoted([pattern])} in `exclude`.",
+                    effect="It leaves nothing out.",
+                    remedy="Remove it, or correct it: a path or glob from the repository's root.",
+                )
 
 
 def loosenings(base: Suite | None, head: Suite | None) -> Iterator[str]:
