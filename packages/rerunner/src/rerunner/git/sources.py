@@ -3,6 +3,8 @@
 Only plumbing that applies no filter, text conversion or hook is used.
 """
 
+import contextlib
+import hashlib
 import os
 import stat
 import subprocess
@@ -12,6 +14,7 @@ from reran_core.files import StrPath
 from reran_core.git import GitError, git, start_git
 from rerunner.git.tree import MAX_FILE_BYTES, EntryType, Tree
 
+_SHA1_DIGITS = 40
 _MODES = {"100755": EntryType.EXECUTABLE, "120000": EntryType.LINK, "160000": EntryType.SUBMODULE}
 
 
@@ -64,18 +67,25 @@ def _records(root: str, *command: str) -> list[str]:
     return os.fsdecode(git(root, *command)).split("\0")[:-1]
 
 
+def _has_id(data: bytes, blob: str) -> bool:
+    algorithm = "sha1" if len(blob) == _SHA1_DIGITS else "sha256"
+    return (
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest() == blob
+    )
+
+
 class _Blobs:
     """One `git cat-file` that stays up, since a process for each file would cost more than all else."""
 
     def __init__(self, root: str) -> None:
         self._root = root
         self._process: subprocess.Popen[bytes] | None = None
-        self._known: dict[str, tuple[bytes, int]] = {}
+        self.known: dict[str, tuple[bytes, int]] = {}
 
     def read(self, blob: str, path: str) -> tuple[bytes, int]:
-        if blob not in self._known:
-            self._known[blob] = self._ask(blob, path)
-        return self._known[blob]
+        if blob not in self.known:
+            self.known[blob] = self._ask(blob, path)
+        return self.known[blob]
 
     def _ask(self, blob: str, path: str) -> tuple[bytes, int]:
         process = self._process = self._process or start_git(self._root, "cat-file", "--batch")
@@ -105,7 +115,12 @@ class CommitTree(Tree):
         rows = _records(root, "ls-tree", "-r", "-z", "--full-tree", commit)
         self._objects = {row[row.index("\t") + 1 :]: row for row in rows}  # "MODE TYPE ID\tPATH"
         self._blobs = _Blobs(root)
+        self._checkout: Tree | None = None
         super().__init__(root, commit, list(self._objects))
+
+    def read_through(self, checkout: Tree) -> None:
+        """From now on, take unchanged files from a working tree, which is quicker than asking git."""
+        self._checkout = checkout
 
     def entry(self, path: str) -> EntryType | None:
         if about := self._objects.get(path):
@@ -113,7 +128,13 @@ class CommitTree(Tree):
         return EntryType.FOLDER if self._lists_below(path) else None
 
     def stored(self, path: str) -> tuple[bytes, int]:
-        return self._blobs.read(self._objects[path].split(None, 3)[2], path)
+        blob = self._objects[path].split(None, 3)[2]
+        if self._checkout and blob not in self._blobs.known and self._checkout.entry(path) is EntryType.FILE:
+            with contextlib.suppress(UserError):
+                data, size = self._checkout.stored(path)
+                if _has_id(data, blob):
+                    self._blobs.known[blob] = data, size
+        return self._blobs.read(blob, path)
 
     def same(self, path: str, other: Tree) -> bool:
         if isinstance(other, CommitTree):

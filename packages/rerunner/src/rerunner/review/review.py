@@ -21,6 +21,7 @@ from rerunner.review.content import secrets_in
 from rerunner.review.coverage import Unchecked, unchecked_changes
 from rerunner.review.findings import CHECKS, Finding
 from rerunner.review.gate import Gate, loosenings
+from rerunner.review.references import commands
 from rerunner.review.references.dead import dead_in_change, dead_in_tree, with_dead
 from rerunner.review.workflows import workflow_loosenings
 from rerunner.setup.records import Agent, When
@@ -57,6 +58,8 @@ def review_change(root: str, base: str | None, head: str | None, agents: Sequenc
     with ThreadPoolExecutor() as pool:
         opening = pool.submit(CommitTree, root, base or empty_tree(root)), pool.submit(open_tree, root, head)
     with opening[0].result() as before, opening[1].result() as after:
+        if head is None:
+            before.read_through(after)
         return _review_trees(before, after, agents)
 
 
@@ -65,8 +68,7 @@ def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
     gate = Gate(tree)
     chosen = agents_for(gate, agents, tree)
     with committed_tree(tree) as committed:
-        has_lost_files = committed and not all(map(tree.entry, tree.differing_from(committed)))
-        last = load_side(committed, chosen) if committed and has_lost_files else None
+        last = load_side(committed, chosen) if committed and _may_have_lost(tree, committed) else None
         side = _load_after(last, tree) if last else load_side(tree, chosen)
         dead = dead_in_tree(side, last)
         findings = gate.judge(with_dead(check_setup(*side), dead.found), not_run=CHECKS if agents else ())
@@ -79,6 +81,11 @@ def review_tree(tree: Tree, agents: Sequence[Agent] = ()) -> Review:
         gap=dead.gap,
         excluded=gate.excluded,
     )
+
+
+def _may_have_lost(tree: Tree, committed: Tree) -> bool:
+    """Whether a file, a package script or a make target may have gone since the last commit."""
+    return not all(map(tree.entry, tree.differing_from(committed))) or commands.differ(committed, tree)
 
 
 def _review_trees(before: Tree, after: Tree, agents: Sequence[Agent]) -> Review:
