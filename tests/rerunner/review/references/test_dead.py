@@ -195,3 +195,24 @@ def test_check_sees_a_move_that_is_not_yet_committed(repo):
     repo.git("mv", "src/orders.py", "api/")
     [message] = messages(findings_in(repo, {}))
     assert "`api/orders.py`" in message
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("Plans live in `docs/plans/`. Name each `docs/plans/<topic>.md`.", False),
+        ("Go through `docs/plans/` and delete the finished ones.", False),
+        ("The design is in `docs/plans/`.", True),
+    ],
+)
+def test_a_folder_whose_files_come_and_go_may_be_empty(repo, text, warns):
+    files = {"CLAUDE.md": text, "docs/plans/a.md": CODE, "docs/guide.md": "x"}
+    assert bool(review_of(repo, files, {"docs/plans/a.md": None}).findings) is warns
+    assert bool(findings_in(repo, {})) is warns
+
+
+def test_check_sees_a_script_that_is_renamed_and_not_yet_committed(repo):
+    build(repo, {"CLAUDE.md": "Run `pnpm verify`.", "package.json": scripts(verify="tsc")})
+    repo.commit()
+    [finding] = findings_in(repo, {"package.json": scripts(types="tsc")})
+    assert finding.remedy == "Point it at `types`."

@@ -11,7 +11,7 @@ from rerunner.git import Tree, ancestors, is_below
 from rerunner.review.changes.records import LoadedSide
 from rerunner.review.content import readable
 from rerunner.review.references import commands
-from rerunner.review.references.claims import is_pointed_at
+from rerunner.review.references.claims import is_pointed_at, is_refilled
 from rerunner.review.references.history import History
 from rerunner.review.references.mentions import COMMANDS, EVERY_LINE, FILES, PROGRAMS, Mention, MentionKind
 from rerunner.review.references.names import Names, variables
@@ -166,6 +166,9 @@ def destination(path: str, renames: dict[str, str]) -> tuple[str, bool]:
 def path_fate(tree: Tree, reference: Reference, fate: Fate) -> Fate | None:
     """The fate of a removed path, unless the mention may still lead somewhere."""
     mention = reference.mention
+    is_emptied = mention.name.endswith("/") and not fate.went and tree.is_folder(posixpath.dirname(fate.was))
+    if is_emptied and is_refilled(reference.referrer.text, reference.mentions):
+        return None
     # `./.mcp.json` is how a text speaks of a tool's file in whichever project.
     name = re.sub(r"^\./(?=\.\w[^/]*$)", "", mention.name).rstrip("/")
     # A name alone, or the end of a path, still leads to any file that has it. A rule's is anchored.

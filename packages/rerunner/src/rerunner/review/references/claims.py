@@ -99,6 +99,7 @@ _POINTER = re.compile(
 )
 _OFFERING = re.compile(r"(?i)skill|agent|command")
 _ROSTER = re.compile(r"(?i)\b(?:skills|(?:sub)?agents)\W*$")
+_EMPTIES = re.compile(r"(?i)\b(?:delete|git rm|empty|clean ?up)\b")
 _DESTINATIONS = re.compile(r"(?i)\b(?:storage|outputs?)\b")  # a folder there is made when it is needed
 
 
@@ -137,6 +138,14 @@ def is_example(text: str, mention: Mention) -> bool:
 def is_to_be_made(text: str, mention: Mention) -> bool:
     words = _sentence(_layout(text)[0], mention)[0], _titles(text, mention)[1]
     return mention.kind in FILES and any(_MADE.search(_READ.split(each)[-1]) for each in words)
+
+
+def is_refilled(text: str, mentions: Sequence[Mention]) -> bool:
+    """Whether the text has a folder's files come and go. git keeps no folder while it is empty."""
+    folder = mentions[0].name.rstrip("/")
+    return any(f"{folder}/{mark}" in text for mark in "<{") or any(
+        is_to_be_made(text, each) or _EMPTIES.search(line_of(text, each)) for each in mentions[:_MAX_WEIGHED]
+    )
 
 
 def is_pointed_at(text: str, mention: Mention) -> bool:
