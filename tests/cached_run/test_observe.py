@@ -306,6 +306,14 @@ def test_a_linter_whose_own_cache_goes_by_times(project, line, stays):
     assert project.is_hit(*line.split()) == stays
 
 
+@pytest.mark.parametrize("log", ['File "src/app.py", line 1; SyntaxError', "src/app.py:1: SyntaxWarning"])
+def test_a_failure_for_a_warning_ends_when_python_compiles_the_module(project, log):
+    project.program(f"test -e src/__pycache__/app.pyc || {{ echo '{log}'; exit 1; }}")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    project.write("src/__pycache__/app.pyc", "")
+    assert project.check().returncode == 0
+
+
 @pytest.mark.parametrize("cure", ["rm -rf src/__pycache__", "find . -name '*.pyc' -delete"])
 def test_clearing_a_tools_cache_ends_a_stored_failure(project, cure):
     project.program("test ! -e src/__pycache__/app.pyc")

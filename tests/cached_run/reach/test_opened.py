@@ -46,7 +46,6 @@ def test_a_file_at_home(project, works_out, name):
 def test_a_file_in_the_temporary_folder(project, works_out, monkeypatch):
     file = project.scratch / "away/temporary/rates-0.json"
     monkeypatch.setenv("TMPDIR", str(file.parent))
-    project.write("test_a.py", "open(os.path.join(tempfile.gettempdir(), name))")
     works_out(file)
     project.write(file, "2")
     assert not project.is_hit()
@@ -78,6 +77,14 @@ def test_a_folder_that_a_sandbox_makes_on_the_machine_keeps_the_hit(
     works_out(etc / name / "a", action='list() { ls -R "${1%/*/*}"; }; list')
     shutil.rmtree(etc / name)
     assert project.is_hit() == stays
+
+
+def test_what_a_launcher_on_the_path_keeps_beside_it(project, works_out, monkeypatch):
+    file = project.scratch / "away/draw/lib/steps.sh"
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project.scratch}/away/draw/bin")
+    works_out(file)
+    project.write(file, "2")
+    assert not project.is_hit()
 
 
 def test_a_file_beside_the_project(project, works_out):

@@ -5,11 +5,8 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 
 import pytest
-
-from cached_run.reach.processes import reachable
 
 SITE = ".venv/lib/python3.12/site-packages"
 
@@ -426,61 +423,6 @@ def test_a_path_that_starts_with_the_projects_own_variable(project, home, assign
     assert sees(project, project.write(home / ".local/include/a.h", ""))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
-@pytest.mark.parametrize(
-    "text",
-    [
-        'get("http://localhost:{}/")',
-        'connect(("127.0.0.1", {}))',
-        "DB_PORT = {}",
-        "connect({}, 'localhost')",
-        "process.env.PORT || {}",
-        "const PORT: u16 = {};",
-    ],
-)
-def test_a_server_that_a_person_starts_or_stops(project, text):
-    with socket.socket() as server:
-        server.bind(("127.0.0.1", 0))
-        port = server.getsockname()[1]
-        project.write("test_a.py", text.format(port))
-        project.check()
-        with socket.create_server(("127.0.0.1", 0)):
-            assert project.is_hit()
-        server.listen()
-        assert [project.is_hit(), project.is_hit()] == [False, True]
-    assert project.reasons() == [f"a server was started or stopped on port {port}"]
-
-
-def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path):
-    """A real one would end the stored runs of the tests that run beside this."""
-    monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
-    counted = [
-        "5432",
-        "8123",
-        "50051",
-        "61616",
-        f"{tmp_path}/tmp/db",
-        "db.sock",
-        "/run/postgresql/.s.PGSQL.5432",
-    ]
-    counted += ["/tmp/.s.PGSQL.5432", "/run/user/1000/docker.sock", "@db", os.path.expanduser("~/.db/sock")]
-    others = ["3128", "40000", "/tmp/editor-7f3a9c1e.sock", "/tmp/a/db.sock", "@000a1", "helper"]
-    (tmp_path / "db.sock").touch()
-    assert list(reachable(dict.fromkeys(counted + others, "1"), str(tmp_path), (), ())) == counted
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
-def test_a_server_that_dies_and_leaves_its_socket_file(project):
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
-        place = f"{folder}/db.sock"
-        project.write("test_a.py", f'connect("{place}")')
-        server.bind(place)
-        server.listen()
-        assert [project.is_hit(), project.is_hit()] == [False, True]
-        server.close()
-        assert project.reasons() == [f"a server was started or stopped on {place}"]
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its locks")
 @pytest.mark.parametrize(
     ("file", "first"), [("out/lock", "held"), ("out/lock", "free"), ("src/app.txt", "held")]
@@ -544,6 +486,13 @@ def test_a_file_that_a_linked_package_finds_from_the_top_of_its_repository(proje
 def test_gos_manifests_under_other_names(project, rates, name, text, variable, flag):
     file = project.write(f"../away/go/{name}", text).resolve()
     assert sees(project, "../rates/src/rates.py", env={variable: f"{flag}{file}"})
+
+
+@pytest.mark.parametrize("words", [["--settings", "out/ci.rules"], ["-rules=out/ci.rules"]])
+def test_what_a_file_points_to_that_an_option_names(project, rates, words):
+    project.write(".gitignore", "out/\n")
+    project.write("out/ci.rules", "search ../rates/src\n")
+    assert sees(project, "../rates/src/rates.py", "check", *words)
 
 
 def test_a_new_file_with_the_inode_of_one_that_was_locked(project):
@@ -633,15 +582,6 @@ def test_the_modules_beside_a_lone_file_above_the_project(project):
     project.write("tests/a.rs", '#[path = "../../outer.rs"] mod outer;')
     project.write("../outer.rs", "pub mod inner;")
     assert sees(project, project.write("../inner.rs", ""))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
-def test_a_server_for_datagrams(project):
-    with socket.socket(type=socket.SOCK_DGRAM) as server:
-        server.bind(("127.0.0.1", 0))
-        project.write("test_a.py", f"PORT = {server.getsockname()[1]}")
-        assert [project.is_hit(), project.is_hit()] == [False, True]
-    assert not project.is_hit()
 
 
 def test_the_rest_of_the_tools_caches_stays_out(project):

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from cached_run.check import Check
 from cached_run.key import State
-from cached_run.reach import changes
-from cached_run.reach.processes import NETWORK
+from cached_run.reach import changes, servers
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
@@ -140,10 +139,10 @@ def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
 
 
 def changed_processes(reach: StoredReach, state: State) -> Miss | None:
+    if reach.servers and reach.servers.network != servers.network():
+        return Miss("server", "the machine has joined or left a network")
     if place := changes.changed_server(reach, state.root):
-        if place == NETWORK:
-            return Miss("server", "the machine has joined or left a network")
-        return Miss("server", f"a server was started or stopped on {'port ' * place.isdecimal()}{place}")
+        return Miss("server", f"a server was started or stopped on {servers.in_words(place)}")
     if file := changes.changed_lock(reach):
         name = file.removeprefix(f"{state.root}/")
         return Miss("server", f"another process has taken or released its lock on {name}", name)

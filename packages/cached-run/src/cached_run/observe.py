@@ -16,14 +16,15 @@ from cached_run.key.scope import absolute
 from cached_run.key.variables import points_git_elsewhere
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import cargo, exemptions, processes, stores
+from cached_run.reach import cargo, exemptions, locks, servers, stores
 from cached_run.reach.changes import is_exempt, may_come_upon, source_times
+from cached_run.reach.connections import ConnectionWatch
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.rewrites import Rewrites
-from cached_run.store.reach import Exemptions
+from cached_run.store.reach import Exemptions, Servers
 from cached_run.store.runs import Conditions, tool_cache_stamp
 from reran_core.process import inherited_environment
 from reran_core.state.conventions import MANIFESTS, is_report
@@ -35,6 +36,7 @@ from reran_core.state.timestamps import path_signature
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
 _IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
+_LIST_PROCESSES = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -58,7 +60,8 @@ class Observer:
 
     def __init__(self, check: Check, before: State, definition: CheckDefinition) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
-        self.servers: dict[str, str] | None = None
+        self.sockets: set[servers.Socket] = set()
+        self.network = ""
         self.locked: frozenset[int] = frozenset()
         # The system is slow to list these, and the survey needn't wait for it.
         listing = threading.Thread(target=self.list_processes)
@@ -77,16 +80,26 @@ class Observer:
         self.opened: set[str] | None = None
         caches = filter(os.path.isdir, before.snapshot.tool_caches)
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
-        self.outside = usual_folders(survey.places, before.snapshot.tool_caches) | self.rewrites.temporary
+        self.outside = usual_folders(survey.places, before.snapshot.tool_caches)
+        started = survey.places.signs.started | definition.tools
+        self.may_list_processes = survey.runs_code and not started.isdisjoint(_LIST_PROCESSES)
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
         listing.join()
+        minds_servers = survey.runs_code and not check.rule.cache_with_servers
+        self.connections = ConnectionWatch(self.sockets, survey.places) if minds_servers else None
 
     def list_processes(self) -> None:
-        self.servers, self.locked = processes.servers(), processes.locked_inodes()
+        self.sockets, self.network = servers.all_sockets(), servers.network()
+        self.locked = locks.locked_inodes()
 
-    def locks(self) -> dict[str, bool]:
+    def servers_at_start(self) -> Servers:
+        places = self.scan.places
+        listening = servers.listening(self.sockets, places.root, places.signs.ports, places.files)
+        return Servers(listening, frozenset(places.signs.ports), self.network)
+
+    def lock_files(self) -> dict[str, bool]:
         """The files that the run may have tried to lock, and whether each was held as it began."""
         places, watch = self.scan.places, self.watch
         beyond_source = {*places.data_files, *self.rewrites.ends}
@@ -99,12 +112,13 @@ class Observer:
         likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
         # A new file may have got the inode of a deleted one, which was locked.
         new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
-        held = processes.locked_among(opened - new, self.locked)
+        held = locks.locked_among(opened - new, self.locked)
         return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
         paths = [path for top in (*self.git_folders, *snapshot.reports) for path in _watchable(top)]
+        paths += ["/proc"] if self.may_list_processes else []
         try:
             watch = OpenWatch([*paths, *snapshot.worktrees, *self.parents, *self.caches])
         except OSError:
@@ -129,6 +143,8 @@ class Observer:
 
     def stop(self, seconds: float) -> None:
         """Call this as soon as the command has ended, since we open git's files ourselves."""
+        if self.connections:
+            self.connections.stop()
         if self.watch:
             self.watch.stop()
             self.opened = None if self.watch.lost_events else self.watch.opened
@@ -139,6 +155,12 @@ class Observer:
 
     def doubt(self, after: State, failure_text: str) -> Miss | None:
         """Why the run should not be stored, for what lies beyond the source."""
+        if place := self.connections and self.connections.used_server():
+            return Miss(
+                "server", f"it may have used the server on {servers.in_words(place)}, whose data can change"
+            )
+        if self.may_list_processes and (self.opened is None or "/proc/" in self.opened):
+            return Miss("server", "it looks at the machine's processes, which can change")
         stirred = self.scan.stirred() if self.is_quick else {}
         if self.is_quick:
             changed = (folder for folder, is_back in stirred.items() if not is_back)
@@ -227,6 +249,7 @@ class Observer:
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
         if self.watch:
             count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
+        places.sign_mentioned(failure_text or "", self.check.cwd)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         started = places.signs.started if runs_code else set()
         goes_by_times = places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
@@ -238,11 +261,9 @@ class Observer:
             tool_caches=caches,
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
-            reach=self.scan.record(
-                failure_text or "",
-                self.servers if runs_code and places.signs.ports else None,
-                self.locks() if runs_code else {},
-            ),
+            reach=self.scan.record(self.servers_at_start(), self.lock_files())
+            if runs_code
+            else self.scan.record(None, {}),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
             lists_folders=runs_code and places.signs.lists_folders,

@@ -19,6 +19,7 @@ class Rule(NamedTuple):
     ttl: float
     inputs: tuple[str, ...] = ()
     cache_failures: bool = True
+    cache_with_servers: bool = False
     is_tool: bool = False
     by_workspace: bool = False
     """Its `inputs` is "workspace"."""

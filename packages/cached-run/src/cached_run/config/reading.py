@@ -42,6 +42,7 @@ class CommandTable(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
     outputs: _Texts = []
     git: bool | None = None
     cache_failures: bool = True
+    cache_with_servers: bool = False
     cwd: _Text = ""
 
 
@@ -111,6 +112,7 @@ class _Validator:
             ttl=ttl if entry.ttl is None else self.quantity(parse_duration, entry.ttl, *here, "ttl"),
             inputs=tuple(self.input(path, *here, "inputs", n) for n, path in enumerate(inputs)),
             cache_failures=entry.cache_failures,
+            cache_with_servers=entry.cache_with_servers,
             is_tool=entry.tool is not None,
             by_workspace=isinstance(entry.inputs, str),
             outputs=tuple(self.output(path, *here, "outputs", n) for n, path in enumerate(entry.outputs)),

@@ -18,7 +18,9 @@ settings.py       the user's own settings for tools and libraries
 cargo.py          the builds that cargo may take for this source's
 trees.py          the stat signatures of all files below a folder
 contents.py       their hashes, for when only a hard link may have come or gone
-processes.py      other processes' servers and locks
+servers.py        the servers on this machine, and its place on the network
+connections.py    whether the run used a server that it did not start
+locks.py          the files that other processes hold
 releases.py       tools that would be fetched in their newest release
 scanning.py       scanning installed packages while the check runs
 exemptions.py     the reports, worktrees and times that a check can be shown not to depend on

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cached_run.reach import processes
+from cached_run.reach import locks, servers
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
 from reran_core.state.records import Scope, Snapshot
@@ -117,14 +117,14 @@ def changed_server(reach: StoredReach, root: str) -> str | None:
     """A port or a socket file at which a server has started or stopped."""
     if reach.servers is None:
         return None
-    now = processes.reachable(processes.servers(), root, reach.ports, reach.files)
-    return min((place for place, _ in now.items() ^ reach.servers.items()), default=None)
+    now = servers.listening(servers.all_sockets(), root, reach.servers.named_ports, reach.files)
+    return min((place for place, _ in now ^ reach.servers.listening), default=None)
 
 
 def changed_lock(reach: StoredReach) -> str | None:
     if not reach.locks:
         return None
-    held = set(processes.locked_among(reach.locks, processes.locked_inodes()))
+    held = set(locks.locked_among(reach.locks, locks.locked_inodes()))
     return next((file for file, was_held in reach.locks.items() if was_held != (file in held)), None)
 
 

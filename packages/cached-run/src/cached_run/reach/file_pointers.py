@@ -61,6 +61,7 @@ _STARTS_PROGRAM = re.compile(
 # In such code, the name may come to the call by way of a variable or a list.
 _CAN_START_PROGRAMS = re.compile(r"subprocess|child_process|execa|os/exec|process::|os\.system|pexpect|Open3")
 _MAY_NAME_PROGRAM = re.compile(r"""["'`](\w[\w.+-]{0,60})(?=["'`]| -)""")
+_LISTS_PROCESSES = re.compile(r"""process_iter|psutil\.pids|["']/proc(/\*|/?["'])|ps-list|find-process""")
 _LISTS_PROGRAM = re.compile(r"""= ?[\[(]\s{0,80}["'](\w[\w.+-]{0,60})["'],""")
 _SETS_PROGRAM = re.compile(
     r"""(?ix) (?: binary | cmd | command | compiler | executable | formatter | linker | linter
@@ -160,6 +161,7 @@ def _started_programs(code: str, is_own: bool) -> set[Pointer]:
     names = _STARTS_PROGRAM.findall(code)
     if _CAN_START_PROGRAMS.search(code):
         names += (_MAY_NAME_PROGRAM if is_own else _LISTS_PROGRAM).findall(code)
+    names += ["ps"] if _LISTS_PROCESSES.search(code) else []
     names += ["cc"] if _INCLUDES_HEADER.search(code) else []
     return pointers_of(PointerKind.PROGRAM, names)
 

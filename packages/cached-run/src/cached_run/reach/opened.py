@@ -8,9 +8,9 @@ import os
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from cached_run.reach.bounds import FOR_ALL_PROJECTS, SHARED_IN_HOME
+from cached_run.reach.bounds import FOR_ALL_PROJECTS, SHARED_IN_HOME, temporary_folder
 from cached_run.reach.changes import COMES_AND_GOES, OF_AN_AGENT, list_folder, subfolders
-from cached_run.reach.places import Places
+from cached_run.reach.places import SYSTEM, Places
 from cached_run.store.reach import Listing
 from reran_core.state.timestamps import is_racy, signature
 
@@ -24,18 +24,32 @@ _MOST_FOLDERS = 500
 
 
 def usual_folders(places: Places, tool_caches: Iterable[str]) -> set[str]:
-    """The project's parent, and the topmost folders at home, on the machine and in node's caches."""
+    """The parent and the temporary folder, and the topmost ones at home, on the machine and in caches."""
     # A search from the top never comes below a folder that it leaves out.
     counted = {places.root, *places.installed, *places.tops, *places.scope.excluded}
     is_quiet = _quiet_at_home(places)
     at_home = _nearest([places.home], lambda folder: folder not in counted and is_quiet(folder))
     # A sandbox makes its agent's folder in `/etc` for each command, and takes it away again.
     on_the_machine = _nearest(
-        _OF_THE_MACHINE,
+        (*_beside_programs(places), *_OF_THE_MACHINE),
         lambda folder: folder not in counted and not OF_AN_AGENT.match(os.path.basename(folder)),
     )
     generated = _nearest((each for each in tool_caches if each.endswith(_HOLD_GENERATED_CODE)), bool)
-    return {os.path.dirname(places.root), *at_home, *on_the_machine, *generated}
+    beside = {os.path.dirname(places.root), temporary_folder()} - {places.root}
+    return {*beside, *at_home, *on_the_machine, *generated}
+
+
+def _beside_programs(places: Places) -> list[str]:
+    """Where the launchers on PATH keep what they start. A library may run any of them."""
+    tops = (os.path.dirname(each.rstrip("/")) for each in os.get_exec_path() if os.path.isabs(each))
+    return [
+        top
+        for top in dict.fromkeys(tops)
+        if not (SYSTEM.match(top) or FOR_ALL_PROJECTS.fullmatch(top) or os.path.exists(f"{top}/pyvenv.cfg"))
+        and not (
+            places.is_shared(top) or places.is_above(top) or places.is_covered(top) or places.is_busy(top)
+        )
+    ]
 
 
 def _quiet_at_home(places: Places) -> Callable[[str], bool]:

@@ -40,6 +40,7 @@ SYSTEM = re.compile(
 _UNPACKAGED = re.compile(r"(/private)?(/etc|/var/lib|/(usr/local|opt/homebrew)/(etc|share|var))/")
 # macOS asks the user before it lets a program list these.
 _PERSONAL = ("Desktop", "Documents", "Downloads", "Movies", "Music", "Pictures")
+_WARNED_OF = re.compile(r"""(?<=")[^"\n]{1,300}\.py(?=")|(?<!\S)[^\s"]{1,300}\.py\b""")
 _IMPORTED = ("js", "ts", "tsx", "jsx", "mjs", "mts", "cjs", "d.ts", "json", "py", "rb")
 _MANIFESTS = (
     ".git",
@@ -105,6 +106,9 @@ class Places(Bounds):
 
     def sign_mentioned(self, log: str, cwd: str) -> None:
         """A failure often names the file that it lacked or choked on, however the check came by that path."""
+        for word in _WARNED_OF.findall(log) if re.search(r"\wWarning|SyntaxError", log) else ():
+            # Python warns of a module only while it has no bytecode.
+            self.expect(os.path.normpath(os.path.join(cwd, word, "../__pycache__")))
         for word in paths_in(log):
             path = os.path.normpath(os.path.join(cwd, os.path.expanduser(word.rstrip("."))))
             is_busy = _NO_FILES.match(path) or self.is_shared(path) or self.is_above(path)
@@ -267,10 +271,8 @@ class Places(Bounds):
         folder, text = os.path.dirname(file), read_small_text(file)
         # Cargo counts paths from above its `.cargo`.
         bases = [folder, os.path.dirname(folder)] if os.path.basename(folder).startswith(".") else [folder]
-        # Go counts the paths in a `-modfile` from the module.
-        stands_in = [self.root] if file.endswith(".mod") else []
         for pointer in pointers_in_file(file):
-            self.follow(pointer, [*bases, *stands_in], certainty if pointer.is_setting else Certainty.GUESS)
+            self.follow(pointer, bases, certainty if pointer.is_setting else Certainty.GUESS)
         named = re.findall(
             r"""(?i)(?:path|use|extends?|import|from)["']?[ =:(]{1,4}["']?([\w.][\w./-]*)""", text
         )

@@ -50,7 +50,6 @@ _PORT = re.compile(
     | [cC]onnect(?:ion)?\( | (?:port|Port|PORT) (?: :\ ?\w{1,6} | ["']?\]? )
     \ ? (?: [=:,] | \|\| | \?\? )\ ?["']? ) ([1-9]\d{2,4})\b"""
 )
-_MAY_CONNECT = "amqp connect curl dial fetch grpc http memcache mongo postgres redis request sock sql tcp url"
 _IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w+_HEAD|rebase-\w+|shallow)")
 LISTS_FOLDER = re.compile(r"(?:readdir\w{0,4}|listdir|iterdir|scandir|walk|ReadDir|read_dir|glob)\(.{0,200}")
 _WILDCARD = re.compile(r"[*?{$%]")
@@ -68,7 +67,7 @@ class PointerKind(IntEnum):
     ASSIGNED = auto()
     """A folder that a recipe or a script keeps in a variable: `PREFIX=~/.local`."""
     PORT = auto()
-    """A port on which a server may listen, or 0 for code that may go to any."""
+    """A port on which a server may listen."""
     LOOKED_FOR = auto()
     """A path of the project that the snapshot leaves out, and that code may test without opening it."""
     IN_CACHE = auto()
@@ -93,12 +92,11 @@ def pointers_of(kind: PointerKind, words: Iterable[str]) -> set[Pointer]:
 def pointers_in(text: str, *, is_setting: bool, names: Container[str] = ()) -> set[Pointer]:
     """`names` are first parts that make a path of a word which has no `..` or `/` in front."""
     text = _readable(text)
-    ports = _PORT.findall(text) + ["0"] * any(map(text.lower().__contains__, _MAY_CONNECT.split()))
     assigned = (f"{name}={home and '~'}{rest}" for name, home, rest in _ASSIGNMENT.findall(text))
     return (
         {Pointer(word, is_setting or is_upward(word)) for word in _paths(text, is_setting, names)}
         | pointers_of(PointerKind.LOOKED_FOR, _IN_GIT.findall(text))
-        | pointers_of(PointerKind.PORT, ports)
+        | pointers_of(PointerKind.PORT, _PORT.findall(text))
         | pointers_of(PointerKind.ASSIGNED, map(_fixed_part, assigned))
     )
 

@@ -6,12 +6,12 @@ import threading
 import time
 from collections.abc import Iterable
 
-from cached_run.reach import processes, trees
+from cached_run.reach import trees
 from cached_run.reach.contents import Contents
 from cached_run.reach.opened import installed_at_home
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
-from cached_run.store.reach import StoredReach
+from cached_run.store.reach import Servers, StoredReach
 from reran_core.state import conventions
 from reran_core.state.timestamps import COARSEST_TICK, file_clock, is_racy, path_signature
 
@@ -104,10 +104,7 @@ class TreeScan:
                 found[os.fsdecode(old.path)] = is_back
         return found
 
-    def record(
-        self, failure_text: str, servers: dict[str, str] | None, locks: dict[str, bool]
-    ) -> StoredReach:
-        self.places.sign_mentioned(failure_text, self.survey.check.cwd)
+    def record(self, servers: Servers | None, locks: dict[str, bool]) -> StoredReach:
         cache, places, name = self.survey.check.cache, self.places, ""
         if folders := [scan.record for scan in self.scans]:
             # Most runs of a project share one such record.
@@ -125,9 +122,6 @@ class TreeScan:
             installed_at_home(places) if self.survey.runs_code else (),
             self.survey.exempt_variables(),
             name,
-            frozenset(places.signs.ports),
-            None
-            if servers is None
-            else processes.reachable(servers, places.root, places.signs.ports, places.files),
+            servers,
             locks,
         )

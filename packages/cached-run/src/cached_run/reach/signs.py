@@ -15,7 +15,7 @@ class Signs:
         self.started: set[str] = set()
         """The names of the programs that code starts."""
         self.ports: set[int] = set()
-        """Those that any text names, and 0 if the check may go to others."""
+        """Those that any text or variable names."""
         self.in_caches: set[str] = set()
         """The paths in tools' caches that code names, each from its cache's name on."""
         self.asks_times = self.lists_folders = False

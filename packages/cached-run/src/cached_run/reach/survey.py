@@ -44,6 +44,9 @@ _LOCAL_SETTINGS = re.compile(r"(?i)(.*[._-])?(conf|config|env|local|paths|secret
 # But a generator may leave a few short files there that only lead on, to anywhere.
 _DEEPEST_IGNORED, _MOST_STUBS, _LARGEST_STUB = 4, 30, 4096
 _GITS_STATE = ("HEAD", "FETCH_HEAD", "index", "packed-refs", "refs/heads", "refs/tags")
+_HIGH_PORT = re.compile(r"(?:^|[:=])(\d{5})\b")
+_OPTIONS_VALUE = re.compile(r"""(?<!\S)--?[\w-]{1,60}[= ]["']?([\w./][^\s"';&|]{0,300})""")
+_NAMES_A_REPORT = re.compile(r"(?i)(\.log|(report|result|junit|cover)[^/]*)$")
 _NAMES_A_DESCRIPTOR = re.compile(r"/dev/(fd/\d+|stdin)|/proc/self/fd/\d+")
 
 _PointerTable = dict[bytes, frozenset[Pointer]]
@@ -76,8 +79,6 @@ class Survey:
         names = tools.own_names() | (settings.libraries(places) - definition.on_path.keys())
         self.prefixes = tuple(re.sub(r"\W", "_", f"{name.upper()}_") for name in names)
         self.follow_variables()
-        # Most environments hold some address, which is no sign that this check goes to a server.
-        places.signs.ports.discard(0)
         # So far, such a folder is a tool's store, of which the check's own packages count by themselves.
         places.forget_mentions()
         if self.runs_code:
@@ -130,6 +131,8 @@ class Survey:
                 raise UserError(f"it names {path}, a stream outside the project")
             self.named.add(path)
             places.add(os.path.dirname(path.partition("*")[0]) if "*" in path else path, Certainty.SURE)
+        for folder, text in [(cwd, command.text), *self.definition.recipes]:
+            self.follow_settings(_OPTIONS_VALUE.findall(text), folder)
         texts = [*self.definition.recipes, *([(cwd, command.text)] if command.is_script else [])]
         for folder, text in texts:
             self.follow(pointers_in(text, is_setting=True, names=self.names), [folder, cwd])
@@ -141,6 +144,14 @@ class Survey:
         if re.search(r"<&[3-9]|\bread\b[^\n;]{0,40}-u ?[3-9]", self.definition.text):
             raise UserError("it reads a descriptor above 2")
 
+    def follow_settings(self, words: Iterable[str], folder: str) -> None:
+        """A file that an option names may hold a tool's settings, whatever it is called."""
+        for file in filter(os.path.isfile, (os.path.normpath(os.path.join(folder, word)) for word in words)):
+            if not (CODE.fullmatch(file) or self.places.is_excluded(file) or _NAMES_A_REPORT.search(file)):
+                # Some tools count its paths from where they run.
+                bases = [os.path.dirname(file), folder]
+                self.follow(pointers_in(read_small_text(file), is_setting=False), bases)
+
     def follow_variables(self) -> None:
         for name in self.state.environment.counted:
             try:
@@ -151,6 +162,8 @@ class Survey:
     def follow_variable(self, name: str) -> None:
         value = self.env[name]
         file = os.path.join(self.check.cwd, value)
+        if "PROXY" not in name.upper():
+            self.places.signs.ports.update(map(int, _HIGH_PORT.findall(value)))
         # An application or a library puts its own name before those of its variables.
         is_data = _NAMES_DATA.search(name) or name.startswith(self.prefixes)
         if _SEARCH_PATH.fullmatch(name) and not _SEARCHED_BY_NO_CHECK.fullmatch(name):
@@ -165,6 +178,7 @@ class Survey:
         elif _OPTIONS.fullmatch(name.upper()) and name not in ("VIRTUAL_ENV", "CLAUDE_ENV_FILE"):
             words = {Pointer(value, True)} if os.path.isfile(value) else pointers_in(value, is_setting=True)
             self.follow(words, [self.check.cwd])
+            self.follow_settings([value, *_OPTIONS_VALUE.findall(value)], self.check.cwd)
         elif "/" in value and os.path.isfile(file) and not _NAMES_AN_OUTPUT.search(name):
             # A library may read it by a name that the project never spells, as with `CC`.
             self.places.add(file, Certainty.GUESS)

@@ -12,7 +12,7 @@ SETTINGS = re.compile(
     r"""(?ix) (package|composer|deno|biome|turbo|nx|project|angular|[tj]sconfig.*|.*config)\.json[c5]?
     | .*\.(toml|ini|cfg|mk|cmake|gradle|kts|sbt|properties|bazel|bzl|\w+proj|props|sln|cabal|neon|exs)
     | .*\.(config|workspace)(\.\w+)+ | \.[\w-]+rc(\.\w+)? | \.[\w-]+\.ya?ml | \.(env|flake8|rspec)(\..+)?
-    | .*\.(mod|work) | (conftest|setup|noxfile)\.py | (requirements|constraints).*\.(txt|in) | pom\.xml
+    | go\.(mod|work) | (conftest|setup|noxfile)\.py | (requirements|constraints).*\.(txt|in) | pom\.xml
     | (gnumake|make|\.?just|rake|gem|pip|task)file(\..+)? | cmakelists\.txt | meson\.build | package\.swift
     | (pubspec|stack|pnpm-workspace)\.yaml | phpunit\.xml.* | build\.zig(\.zon)? | cabal\.project.*"""
 )

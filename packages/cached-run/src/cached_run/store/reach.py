@@ -22,6 +22,15 @@ class Listing(NamedTuple):
     names: frozenset[str]
 
 
+class Servers(NamedTuple):
+    """As a run began."""
+
+    listening: frozenset[tuple[str, str]]
+    """Each port or socket file that it could find, with the id of a socket that listened there."""
+    named_ports: frozenset[int]
+    network: str
+
+
 class StoredReach(NamedTuple):
     files: Mapping[str, int]
     """Stat signatures; 0 for a path that led nowhere."""
@@ -33,10 +42,8 @@ class StoredReach(NamedTuple):
     """Those that the key leaves out but the project names, hashed."""
     trees: str
     """The record that holds the folders which count with all their files, if there are any."""
-    ports: frozenset[int]
-    """Those that the project names."""
-    servers: Mapping[str, str] | None
-    """Each port or socket file with the sockets that listened there. None if the check goes to none."""
+    servers: Servers | None
+    """None for a check that depends only on files."""
     locks: Mapping[str, bool]
     """The files that it may have tried to lock, and whether another process held each."""
 

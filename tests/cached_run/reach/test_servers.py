@@ -1,0 +1,177 @@
+"""A test's run ends when a server starts or stops, and is not stored if it used one."""
+
+import contextlib
+import os
+import socket
+import struct
+import sys
+import tempfile
+import threading
+
+import pytest
+
+from cached_run.reach.servers import is_findable
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
+
+TRUSTING = {"command": "check **", "cacheWithServers": True}
+# It passes for the first client of `serving`, as a test does that adds a row and leaves it there.
+CLIENT = """
+use IO::Socket;
+$link = $ENV{SHOP}
+    ? IO::Socket::INET->new(PeerAddr => "127.0.0.1", PeerPort => $ENV{SHOP})
+    : IO::Socket::UNIX->new(join ".", "$ENV{TMPDIR}/db", "sock");
+sysread($link, $answer, 1);
+sleep $ENV{HOLD};
+exit($answer ne "0");
+"""
+
+
+@contextlib.contextmanager
+def serving(server, *, resets=False):
+    """Tell each client how many came before it."""
+
+    def serve():
+        with contextlib.suppress(OSError):
+            for count in range(10):
+                with server.accept()[0] as link:
+                    link.send(str(count).encode())
+                    if resets:
+                        link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                    else:
+                        link.recv(1)
+
+    server.listen()
+    thread = threading.Thread(target=serve)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.shutdown(socket.SHUT_RDWR)
+        thread.join()
+
+
+@pytest.fixture
+def client(project):
+    project.forks = False  # A fork would hold the server's socket.
+    project.write("src/client.pl", CLIENT)
+    project.program("perl src/client.pl")
+
+
+@pytest.mark.parametrize("resets", [False, True])
+@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_INET6])
+def test_a_pass_is_not_stored_if_it_may_have_left_data_in_a_server(project, client, family, resets):
+    if family == socket.AF_INET6 and not socket.has_dualstack_ipv6():
+        pytest.skip("no IPv6")
+    host = "127.0.0.1" if family == socket.AF_INET else "::ffff:127.0.0.1"
+    with socket.socket(family) as server:
+        server.bind((host, 0))
+        env = {"SHOP": str(server.getsockname()[1])}
+        with serving(server, resets=resets):
+            assert [project.check(env=env).returncode for _ in range(2)] == [0, 1]
+            assert f"may have used the server on port {env['SHOP']}" in project.reasons(env=env)[0]
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_nor_if_the_server_listens_on_a_file(project, client, is_named):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(place := f"{folder}/db.sock")
+        project.write("test_a.py", f'connect("{place}")' if is_named else "")
+        env = {"TMPDIR": folder, "HOLD": "0" if is_named else "1"}
+        with serving(server):
+            assert [project.check(env=env).returncode for _ in range(2)] == [0, 1]
+
+
+def test_the_config_can_have_such_a_run_stored(project, client):
+    project.configure(TRUSTING)
+    with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
+        env = {"SHOP": str(server.getsockname()[1])}
+        assert [project.is_hit(env=env) for _ in range(2)] == [False, True]
+
+
+def test_a_server_of_its_own_keeps_the_hit(project, client):
+    start = '$own = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)'
+    call = 'IO::Socket::INET->new(PeerAddr => "127.0.0.1", PeerPort => $own->sockport) or die'
+    project.write("src/client.pl", f"use IO::Socket; {start}; {call}")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    assert project.check().returncode == 0
+
+
+@pytest.mark.parametrize(("code", "hits"), [("", True), ('os.environ["ANTHROPIC_BASE_URL"]', False)])
+def test_an_agents_calls_to_its_gateway_keep_the_hit_unless_the_tests_know_it(project, client, code, hits):
+    project.write("test_a.py", code)
+    with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
+        port = server.getsockname()[1]
+        env = {"SHOP": str(port), "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}"}
+        assert [project.is_hit(env=env) for _ in range(2)] == [False, hits]
+
+
+@pytest.mark.parametrize("code", ['subprocess.call(["ps", "-e"])', "psutil.process_iter()"])
+def test_a_run_that_looks_at_the_machines_processes_is_not_stored(project, code):
+    project.write("test_a.py", code)
+    project.program("ls /proc > /dev/null")
+    assert [project.is_hit() for _ in range(2)] == [False, False]
+    assert "it looks at the machine's processes" in project.reasons()[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'get("http://localhost:{}/")',
+        'connect(("127.0.0.1", {}))',
+        "DB_PORT = {}",
+        "connect({}, 'localhost')",
+        "process.env.PORT || {}",
+        "const PORT: u16 = {};",
+    ],
+)
+def test_a_server_that_a_person_starts_or_stops(project, text):
+    project.configure(TRUSTING)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        port = server.getsockname()[1]
+        project.write("test_a.py", text.format(port))
+        project.check()
+        with socket.create_server(("127.0.0.1", 0)):
+            assert project.is_hit()
+        server.listen()
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+    assert project.reasons() == [f"a server was started or stopped on port {port}"]
+
+
+def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path):
+    """A real one would end the stored runs of the tests that run beside this."""
+    monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
+    counted = [
+        "5432",
+        "8123",
+        "50051",
+        "61616",
+        f"{tmp_path}/tmp/db",
+        "db.sock",
+        "/run/postgresql/.s.PGSQL.5432",
+    ]
+    counted += ["/tmp/.s.PGSQL.5432", "/run/user/1000/docker.sock", "@db", os.path.expanduser("~/.db/sock")]
+    others = ["3128", "40000", "/tmp/editor-7f3a9c1e.sock", "/tmp/a/db.sock", "@000a1", "helper"]
+    (tmp_path / "db.sock").touch()
+    assert [each for each in counted + others if is_findable(each, str(tmp_path), (), ())] == counted
+
+
+def test_a_server_that_dies_and_leaves_its_socket_file(project):
+    project.configure(TRUSTING)
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        place = f"{folder}/db.sock"
+        project.write("test_a.py", f'connect("{place}")')
+        server.bind(place)
+        server.listen()
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+        server.close()
+        assert project.reasons() == [f"a server was started or stopped on {place}"]
+
+
+def test_a_server_for_datagrams(project):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        project.write("test_a.py", f"PORT = {server.getsockname()[1]}")
+        assert [project.is_hit(), project.is_hit()] == [False, True]
+    assert not project.is_hit()
