@@ -10,6 +10,7 @@ import threading
 
 import pytest
 
+from cached_run.reach import servers
 from cached_run.reach.servers import is_findable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
@@ -87,6 +88,22 @@ def test_the_config_can_have_such_a_run_stored(project, client):
     with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
         env = {"SHOP": str(server.getsockname()[1])}
         assert [project.is_hit(env=env) for _ in range(2)] == [False, True]
+
+
+def test_where_no_sockets_are_listed_a_named_server_is_taken_to_be_used(project, monkeypatch):
+    monkeypatch.setattr(servers, "ARE_LISTED", False)
+    monkeypatch.setattr(servers, "table", lambda name: "")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    project.write("test_a.py", f'get("http://localhost:{port}/"); connect("../db.sock")')
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    with socket.create_server(("127.0.0.1", port)):
+        assert [project.is_hit() for _ in range(2)] == [False, False]
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    monkeypatch.chdir(project.scratch)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("db.sock")
+        assert [project.is_hit() for _ in range(2)] == [False, False]
 
 
 def test_a_server_of_its_own_keeps_the_hit(project, client):

@@ -87,6 +87,7 @@ class Observer:
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
         listing.join()
+        self.sockets |= servers.unlisted_sockets(survey.places.signs.ports if survey.runs_code else ())
         minds_servers = survey.runs_code and not check.rule.cache_with_servers
         self.connections = ConnectionWatch(self.sockets, survey.places) if minds_servers else None
 

@@ -117,7 +117,8 @@ def changed_server(reach: StoredReach, root: str) -> str | None:
     """A port or a socket file at which a server has started or stopped."""
     if reach.servers is None:
         return None
-    now = servers.listening(servers.all_sockets(), root, reach.servers.named_ports, reach.files)
+    named = reach.servers.named_ports
+    now = servers.listening(servers.all_sockets() | servers.unlisted_sockets(named), root, named, reach.files)
     return min((place for place, _ in now ^ reach.servers.listening), default=None)
 
 

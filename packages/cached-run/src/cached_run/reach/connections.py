@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from cached_run.reach import servers
 from cached_run.reach.places import Places
@@ -86,16 +87,15 @@ class ConnectionWatch:
                 yield from filter(self.counts, [each.peer_port])
 
     def presumed(self) -> Iterator[str]:
-        """The project's own servers, where a brief connection or one that was reset would leave no trace."""
-        places = self.places
-        was_reset = all(
-            self.first.get(name) != self.last.get(name) for name in ("ActiveOpens", "EstabResets")
-        )
-        for place in self.servers:
-            if place.isdecimal():
-                yield from [place] if was_reset and int(place) in places.signs.ports else []
-            elif servers.is_projects(place, places.root, places.files):
-                yield place
+        """The project's own servers, where a connection may have left no trace."""
+        places, (first, last) = self.places, (self.first, self.last)
+        was_reset = all(first.get(name) != last.get(name) for name in ("ActiveOpens", "EstabResets"))
+        if was_reset or not servers.ARE_LISTED:
+            yield from self.servers & {*map(str, places.signs.ports)}
+        files = (place for place in self.servers if not place.isdecimal())
+        yield from (file for file in files if servers.is_projects(file, places.root, places.files))
+        if not servers.ARE_LISTED:
+            yield from (file for file in places.data_files if Path(file).is_socket())
 
 
 def _tcp_counts() -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""The servers on this machine, and its place on the network. Only Linux lists them."""
+"""The servers on this machine, and its place on the network."""
 
 import contextlib
+import errno
 import os
 import re
 from collections.abc import Collection, Container, Iterator
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from reran_core.state.roots import is_within
 
+ARE_LISTED = os.path.exists("/proc/net/tcp")
 TCP, UDP = ("tcp", "tcp6"), ("udp", "udp6")
 _WAITING = ("0A", "07")  # TCP_LISTEN, and TCP_CLOSE for a datagram socket that has no peer.
 _LISTENING_ON_A_FILE = "00010000"
@@ -55,6 +57,26 @@ def file_sockets() -> Iterator[Socket]:
 
 def all_sockets() -> set[Socket]:
     return {*port_sockets((*TCP, *UDP)), *file_sockets()}
+
+
+def unlisted_sockets(named_ports: Collection[int]) -> set[Socket]:
+    """Where the system lists no sockets, a port that can't be bound shows a server."""
+    return set() if ARE_LISTED else {Socket(str(port), "", True) for port in named_ports if _is_taken(port)}
+
+
+def _is_taken(port: int) -> bool:
+    import socket  # No hit on Linux needs it.
+
+    # macOS refuses only the very address that a server has.
+    for host in ("127.0.0.1", "0.0.0.0", "::1", "::") if port < 1 << 16 else ():
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                probe.bind((host, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return True
+    return False
 
 
 def network() -> str:
