@@ -119,7 +119,9 @@ class _Call:
         stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=outcome.seconds - self.spent())
         if notice:
             self.say(notice)
-        process.exit_like(outcome)
+        if outcome.killed_by:
+            process.exit_like(outcome)
+        _exit_at_once(outcome.status)
 
     def decide(self) -> tuple[Check, State, Hit | Miss]:
         """Look for a hit. After a miss this call holds the key's lock, so identical calls wait for it."""
@@ -208,8 +210,7 @@ class _Call:
         except OSError as error:
             _say(f"the stored result could not be written out ({error.strerror})")
             sys.exit(stored.status or 1)
-        # Nothing is buffered, and taking the interpreter apart would be a tenth of a hit's time.
-        os._exit(stored.status)
+        _exit_at_once(stored.status)
 
     def announce(self, check: Check, stored: StoredRun) -> None:
         """Tell the model of a hit whose output may go to a pipe."""
@@ -234,6 +235,11 @@ class _Call:
 
     def spent(self) -> float:
         return time.monotonic() - self.began
+
+
+def _exit_at_once(status: int) -> NoReturn:
+    """Nothing is buffered, and taking the interpreter apart would be a tenth of a call's time."""
+    os._exit(status)
 
 
 def _summary(request: RunRequest, stored: StoredRun, log_file: str, seconds_saved: float) -> str:
