@@ -216,3 +216,14 @@ def test_check_sees_a_script_that_is_renamed_and_not_yet_committed(repo):
     repo.commit()
     [finding] = findings_in(repo, {"package.json": scripts(types="tsc")})
     assert finding.remedy == "Point it at `types`."
+
+
+def test_a_plain_list_of_the_projects_parts_names_them(repo):
+    files = {
+        "CLAUDE.md": "```\nweb/app/  # The site\nweb/api/  # The server\n```\n",
+        "web/app/a": "",
+        "web/api/b": CODE,
+    }
+    assert messages(review_of(repo, files, {"web/api/b": None}).findings) == [
+        "It names `web/api/`, which this change removes."
+    ]

@@ -225,3 +225,10 @@ def test_an_installed_skill_does_not_mean_the_projects_files(repo, installed, co
     files = {f".claude/{SKILL}": skill("Ships.") + "Read `docs/gide.md`. Run `npm run tset`.\n"}
     files["skills-lock.json"] = {"skills": {installed: {"source": "a/b"}}}
     assert len(dead(findings_in(repo, PROJECT | files))) == 2 * count
+
+
+def test_a_reworded_line_that_corrects_a_paths_start_mends_it(repo):
+    line = "Before you propose anything, look at the screens in {}.\n"
+    before = PROJECT | {"CLAUDE.md": line.format("`packages/web/` or nearby")}
+    review = review_of(repo, before, {"CLAUDE.md": line.format("`web/`")})
+    assert dead(review.fixed) == [("CLAUDE.md", "Did you mean `web/`?")]

@@ -15,6 +15,7 @@ _FENCE = re.compile(r"[\s>]*(?:```|~~~)+\s*(\w*)")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell")
 _RUNS = re.compile(r"(?:^\s*(?:\$ )?|\b(?:python3?|node|bash|sh|bun|tsx|ruby|pwsh|source|run) +)[\"']?$")
 _SCRIPT = re.compile(r".*\.(?:sh|py|[cm]?[jt]s|rb|ps1)")
+_LISTED_ENTRY = re.compile(r" +(?:#|—|-|→) \w")  # what follows a path in a list of a project's parts
 _NOT_NEEDED = re.compile(r"\b(?:rm|mv|echo|tee|git (?:log|show|checkout))\b| -o\b|--out")
 
 _BAN = r"never|not|no|don't|avoid|instead of|rather than|stop|without|forbidden|banned|prohibited|unlike"
@@ -84,6 +85,7 @@ _SAMPLE_TITLE = re.compile(
     r"(?i)\b(?:ex[ae]mples?|samples?|outputs?|deliverables?|planned|future|roadmap|beispiele?|ejemplos?)\b|例|예시"
 )
 _SAYS_EXAMPLE = re.compile(r"(?i)^\W*Example \w+\W*$|\be\.g\.,?(?: x)?\W*$")
+_INSTANCES = re.compile(r"(?i)\b(?:e\.g|like|such as|examples?)\b(?:\W+(?:x|or|and)\b){0,20}\W*$")
 _LISTS_CANDIDATES = re.compile(
     r"(?i)\bif\b.{1,80}\b(?:exists?|present|available)\b|\b(?:check|look|search) for\b"
 )
@@ -133,6 +135,11 @@ def is_example(text: str, mention: Mention) -> bool:
     """Whether the text says outright that it only shows what such a name looks like."""
     words = [*_titles(text, mention), _sentence(_layout(text)[0], mention)[0]]
     return not mention.declared and any(map(_SAYS_EXAMPLE.search, words))
+
+
+def is_instance(text: str, mention: Mention) -> bool:
+    """Whether the words just before a name give it as one of its kind."""
+    return bool(_INSTANCES.search(_sentence(_layout(text)[0], mention)[0])) or is_example(text, mention)
 
 
 def is_to_be_made(text: str, mention: Mention) -> bool:
@@ -197,8 +204,7 @@ def _is_claim(text: str, mention: Mention) -> bool:
     """It is no ban, history, sample code or file to be made."""
     lines, in_blocks = _layout(text)
     if mention.is_drawn:
-        titles = " ".join(_titles(text, mention))
-        return not any(each.search(titles) for each in (_TITLE, _SAMPLE_TITLE, _LAYOUT_TO_COME))
+        return _is_drawn_as_it_is(text, mention)
     if mention.line in in_blocks:
         return _is_used_in_block(text, mention)
     if mention.kind is MentionKind.TARGET and not is_in_code(text, mention):
@@ -225,6 +231,11 @@ def _is_claim(text: str, mention: Mention) -> bool:
     return not (_TITLE.search(lead) or _TITLE.search(heading) or _PAST_COLUMN.search(_column(lines, mention)))
 
 
+def _is_drawn_as_it_is(text: str, mention: Mention) -> bool:
+    titles = " ".join(_titles(text, mention))
+    return not any(each.search(titles) for each in (_TITLE, _SAMPLE_TITLE, _LAYOUT_TO_COME))
+
+
 def _column(lines: list[str], mention: Mention) -> str:
     """The title of the table's column that a mention stands in."""
     above = lines[max(mention.line - 200, 0) : mention.line + 1][::-1]
@@ -247,6 +258,9 @@ def _is_used_in_block(text: str, mention: Mention) -> bool:
     before = line[: mention.start]
     if mention.kind is MentionKind.SLASH and before.strip() != "/":
         return False
+    is_listed = not before and "/" in mention.name and _LISTED_ENTRY.match(line, mention.end)
+    if is_listed and not _language(lines, mention):
+        return _is_drawn_as_it_is(text, mention)
     if is_loose(text, mention) and (
         "/" not in mention.name
         or not _language(lines, mention)

@@ -3,6 +3,7 @@
 A name that leads nowhere proves little: it may be an example, or a file of the project that a skill is used
 in. So it takes evidence: that it led somewhere in the change's base (`change`), that it did in git's history
 (`past`), a sign in the tree itself (`unknown`), or that it takes the place of one that does (`edits`).
+The names of functions and types have evidence of their own (`symbols`).
 """
 
 from collections import defaultdict
@@ -22,6 +23,7 @@ from rerunner.review.references.mentions import MentionKind
 from rerunner.review.references.names import Names
 from rerunner.review.references.past import past_fates
 from rerunner.review.references.records import Fate, Reference
+from rerunner.review.references.symbols import dead_symbols, symbols_in_change
 from rerunner.review.references.unknown import unknown_fate
 from rerunner.review.references.unresolved import ReferenceKey, References, unresolved
 from rerunner.review.references.wording import finding
@@ -52,6 +54,7 @@ def dead_in_tree(
     history, names = history or History(side.tree, CHECK_TIMEOUT_S), Names(side)
     references = unresolved(side, names)
     found = _findings(_judged(side.tree, names, references.values(), references, history))
+    found += _findings(dead_symbols(side, history))
     if committed:
         latest = dead_in_change(committed, side).found
         told = {(each.file, each.subject) for each in latest}
@@ -80,6 +83,8 @@ def dead_in_change(base: LoadedSide, head: LoadedSide) -> DeadReferences:
         ]
     )
     fixed = _findings(_judged(base.tree, change.old_names, _claimed(mended), old, history, head.tree))
+    undefined, unnamed = symbols_in_change(base, head, history)
+    found, fixed = found + _findings(undefined), fixed + _findings(unnamed)
     lost_guards = []
     for agent, rule, path, went in change.unguarded():
         detail = f"no longer covers {quoted([path])}, which moves to {quoted([went])}"

@@ -1,4 +1,7 @@
-"""A line that two sides have alike but for what it names shows that the name is meant to lead somewhere."""
+"""An edit that puts one name in the place of another shows that the name is meant to lead somewhere."""
+
+import re
+from difflib import SequenceMatcher
 
 from rerunner.git import Tree
 from rerunner.review.content import readable
@@ -11,6 +14,7 @@ from rerunner.review.references.unknown_files import is_supplied
 from rerunner.review.references.unresolved import leads_somewhere
 
 _LEAST_CONTEXT = 12  # characters; a shorter line, such as a list's bare item, is like too many others
+_COMPARED, _ALIKE = 1000, 0.6  # characters of a line, and the share of their words
 
 
 def edited_fate(tree: Tree, reference: Reference, names: Names, other: Tree) -> Fate | None:
@@ -18,19 +22,32 @@ def edited_fate(tree: Tree, reference: Reference, names: Names, other: Tree) -> 
     referrer, mention = reference.referrer, reference.claim
     if not mention or mention.rule or mention.kind is MentionKind.WORD or is_made_up(reference):
         return None
-    text, around = readable(other.read(referrer.path) or b""), _around(referrer.text, mention)
-    if len(around) < _LEAST_CONTEXT or is_illustration(referrer.text, reference.mentions):
+    text = readable(other.read(referrer.path) or b"")
+    if is_illustration(referrer.text, reference.mentions):
         return None
-    is_file = mention.kind in FILES
+    around = _around(referrer.text, mention)
     for each in mentions_in(text, EVERY_LINE):
-        is_in_its_place = each.kind is mention.kind and _around(text, each) == around
         if (
-            is_in_its_place
+            each.kind is mention.kind
+            and _is_same_place(around, _around(text, each), is_akin=_end(each) == _end(mention))
             and line_of(text, each) not in referrer.text
             and leads_somewhere(tree, names, referrer, each)
         ):
-            return None if is_file and is_supplied(tree, reference) else Fate(replaces=each.name)
+            return (
+                None if mention.kind in FILES and is_supplied(tree, reference) else Fate(replaces=each.name)
+            )
     return None
+
+
+def _is_same_place(ours: str, theirs: str, *, is_akin: bool) -> bool:
+    """Two names that end alike need less of the line in common."""
+    if is_akin:
+        return SequenceMatcher(None, ours[:_COMPARED].split(), theirs[:_COMPARED].split()).ratio() >= _ALIKE
+    return ours == theirs and len(ours) >= _LEAST_CONTEXT
+
+
+def _end(mention: Mention) -> str:
+    return re.split("[/:]", mention.name.rstrip("/"))[-1]
 
 
 def _around(text: str, mention: Mention) -> str:

@@ -1,4 +1,4 @@
-"""Asking git what became of a path or a script. No filter or text conversion is run."""
+"""Asking git what became of a path, a script or a name. No filter or text conversion is run."""
 
 import os
 from collections import defaultdict
@@ -12,6 +12,15 @@ _MAX_PATHSPECS = 300  # past this, git is quicker at listing every removal than 
 _MAX_REMOVING_COMMITS = 500  # searched for a file of which only the name is known
 _PLUMBING = ("--no-ext-diff", "--no-textconv", "-z")
 _LOG = ("log", "--first-parent", "-m", "--no-renames", "--no-show-signature", "--no-follow", *_PLUMBING)
+_GREP = (
+    "grep",
+    "-hIw",
+    "--no-textconv",
+    "--no-color",
+    "--no-line-number",
+    "--no-column",
+    "--no-recurse-submodules",
+)
 
 
 class History:
@@ -59,6 +68,27 @@ class History:
         paths = [f":(literal){path}" for path in files]
         return iter(self._log("--max-count=3", f"-S{text}", "--no-patch", "--format=%H", "--", *paths))
 
+    def first_to_write(self, text: str, file: str) -> str:
+        """The commit that brought a text into a file. Empty if none has."""
+        return "".join(self._log(f"-S{text}", "--no-patch", "--format=%H", "--", f":(literal){file}")[-1:])
+
+    def lines_with(self, commit: str | None, words: Collection[str], endings: Collection[str]) -> str | None:
+        """The lines that hold one of some plain words, in the files with these endings. None if git fails.
+
+        Without a commit, the working tree is searched.
+        """
+        # With git's fixed strings, each word would be a search of its own.
+        query = (
+            *_GREP,
+            "-Ee",
+            "|".join(words),
+            commit or "--untracked",
+            "--",
+            *(f"*{each}" for each in endings),
+        )
+        found = self._ask(*query)
+        return None if found is None else found.decode(errors="replace")
+
     def read(self, commit: str, path: str) -> bytes:
         return self._ask("cat-file", "blob", f"{commit}:{path}") or b""
 
@@ -81,7 +111,8 @@ class History:
             return git(self._root, *arguments, timeout_s=self._timeout_s)
         except GitError as error:
             self.gave_up = error.detail.startswith("no end after")
-            return None
+            # A search that finds nothing fails without a word.
+            return b"" if arguments[0] == "grep" and not error.detail else None
 
 
 def _words(output: bytes | None) -> list[str]:

@@ -26,6 +26,7 @@ class MentionKind(StrEnum):
     WORD = "name"  # in backticks or heading a list's item, with nothing that says of what
     SERVER = "MCP server"
     VARIABLE = "variable"
+    SYMBOL = "name in the code"
 
 
 FILES = (MentionKind.LINK, MentionKind.PATH)
@@ -73,6 +74,7 @@ _BY_NAME = re.compile(
     rf"|\b(?P<tool>Skill|Agent|Task)\((?:skill[:=] ?)?[\"']?(?P<called>{_NAME})(?=[\"')]|:?\*| \*)"
     rf"|(?:\b[Tt]he |(?<=[`*]))(?P<named>{_NAME})[`*]* (?P<noun>skill|(?:sub-?)?agent)\b"
     rf"|\bUse (?=[a-z][\w-]*+:[a-z])(?P<SKILL>{_NAME})(?![<{{\[$/=])"
+    r"|(?<![^\s*])(?P<prefixed>[a-z][a-z\d-]{1,80}:[a-z\d]{1,40}-[a-z\d-]{1,80})(?![\w:/=<{-]|\.\w)"
     rf"|(?:`[@$]?(?=[a-z\d]+[-:][\w:-]*+`)|(?<=- \*\*)(?=[a-z][a-z\d-]*+\*\*))(?P<WORD>{_NAME})(?=[`*])"
 )
 
@@ -151,5 +153,5 @@ def _names(line: str, number: int) -> Iterator[Mention]:
             kind = MentionKind.SKILL if noun.lower() == "skill" else MentionKind.SUB_AGENT
         else:
             group = match.lastgroup or ""
-            kind = MentionKind[group]
+            kind = MentionKind.WORD if group == "prefixed" else MentionKind[group]
         yield Mention(kind, match[group], number, *match.span(group))

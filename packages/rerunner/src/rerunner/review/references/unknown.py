@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rerunner.git import Tree, is_below
 from rerunner.review.references import commands
-from rerunner.review.references.claims import is_illustration, is_in_code, line_of
+from rerunner.review.references.claims import is_example, is_illustration, is_in_code, line_of
 from rerunner.review.references.mentions import COMMANDS, EVERY_LINE, FILES, MentionKind, mentions_in
 from rerunner.review.references.names import Names
 from rerunner.review.references.records import Fate, Reference, Referrer
@@ -49,6 +49,8 @@ def unknown_fate(tree: Tree, names: Names, reference: Reference, others: Sequenc
         fate = _command_fate(tree, reference)
     else:
         fate = _name_fate(names, reference)
+    if reference.stray and not is_example(referrer.text, mention):
+        return fate  # it names a real file, which nobody has made up
     return None if fate is None or is_illustration(referrer.text, reference.mentions) else fate
 
 

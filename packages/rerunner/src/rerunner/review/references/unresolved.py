@@ -87,7 +87,8 @@ def _broken_import(tree: Tree, problem: Problem) -> Reference:
     return Reference(referrer, mentions if places else [], places[:1], stray, is_import=True)
 
 
-def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer, list[Mention]]]:
+def referrers(side: LoadedSide, is_wanted: Callable[[str], object]) -> Iterator[Referrer]:
+    """The wanted ones among the texts that a model is given or sent to."""
     readers: defaultdict[str, list[Agent]] = defaultdict(list)
     offered: dict[str, ListingKind] = {}
     for context in side.contexts:
@@ -97,14 +98,10 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
         files = (*context.files, *context.deeper)
         for path in {*own, *(file.path for file in files if is_prose(file.path) or not file.imported_by)}:
             readers[path].append(context.agent)
-    rules = [file for context in side.contexts for file in context.files]
-    # A rule that matches nothing at all has a finding of its own.
-    scopes = {file.path: file.patterns for file in rules if file.matches}
     lock = readable(side.tree.read(_SKILLS_LOCK) or b"")
-    in_use = {file.path for file in rules if file.when is When.START}
+    in_use = {file.path for context in side.contexts for file in context.files if file.when is When.START}
     plugins = {root for context in side.contexts for root in context.plugins}
-    for file in sorted(filter(words_for, readers)):
-        text = readable(side.tree.stored(file)[0])
+    for file in sorted(filter(is_wanted, readers)):
         above = ancestors(posixpath.dirname(file))[::-1]
         plugin = next(filter(plugins.__contains__, above), None)
         folders = above if offered.get(file) is ListingKind.SKILL else []
@@ -113,15 +110,21 @@ def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer,
             continue  # the skill sends nobody there
         if is_shelved(file) and file not in in_use:
             continue
-        is_definition = file in offered and (skill is None or file == join(skill, SKILL_FILE))
+        is_installed = bool(skill) and f'"{posixpath.basename(skill or "")}":' in lock
+        text = readable(side.tree.stored(file)[0])
+        yield Referrer(file, text, tuple(readers[file]), offered.get(file), skill, (), plugin, is_installed)
+
+
+def _in_prose(side: LoadedSide, words_for: WordsFor) -> Iterator[tuple[Referrer, list[Mention]]]:
+    # A rule that matches nothing at all has a finding of its own.
+    scopes = {file.path: file.patterns for context in side.contexts for file in context.files if file.matches}
+    for referrer in referrers(side, words_for):
+        file, text, skill = referrer.path, referrer.text, referrer.skill
+        is_definition = referrer.offered_as and (skill is None or file == join(skill, SKILL_FILE))
         declared = mentions_in_frontmatter(text) if is_definition else iter(())
         if skill is not None:
             # A skill's `agents` are the clients that it is written for.
             declared = (each for each in declared if each.kind is not MentionKind.SUB_AGENT)
-        is_installed = bool(skill) and f'"{posixpath.basename(skill or "")}":' in lock
-        referrer = Referrer(
-            file, text, tuple(readers[file]), offered.get(file), skill, (), plugin, is_installed
-        )
         scoped, drawn = mentions_in_scope(text, scopes.get(file, ())), drawn_mentions(side.tree, file, text)
         yield referrer, [*declared, *scoped, *mentions_in(text, words_for(file)), *drawn]
 
@@ -198,5 +201,6 @@ def _places(referrer: Referrer, mention: Mention) -> list[str]:
 def counts_from_its_file(referrer: Referrer, mention: Mention) -> bool:
     """Whether a link has to. Cursor's count from the root, and the model is not told where a command lies."""
     is_pasted = referrer.offered_as in (ListingKind.COMMAND, ListingKind.SUB_AGENT)
-    is_plain_link = mention.kind is MentionKind.LINK and not mention.root
-    return is_plain_link and not is_pasted and not referrer.path.endswith(".mdc")
+    if mention.kind is not MentionKind.LINK or mention.root:
+        return False
+    return mention.name.startswith("../") or not (is_pasted or referrer.path.endswith(".mdc"))

@@ -70,7 +70,7 @@ def _what(mention: Mention) -> str:
     who = f"The rule {quoted([mention.rule])}" if mention.rule else "It"
     if mention.kind is MentionKind.LINK:
         return f"{who} links to {quoted([mention.name])}"
-    if mention.kind in (MentionKind.PATH, MentionKind.WORD):
+    if mention.kind in (MentionKind.PATH, MentionKind.WORD, MentionKind.SYMBOL):
         return f"{who} names {quoted([mention.name])}"
     return f"{who} names the {mention.kind} {_shown(mention, mention.name)}"
 
@@ -87,6 +87,8 @@ def _why(reference: Reference, mention: Mention, fate: Fate) -> str:
         return f"{fate.by} {verb}{ending}" + (f" to {_shown(mention, fate.went)}" if fate.went else "")
     if reference.stray:
         return "leads nowhere from this file's folder"
+    if mention.kind is MentionKind.SYMBOL:
+        return "the code no longer has"
     if mention.kind is MentionKind.GLOB:
         return "matches no file"
     if mention.kind is MentionKind.SERVER and re.fullmatch(f"plugin_.+_{mention.name}", fate.likely):
