@@ -30,6 +30,10 @@ def agent(body, more=""):
     return {AGENT: skill("Helps.", f"tools: Read, Grep\n{more}") + body}
 
 
+def handing_off(name):
+    return skill("x", f"handoffs:\n  - label: Next\n    agent: {name}\n")
+
+
 def selling(version, others=""):
     plugins = [{"name": "p", "source": "./p"}]
     plugins += [{"name": name, "source": {"source": "github", "repo": "a/b"}} for name in others]
@@ -144,6 +148,33 @@ LOST = {
     "`lib/a.sh`, which": {DEPLOY: skill("x") + "Run `sh ${CLAUDE_SKILL_DIR}/lib/a.sh`.", "p/lib/a.sh": ""},
     "`docs/gone.md`": {GO: "```\n@${CLAUDE_PLUGIN_ROOT}/docs/gone.md\n```\n"},
     "`./gone.md`": {GO: "Read ${CLAUDE_PLUGIN_ROOT}/docs/a.md.", "p/docs/a.md": "See [it](./gone.md)."},
+    "in place of `$1`": {GO: "Review pull request $1."},
+    "fills in `${1:-main}`": {GO: "Base: ${1:-main}\n\n$ARGUMENTS"},
+    "fills in `${ARGUMENTS:-all}`": {GO: "Test ${ARGUMENTS:-all}."},
+    "speaks of the placeholder": {GO: "If `$ARGUMENTS` was not substituted, ask."},
+    "`@steps.md` is looked for": {DEPLOY: skill("x") + "Follow @steps.md.", "p/skills/deploy/steps.md": "x"},
+    "no longer has `MultiEdit`": {AGENT: skill("Helps.", "tools: Read, MultiEdit\n")},
+    "`tasks list || true` is run": {GO: "!`tasks list || true`"},
+    "`command` is run": {GO: "Write `` !`command` `` to run one."},
+    "`git config user.name` is run": {GO: "!`git config user.name`"},
+    "holds a variable": {GO: "---\nallowed-tools: Bash(echo *)\n---\n!`echo $STAGE`"},
+    "holds `-exec`": {GO: "!`find . -name go.mod -exec cat {} +`"},
+    "reads outside the project": {GO: "!`cat ~/.shiprc || true`"},
+    "is in no script": {GO: '```sh\nHERE=$(dirname "$0")\nsh "$HERE/a.sh"\n```\n', "p/a.sh": ""},
+    "p/a.sh is looked for": {GO: "It is in the plugin directory:\n```sh\nls p/a.sh\n```\n", "p/a.sh": ""},
+    "which has `disable-model-invocation`": BARRED | {GO: "Invoke the `deploy` skill."},
+    "no key that Claude Code reads": guard("""echo '{"level": "info", "message": "Be brief."}'"""),
+    "`ship-it:ship-it`": {
+        GO: "Rufe den Skill ship-it:ship-it auf.",
+        "p/skills/ship-it/SKILL.md": "---\nname: ship-it\ndescription: x\n---\n",
+    },
+    "`../docs/a.md`": agent("Use the form at [a](../docs/a.md).") | {"docs/a.md": "x"},
+    "Nothing runs `git diff`": {".github/prompts/go.prompt.md": "Changes: !`git diff`"},
+    "Only Claude Code fills in": {
+        ".codex/skills/deploy/SKILL.md": skill("x") + "Run ${CLAUDE_SKILL_DIR}/a.sh.",
+        ".codex/skills/deploy/a.sh": "",
+    },
+    "hands off to `Tester`": {".github/agents/a.agent.md": handing_off("Tester")},
     "called `scout`": {GO: "- Task scout(the plan)", "p/agents/web/scout.md": "---\ndescription: x\n---\n"},
     "`/p:clean-up`": {
         GO: "Then use `/p:clean-up`.",
@@ -152,6 +183,21 @@ LOST = {
     },
 }
 SOUND = [
+    {GO: "Compare $0 with $1.", "p/commands/b.md": "$ARGUMENTS costs $1.50 or \\$1: `awk '{print $1}'`"},
+    {GO: '```sh\nf() { echo "$1" "${2:-b}"; }\n```\n', DEPLOY: skill("x") + "Write `id = $1`."},
+    {DEPLOY: skill("x") + "Follow @a.md.", "p/skills/deploy/a.md": "x", "a.md": "x"},
+    {AGENT: skill("Helps.", "tools: Edit, MultiEdit\n")},
+    {GO: "---\narguments: [to]\n---\n!`echo $to $HOME $ARGUMENTS` !`git remote -v | sed 's/a/b/' | sort`"},
+    {DEPLOY: skill("x") + '```sh\nHERE=$(dirname "$0")\nsh "$HERE/lib.sh"\n```\n'},
+    guard("""echo '{"message": "Done."}' >> log.jsonl"""),
+    {
+        ".github/agents/a.agent.md": handing_off("Deploy"),
+        ".github/agents/b.agent.md": handing_off("agent").replace("deploy", "b"),
+    },
+    {
+        ".github/skills/deploy/SKILL.md": skill("x") + "Now: !`date`",
+        ".claude/skills": Link("../.github/skills"),
+    },
     {
         GO: "/deploy를 사용하세요.",
         DEPLOY: skill("x"),

@@ -9,6 +9,7 @@ from importlib import import_module
 from reran_core.errors import UserError
 from rerunner.clients.record import ClientSupport
 from rerunner.git import EntryType, Tree
+from rerunner.setup.foreign_syntax import check_foreign_syntax
 from rerunner.setup.loading import Loading
 from rerunner.setup.misplaced import check_misplaced
 from rerunner.setup.modules import check_modules
@@ -52,5 +53,6 @@ def load_context(
     check_scripts(loading, client.fills_in_variables, client.drift)
     check_variables(loading)
     check_modules(loading)
+    check_foreign_syntax(loading)
     check_misplaced(loading, client.misplaced)
     return loading.result()

@@ -66,7 +66,9 @@ CHECKS = {
         Severity.WARNING, "A change lets the agent do more, and the team has chosen to block that"
     ),
     "unused-waiver": CheckKind(Severity.WARNING, "A waiver or an `exclude` matches nothing"),
-    "unknown-name": CheckKind(Severity.WARNING, "A tool, model or variable that the client lacks"),
+    "unknown-name": CheckKind(
+        Severity.WARNING, "A tool, model, variable or placeholder that the client lacks"
+    ),
     "misplaced-file": CheckKind(Severity.WARNING, "A file lies where the client doesn't look"),
     "fragile-path": CheckKind(Severity.WARNING, "A command finds its file only in some folders"),
     "inline-command": CheckKind(

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from reran_core.untyped import table_at
 from rerunner.clients.claude_code.own_files import line_before
 from rerunner.clients.claude_code.schema import BUILT_IN_AGENTS
 from rerunner.git import EntryType, join
@@ -26,13 +25,14 @@ _TOOL_TO_USE = re.compile(
     r"\b(?:[Uu]s(?:e|ing)|[Cc]all|[Ww]ith|[Vv]ia) (?:the )?[`*]*"
     r"(Bash|Edit|Read|Skill|WebFetch|WebSearch|Write)[`*]* tool\b"
 )
-_SKILL_CALL = re.compile(r"\bSkill(?:\(|[`*]* tool\b)")
+_SKILL_CALL = re.compile(
+    r"\bSkill(?:\(|[`*]* tool\b)|\b[Ii]nvoke (?:the )?[`*]*(?:/|[\w:-]{1,100}[`*]* skill)"
+)
 _RUN_DIRECTLY = re.compile(
     r"""(?m)(?:^(?<!\\\n)[ \t]{0,12}|\$\(|(?:!|\b[Rr]un:? )`)"?"""
     r"""(\./|\$\{CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\}"?/"""
     r"""|(?=scripts/\S{1,200}\.sh +[-"<$][^ ]))([\w/.-]{1,200}\.(?:sh|py))\b"""
 )
-_PLACEHOLDER = re.compile(r"\{\{ ?([\w-]{1,40}) ?\}\}|\$ARGUMENT\b|\$\{ARGUMENTS\}")
 _NOT_MEANT = re.compile(r"(?i)\b(?:not|never|no|cannot|without|instead|avoid|if|user|caller|parent)\b|n't|❌")
 
 
@@ -107,26 +107,6 @@ def check_run_scripts(loading: Loading, definition: Definition, origin: Definiti
             )
 
 
-def check_placeholders(loading: Loading, skill: Definition) -> None:
-    """Other tools fill in `{{args}}`, or the name of a declared argument. `$ARGUMENT` is a slip."""
-    if ("{{" not in skill.text and "ARG" not in skill.text) or "$ARGUMENTS" in skill.text:
-        return
-    declared = skill.front.fields.get("arguments")
-    names = [table_at(each).get("name", each) for each in declared] if isinstance(declared, list) else []
-    for found in islice(_PLACEHOLDER.finditer(skill.text), _MAX_PATHS):
-        # A justfile's recipes have `{{args}}` too.
-        is_usual = (
-            found[1] == "args"
-            and not skill.text.endswith("`", 0, found.start())
-            and "justfile" not in skill.text
-        )
-        if found[1] in names or is_usual or (not found[1] and f"{found[0].strip('${}')}=" not in skill.text):
-            line, message = skill.text.count("\n", 0, found.start()) + 1, f"nothing fills in `{found[0]}`"
-            effect, remedy = "The model is given this very text.", "Write `$ARGUMENTS`."
-            loading.report(ProblemKind.UNKNOWN_NAME, skill.path, line, "braces", message, effect, remedy)
-            return
-
-
 def check_hidden_skills(loading: Loading) -> None:
     """In a plugin, a command takes the place of a skill that has its name."""
     commands = {
@@ -186,7 +166,8 @@ def check_called_skills(loading: Loading) -> None:
 
 def _called_skills(caller: Listing) -> Iterator[tuple[str, int]]:
     """Each name in quotes or brackets on a line that asks for the Skill tool, and that line's place."""
-    for found in islice(_SKILL_CALL.finditer(caller.text), _MAX_PATHS) if "Skill" in caller.text else ():
+    may_call = "Skill" in caller.text or "nvoke " in caller.text
+    for found in islice(_SKILL_CALL.finditer(caller.text), _MAX_PATHS) if may_call else ():
         line = _line_around(caller.text, found)
         if not _NOT_MEANT.search(line) and "tools:" not in line:
             names = re.findall(r"""[`"'(]/?([a-z][\w:-]{0,100})[`"') ]""", line)

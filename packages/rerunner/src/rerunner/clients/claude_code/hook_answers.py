@@ -19,6 +19,11 @@ _PRINTED = r"""\b(?:echo|printf?|dumps?|stringify|cat <<-? ?["']?\w+)[\s("'`]{1,
 _SPECIFIC = re.compile(rf"hookSpecificOutput{_KEY}\{{")
 _DECISION = re.compile(rf"""{_PRINTED}decision{_KEY}\\?["'](allow|ask|continue|deny)\b""")
 _AT_THE_TOP = re.compile(rf"{_PRINTED}(additionalContext|permissionDecision){_KEY}")
+_UNKNOWN_ANSWER = re.compile(
+    rf"""{_PRINTED}(?:[^{{}}]{{0,200}}?["'\s])?(message|context|feedback|warning){_KEY}"""
+    r"(?![^\n]{0,500}(?:>|stderr|\|))"
+)
+_KNOWN_ANSWER = re.compile(r"""(?:additionalContext|continue|decision|systemMessage)\\?["']?\s?:""")
 _EXIT_1 = re.compile(
     r"""(?:(?:BLOCKED|Blocked|DENIED|Denied|not allowed)\b|[❌⛔🚫])"""
     r"""(?:[^\n]{0,300}\n){0,4}?[^\n]{0,300}?\bexit[ (]1\b"""
@@ -130,6 +135,9 @@ def _faults(code: str, may_refuse: bool) -> Iterator[tuple[re.Match[str], str, s
         if found := _DECISION.search(code):
             remedy = "Write `block` or `approve`, or print nothing."
             yield found, "decision", f"a hook's `decision` can't be `{found[1]}`", remedy
+        if (found := _UNKNOWN_ANSWER.search(code)) and not _KNOWN_ANSWER.search(code):
+            message = f"the answer has `{found[1]}`, and no key that Claude Code reads"
+            yield found, "no key", message, "Put it in `hookSpecificOutput.additionalContext`."
         if found := _AT_THE_TOP.search(code):
             message = f"`{found[1]}` stands outside `hookSpecificOutput`"
             yield found, found[1], message, "Move it there, beside `hookEventName`."

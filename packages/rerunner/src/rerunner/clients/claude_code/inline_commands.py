@@ -20,14 +20,26 @@ _MAX_COMMANDS = 50  # in one text
 _MAX_REPORTED = 4  # the first already loses the text
 _MAX_LENGTH = 2000
 _INLINE = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*+([^`]+)```")
-_FILLED_IN = re.compile(r"\$\{(CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|SKILL_DIR|PROJECT_DIR|SESSION_ID))\}")
+_FILLED_IN = re.compile(r"\$\{(CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|SKILL_DIR|PROJECT_DIR|SESSION_ID|EFFORT))\}")
 _BASH_RULE = re.compile(r"Bash(?:\((.*)\))?", re.DOTALL)
-# The client runs many commands that only read without a rule, and its list is its own. These are not on it.
-_NEED_A_RULE = words(
-    """aws bash bun bunx cargo chmod cp curl deno gcloud gh glab go just make mkdir mv node npm npx pip pnpm
-    pytest python python3 rm ruby sh terraform touch uv uvx wget yarn zsh"""
+# With some arguments at least, the client runs these without a rule. Any other program needs one.
+NEED_NO_RULE = words(
+    """[ [[ alias arch base64 basename cal cat cd cmp column comm cut date df diff dirname docker du echo
+    egrep expand expr false fd fdfind fgrep file find fmt fold free getconf grep groups head help hexdump
+    history hostname id ifconfig info ip jq locale ls lsof man md5sum netstat nl nproc numfmt od paste pgrep
+    pr printf ps pwd readlink realpath rev rg sed seq sha1sum sha256sum sleep sort ss stat strings tac tail
+    test tput tr tree true tsort type uname unexpand uniq uptime wc which whoami xargs"""
 )
-_GIT_NEEDS_A_RULE = words("add checkout commit fetch pull push rebase switch")
+_GIT_NEEDS_NO_RULE = re.compile(
+    r"(?:blame|branch|cat-file|describe|diff|for-each-ref|grep|log|ls-files|ls-remote|merge-base|reflog"
+    r"|rev-list|rev-parse|shortlog|show|stash (?:list|show)|status|tag|worktree list|config .*--get"
+    r"|remote(?: -v| --verbose| show .+|$))(?: |$)"
+)
+_SED_NEEDS_A_RULE = re.compile(r"s[|#@]")  # it knows a substitution only by its slashes
+_OPEN_FILES = words("cat find grep head jq ls tail wc")
+_OUTSIDE = ("~", "$HOME/", "${HOME}/", "/etc/", "/tmp/")
+_KNOWN_VARIABLE = re.compile(r"ARGUMENTS|\d+|HOME|PATH|PWD|SHELL|TMPDIR|USER|\W")
+_SEEN_THROUGH = ("nice", "nohup", "time", "timeout")
 _ASKS_THE_VERSION = (("--version",), ("-v",), ("version",))
 # These fail if a file that they are given is absent. To the client, `find` doesn't.
 _NEED_THEIR_FILES = words("cat grep head jq ls tail wc")
@@ -44,11 +56,13 @@ def check_inline_commands(loading: Loading, skill: Definition, origin: Definitio
     patterns = [_as_run(found[1] or "*") for rule in rules if (found := _BASH_RULE.fullmatch(rule))]
     start = len(skill.text) - len(skill.front.body)
     reported = 0
+    named = skill.front.names("arguments") or ()
     for found in islice(_INLINE.finditer(skill.text, start), _MAX_COMMANDS):
         written = (found[1] or found[2]).strip()
-        steps = classify(_as_run(written)).steps if len(written) <= _MAX_LENGTH else ()
+        as_run = re.sub(r"\$(\w+)", lambda word: word[1] if word[1] in named else word[0], _as_run(written))
+        steps = classify(as_run).steps if len(written) <= _MAX_LENGTH else ()
         faults = (
-            *_refusals(_as_run(written), steps, patterns),
+            *_refusals(as_run, steps, patterns),
             *_failures(loading, skill, origin, written, steps),
         )
         for fault, effect, remedy in faults[:1] if reported < _MAX_REPORTED else ():
@@ -75,22 +89,37 @@ def _refusals(
     for step in steps:
         if not step.words or step.in_new_shell:
             continue
-        # The client sees through a substitution that is only a part of a quoted text.
-        if any(
-            word.scripts and (word.splits or re.fullmatch(r"\$\([^()]*\)", word.text))
-            for word in step.source.words
-        ):
-            yield "holds a substitution, which no narrower rule than `Bash` allows", effect, in_a_script
+        if beyond := _beyond_narrow_rules(line, step, patterns):
+            yield f"{beyond}, which no narrower rule than `Bash` allows", effect, in_a_script
         elif _needs_a_rule(step) and not any(_may_allow(pattern, step) for pattern in patterns):
             yield "is run as the text loads, and no rule allows it", effect, "Allow it in `allowed-tools`."
+
+
+def _beyond_narrow_rules(line: str, step: ShellStep, patterns: Sequence[str]) -> str:
+    written = step.source.words
+    # The client sees through a substitution that is only a part of a quoted text.
+    if any(word.scripts and (word.splits or re.fullmatch(r"\$\([^()]*\)", word.text)) for word in written):
+        return "holds a substitution"
+    names = (name for word in written for name in word.variables)
+    if any(not _KNOWN_VARIABLE.fullmatch(name) and f"{name}=" not in line for name in names):
+        return "holds a variable"
+    if step.program == "find" and "-exec" in step.argv and not any("-exec" in each for each in patterns):
+        return "holds `-exec`"
+    # The first operand of these is a pattern or a program.
+    operands = [word for word in step.argv[1:] if not word.startswith("-")][step.program in ("grep", "jq") :]
+    if step.program in _OPEN_FILES and any(word.startswith(_OUTSIDE) for word in operands):
+        return "reads outside the project"
+    return ""
 
 
 def _needs_a_rule(step: ShellStep) -> bool:
     program, *arguments = step.commands[0]
     if program == "git":
-        return bool(arguments) and arguments[0] in _GIT_NEEDS_A_RULE
-    is_script = "/" in program and not program.startswith(("/bin/", "/usr/"))
-    return is_script or (program in _NEED_A_RULE and tuple(arguments) not in _ASKS_THE_VERSION)
+        return not _GIT_NEEDS_NO_RULE.match(" ".join(arguments))
+    if program == "sed":
+        return any(map(_SED_NEEDS_A_RULE.match, arguments))
+    name = step.program if program.startswith(("/bin/", "/usr/")) or program in _SEEN_THROUGH else program
+    return name not in NEED_NO_RULE and tuple(arguments) not in _ASKS_THE_VERSION
 
 
 def _may_allow(pattern: str, step: ShellStep) -> bool:

@@ -4,11 +4,8 @@ import posixpath
 import re
 from collections import Counter
 
-from rerunner.clients.claude_code.bodies import (
-    check_needed_tools,
-    check_placeholders,
-    check_run_scripts,
-)
+from rerunner.clients.claude_code.arguments import check_arguments
+from rerunner.clients.claude_code.bodies import check_needed_tools, check_run_scripts
 from rerunner.clients.claude_code.hooks import add_hooks, guard_faults
 from rerunner.clients.claude_code.inline_commands import check_inline_commands
 from rerunner.clients.claude_code.manifests import REFUSED
@@ -196,7 +193,7 @@ def add_skill(
     _check_spelling(front, SKILL_KEYS, _SKILL_GUARDS)
     check_skill(front, skill)
     check_own_files(loading, skill, origin)
-    check_placeholders(loading, skill)
+    check_arguments(loading, kind, skill)
     check_run_scripts(loading, skill, origin)
     check_inline_commands(loading, skill, origin)
     if kind is ListingKind.COMMAND and skill.found_as.endswith("/COMMAND.md"):

@@ -63,6 +63,13 @@ def check_sub_agent(front: SettingsFile, agent: Definition) -> None:
                 ProblemKind.UNKNOWN_NAME, (key,), problem, effect, f"Use one of {quoted(choices)}."
             )
     tools = dict.fromkeys(rule.partition("(")[0] for rule in agent.front.names("tools") or ())
+    for tool in tools.keys() & schema.SUCCESSORS.keys():
+        if (successor := schema.SUCCESSORS[tool]) not in tools and "*" not in tools:
+            problem, effect = (
+                f"Claude Code no longer has `{tool}`",
+                "The sub-agent goes without.",
+            )
+            front.complain(ProblemKind.UNKNOWN_NAME, ("tools",), problem, effect, f"List `{successor}`.")
     unknown = [tool for tool in tools if tool not in schema.ALL_TOOLS and not tool.startswith(("mcp__", "*"))]
     if unknown:
         effect = "The sub-agent goes without, unless a newer version has such a tool."

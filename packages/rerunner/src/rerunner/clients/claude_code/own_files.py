@@ -29,15 +29,19 @@ _THROUGH_CLAUDE_FOLDER = re.compile(
 # A path that is run or opened. One that starts a line counts if arguments follow, or nothing does.
 _USED = re.compile(
     r"(?m)(?:\b(?:python3?|node|bash|sh|bun|uv run|source|tsx) [\"']?|\$\(|(?<!\S)@"
-    r"|\b(?:[Rr]ead|[Ll]oad|[Ff]ollow|[Rr]un|[Ee]xecute|cat)\b(?: [a-z]+){0,4}[*:]* [`\"]?"
+    r"|\b(?:[Rr]ead|[Ll]oad|[Ff]ollow|[Rr]un|[Ee]xecute|cat|ls)\b(?: [a-z]+){0,4}[*:]* [`\"]?"
     r"|^[ \t]{0,12}(?=\S{1,200}(?: [-\"<$|.]\S|$))(?P<bare>))"
     r"(?:\./)?(?P<path>\w[\w.-]*/[\w./-]{0,200}\w)"
 )
 _SCRIPT = re.compile(r".*\.(?:sh|py|[cm]?[jt]s)")
 _SCRIPT_ENDING = re.compile(r"\.(?:sh|py|[cm]?[jt]s)\b")
 _CHANGES_FOLDER = re.compile(r"\bcd |git clone|(?i:plugin(?:'s)? (?:root|dir|folder)|root of th)")
+_ENTERS_CHECKOUT = re.compile(r"\bcd |git clone|(?i:root of th)")
 _MADE_UP_ROOT = re.compile(rf"\$\{{?((?!CLAUDE_)\w{{0,20}}PLUGIN_(?:ROOT|DIR|PATH|HOME))\}}?{_FILE}")
 _NOT_USED = re.compile(r"(?i)\b(?:cp|ln|mv|rm|chmod|curl|copy|install\w*|not|never|wrong)\b|❌")
+_OWN_FOLDER = re.compile(r"dirname [^\n]{0,40}\$\{?(?:BASH_SOURCE|0\b)")
+_AFTER_A_VARIABLE = re.compile(rf"\$\{{?\w+\}}?{_FILE}")
+_IMPORT = re.compile(r"@(?<!\S@)([\w./-]{1,200}\.\w{1,9})")
 _UPWARDS = re.compile(
     r"(?:(?P<root>\$\{CLAUDE_PLUGIN_ROOT\}/)|\$\{CLAUDE_SKILL_DIR\}/|[\s`(@])(?P<path>\.\./[\w./-]*\w)"
 )
@@ -63,6 +67,7 @@ def check_own_files(loading: Loading, definition: Definition, origin: Definition
         lost += islice(_through_claude_folder(tree, definition, root), 1)
         lost += islice(_through_made_up_root(tree, definition, root), 1)
         lost += islice(_outside_plugin(tree, definition, root), 1)
+        lost += islice(_from_the_running_script(tree, definition, root), 1)
         # These are read as the text itself is, so their own references count.
         named = (join(root, name) for name in _FROM_PLUGIN_ROOT.findall(text)[:_MAX_PATHS])
         loading.companions.update(tree.resolve(path).path for path in named if tree.is_file(path))
@@ -71,6 +76,8 @@ def check_own_files(loading: Loading, definition: Definition, origin: Definition
         lost.append(
             _LostPath(at_home.start(), "machine", message, "Write it from the project or the plugin.")
         )
+    if definition.found_as.endswith(SKILL_FILE):
+        lost += islice(_imported(tree, definition, loading.cwd), 1)
     if origin.package and origin.when is When.ON_DEMAND:
         by_path = {
             each.subject: each for each in list(_from_project(tree, definition, root, in_plugin))[::-1]
@@ -179,9 +186,9 @@ def _from_project(tree: Tree, definition: Definition, root: str, in_plugin: bool
         if f"{path}` exists" in text:
             continue
         before = text[max(found.start() - _NEAR, 0) : found.end()] if has_own_folder else text
-        if not _CHANGES_FOLDER.search(before) and (
-            root or not re.search(r"PLUGIN_ROOT|(?i:repo\w* root)", text)
-        ):
+        # From the plugin's own folder, a path that starts at its repository's root is no better.
+        excuse = _ENTERS_CHECKOUT if has_own_folder and is_below(path, root) else _CHANGES_FOLDER
+        if not excuse.search(before) and (root or not re.search(r"PLUGIN_ROOT|(?i:repo\w* root)", text)):
             message = f"{path} is looked for in the user's project, and not where it is installed"
             variable = "CLAUDE_PLUGIN_ROOT" if in_plugin else "CLAUDE_SKILL_DIR"
             yield _LostPath(found.start("path"), path, message, f"Write its path from `${{{variable}}}/`.")
@@ -202,6 +209,27 @@ def _through_made_up_root(tree: Tree, definition: Definition, root: str) -> Iter
             yield _LostPath(
                 found.start(), found[1], f"nothing sets `${found[1]}`", _ANCHOR, ProblemKind.UNKNOWN_NAME
             )
+
+
+def _from_the_running_script(tree: Tree, definition: Definition, root: str) -> Iterator[_LostPath]:
+    """A block without `#!` is run as it stands, and so has no file whose folder it could ask for."""
+    text = definition.text
+    for found in islice(_OWN_FOLDER.finditer(text), _MAX_PATHS) if "dirname" in text else ():
+        block = text[: found.start()].rpartition("```")[2] + text[found.start() :].partition("```")[0]
+        names_own = any(tree.is_file(join(root, name)) for name in _AFTER_A_VARIABLE.findall(block))
+        if names_own and "#!" not in block and not _is_fallback(text, found):
+            message = "a command asks for the folder of its script, and is in no script"
+            yield _LostPath(found.start(), "no script", message, _ANCHOR)
+
+
+def _imported(tree: Tree, skill: Definition, project: str) -> Iterator[_LostPath]:
+    """In a skill, `@path` counts from the project, and not from the skill's folder."""
+    for found in islice(_IMPORT.finditer(skill.text), _MAX_PATHS) if "@" in skill.text else ():
+        is_own = tree.is_file(join(posixpath.dirname(skill.found_as), found[1]))
+        if is_own and not tree.is_file(join(project, found[1])):
+            message = f"`{found[0]}` is looked for in the project, and not in the skill's folder"
+            remedy = f"Write `@${{CLAUDE_SKILL_DIR}}/{found[1].removeprefix('./')}`, or a link."
+            yield _LostPath(found.start(), "import", message, remedy, ProblemKind.IMPORT_NOT_LOADED)
 
 
 def _is_fallback(text: str, found: re.Match[str]) -> bool:

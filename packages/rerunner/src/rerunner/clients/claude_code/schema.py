@@ -140,6 +140,7 @@ ALL_TOOLS = _TOOLS | words(
     TaskGet TaskList TaskOutput TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite ToolSearch
     Workflow"""
 )
+SUCCESSORS = {"MultiEdit": "Edit", "NotebookRead": "Read", "SlashCommand": "Skill"}  # of tools that are gone
 BUILT_IN_AGENTS = ("Explore", "Plan", "claude", "general-purpose")
 MODEL_FAMILIES = ("fable", "haiku", "opus", "sonnet")
 MODEL_ALIASES = (*MODEL_FAMILIES, "best", "default", "inherit", "opusplan")

@@ -26,6 +26,7 @@ from rerunner.wording import quoted
 _SKILL_FOLDERS = (".claude/skills", ".agents/skills", ".github/skills")
 _AGENT_FOLDERS = (".claude/agents", ".github/agents")
 _SKILL_NAME = re.compile(rf"[A-Za-z0-9][\w .:-]{{0,{MAX_NAME - 1}}}")
+_BUILT_IN_AGENTS = words("agent ask edit plan")
 _AGENT_GUARDS = {"tools": "tools", "allowedtools": "tools", "disallowedtools": "tools"}
 _AGENT_KEYS = words(
     "description disable-model-invocation handoffs mcp-servers model name tools user-invocable"
@@ -51,6 +52,7 @@ def load_listings(loading: Loading) -> None:
             agents[file_name] = agent, folder
     for file_name, (agent, folder) in agents.items():
         add_agent(loading, agent, file_name, DefinitionOrigin(f"it is in {folder}"))
+    _check_handoffs(loading, {name: agent for name, (agent, _) in agents.items()})
     prompts = ".github/prompts"
     for prompt in markdown_below(loading, prompts):
         if prompt.found_as.endswith(".prompt.md"):
@@ -158,3 +160,24 @@ def _check_names(front: SettingsFile, tools: Iterable[str]) -> None:
         )
         remedy = "Name one model, unless everyone has a later version."
         front.complain(ProblemKind.UNKNOWN_NAME, ("model",), "`model` is a list", effect, remedy)
+
+
+def _check_handoffs(loading: Loading, agents: dict[str, Definition]) -> None:
+    """An editor offers each as a button that switches to the agent of that name."""
+    names = {
+        name
+        for file, agent in agents.items()
+        for name in (file.rpartition("--")[2], agent.front.text("name"))
+    }
+    known = {name.lower() for name in names} | _BUILT_IN_AGENTS
+    for agent in (each for each in agents.values() if "handoffs" in each.front.fields):
+        front = agent.settings(loading, "")
+        for name in dict.fromkeys(front.text(*at, "agent") for at in front.items("handoffs")):
+            if name and name.lower() not in known:
+                line = agent.text.count("\n", 0, max(agent.text.find(f"agent: {name}"), 0)) + 1
+                message = f"it hands off to {quoted([name])}, and no agent has that name"
+                effect, remedy = (
+                    "The handoff leads nowhere, unless the user has one.",
+                    "Correct the name.",
+                )
+                loading.report(ProblemKind.UNKNOWN_NAME, agent.path, line, name, message, effect, remedy)
