@@ -22,7 +22,7 @@ def claude(repo, home, tmp_path):
 
 
 def test_claude_code_counts_arguments_from_zero_and_imports_from_the_project(claude, repo):
-    body = "<<x \\$1>>\n<<$0 $1 $1.50 ${1:-a} ${ARGUMENTS:-a} `$ARGUMENTS` awk '{print $1}'>>"
+    body = "(x \\$1)\n($0 $1 $1.50 ${1:-a} ${ARGUMENTS:-a} `$ARGUMENTS` awk '{print $1}')"
     files = {
         ".claude/skills/s/SKILL.md": skill("s", body=body + " @a.md @./b.md @${CLAUDE_SKILL_DIR}/c.md @d.md"),
         **{f".claude/skills/s/{name}.md": f"MK_{name}" for name in "abc"},
@@ -30,7 +30,7 @@ def test_claude_code_counts_arguments_from_zero_and_imports_from_the_project(cla
     }
     predict(repo, "claude-code", Case(files))
     text = claude.run(Tool("Skill", {"skill": "s", "args": "x y"})).turns[-1].text
-    assert re.findall("<<(x .*)>>", text) == [
+    assert re.findall(r"(?m)^\((x .*)\)", text) == [
         "x $1",
         "x y $1.50 ${1:-a} ${ARGUMENTS:-a} `x y` awk '{print $1}'",
     ]
