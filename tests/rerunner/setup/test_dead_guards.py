@@ -175,7 +175,7 @@ SOUND = [
     denying("Read(//etc/**)", "Read(/secrets/**)"),
     {"opencode.json": {"permission": {"bash": {"*": "allow", "touch *": "deny"}}}},
     {".gemini/settings.json": hook_with("BeforeTool", timeout=5000)},
-    {AGENT: skill("x", "tools: Read, MultiEdit, mcp__a__b, Task(scout)\nmodel: my-gateway/large\n")},
+    {AGENT: skill("x", "tools: Edit, MultiEdit, mcp__a__b, Task(scout)\nmodel: my-gateway/large\n")},
     {".github/agents/a.agent.md": skill("x", "tools: ['github/*', search/codebase]\n") + "Use `github/*`."},
     {".cursor/hooks.json": cursor_hook("Shell"), ".cursor/rules/README.md": "About the rules."},
     {".claude/mcp.json": {"mcpServers": {}}, "Makefile": "a:\n\tclaude --mcp-config .claude/mcp.json\n"},

@@ -232,3 +232,9 @@ def test_a_reworded_line_that_corrects_a_paths_start_mends_it(repo):
     before = PROJECT | {"CLAUDE.md": line.format("`packages/web/` or nearby")}
     review = review_of(repo, before, {"CLAUDE.md": line.format("`web/`")})
     assert dead(review.fixed) == [("CLAUDE.md", "Did you mean `web/`?")]
+
+
+def test_a_reworded_line_that_only_shortens_a_path_is_no_finding(repo):
+    before = PROJECT | {"CLAUDE.md": "Before you start any work, look at `docs/guide.md` and the rest.\n"}
+    after = {"CLAUDE.md": "Before you start any work, look at `guide.md` and the others.\n"}
+    assert review_of(repo, before, after).findings == ()

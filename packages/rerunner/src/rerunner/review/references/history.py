@@ -72,21 +72,14 @@ class History:
         """The commit that brought a text into a file. Empty if none has."""
         return "".join(self._log(f"-S{text}", "--no-patch", "--format=%H", "--", f":(literal){file}")[-1:])
 
-    def lines_with(self, commit: str | None, words: Collection[str], endings: Collection[str]) -> str | None:
-        """The lines that hold one of some plain words, in the files with these endings. None if git fails.
-
-        Without a commit, the working tree is searched.
-        """
+    def lines_with(
+        self, commit: str | None, words: Collection[str], pathspecs: Collection[str]
+    ) -> str | None:
+        """The lines that hold one of some plain words, in a commit or the working tree. None if git fails."""
+        if not words or not pathspecs:
+            return ""
         # With git's fixed strings, each word would be a search of its own.
-        query = (
-            *_GREP,
-            "-Ee",
-            "|".join(words),
-            commit or "--untracked",
-            "--",
-            *(f"*{each}" for each in endings),
-        )
-        found = self._ask(*query)
+        found = self._ask(*_GREP, "-Ee", "|".join(words), commit or "--untracked", "--", *pathspecs)
         return None if found is None else found.decode(errors="replace")
 
     def read(self, commit: str, path: str) -> bytes:

@@ -11,7 +11,7 @@ MAX_MENTIONS = 5000  # in one file
 PROGRAMS = ("npm ", "yarn ", "bun ", "make ")
 _NAME_SIGNS = ("/", "`", "kill", "gent", "Task(", "mcp__", "- **", "Use ")
 EVERY_LINE = ("]", ".md", *_NAME_SIGNS, *PROGRAMS)  # no mention is without one of these
-_MAX_LINE = 5000  # characters; a longer line is data
+MAX_LINE = 5000  # characters; a longer line is data
 
 
 class MentionKind(StrEnum):
@@ -85,7 +85,7 @@ def mentions_in(text: str, holding: tuple[str, ...]) -> tuple[Mention, ...]:
     """Whatever could name something, on lines that hold one of some words."""
     found: list[Mention] = []
     for number, line in _lines_holding(text.replace("\N{NO-BREAK SPACE}", " "), holding):
-        if len(line) <= _MAX_LINE and len(found) < MAX_MENTIONS:
+        if len(line) <= MAX_LINE and len(found) < MAX_MENTIONS:
             if "/" in line or "]" in line or ".md" in line or ("`" in line and "." in line):
                 found += _paths(line, number)
             if any(map(line.__contains__, PROGRAMS)):

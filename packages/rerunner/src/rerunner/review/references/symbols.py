@@ -12,10 +12,9 @@ from itertools import islice
 
 from rerunner.git import Tree
 from rerunner.review.changes.records import LoadedSide
-from rerunner.review.content import readable
 from rerunner.review.references.claims import is_instance
 from rerunner.review.references.history import History
-from rerunner.review.references.mentions import MAX_MENTIONS, Mention, MentionKind
+from rerunner.review.references.mentions import MAX_LINE, MAX_MENTIONS, Mention, MentionKind
 from rerunner.review.references.records import Fate, Reference
 from rerunner.review.references.unresolved import referrers
 from rerunner.review.samples import is_sample
@@ -25,15 +24,15 @@ _MAX_NAMES = 2000  # searched for at once
 _MAX_SEARCHES = 60  # of a text's history
 _MAX_EARLIER_TREES = 12  # each is searched whole
 _MAX_CHANGED_FILES = 500
-_SOURCES = tuple(
-    f".{ending}"
-    for ending in sorted(
+_ENDINGS = tuple(
+    sorted(
         words(
-            """c cc cjs cpp cs dart ex exs go h hpp java js jsx kt lua mjs mts php py rb rs scala sh svelte
-            swift ts tsx vue zig"""
+            """.c .cc .cjs .cpp .cs .dart .ex .exs .go .h .hpp .java .js .jsx .kt .lua .mjs .mts .php .py .rb
+            .rs .scala .sh .svelte .swift .ts .tsx .vue .zig"""
         )
     )
 )
+_SOURCES = [f"*{ending}" for ending in _ENDINGS]
 # Several words run together, in backticks, maybe after their owner and before their arguments.
 _NAMED = re.compile(
     r"(?a)`(?:[\w.]{1,80}(?:\.|::))?(?=\w{8})(?=\w{1,80}_[^\W_]|\w{0,80}[a-z][A-Z])(\w{8,80})(?:\([^`]{0,80}\))?`"
@@ -61,7 +60,7 @@ def symbols_in_change(base: LoadedSide, head: LoadedSide, history: History) -> t
         for each in old
         if (each.referrer.path, each.mention.name) not in kept and each.mention.name not in moved
     ]
-    undefined = _no_longer_defined(base.tree, head.tree) if new else set()
+    undefined = _no_longer_defined(base.tree, head.tree, _names(new), history)
     broken = _absent(head.tree, [each for each in new if each.mention.name in undefined], history)
     return [(each, Fate("this change")) for each in broken], _once_defined(base.tree, dropped, history)
 
@@ -79,11 +78,10 @@ def _named_in(side: LoadedSide) -> list[Reference]:
 @lru_cache(maxsize=4096)
 def _mentions_by_name(text: str) -> list[list[Mention]]:
     by_name: defaultdict[str, list[Mention]] = defaultdict(list)
-    number, counted = 0, 0
-    for found in islice(_NAMED.finditer(text), MAX_MENTIONS):
-        number, counted = number + text.count("\n", counted, found.start()), found.start()
-        start = found.start(1) - text.rfind("\n", 0, found.start()) - 1
-        by_name[found[1]].append(Mention(MentionKind.SYMBOL, found[1], number, start, start + len(found[1])))
+    lines = enumerate(text.split("\n"))
+    places = ((at, found) for at, line in lines if len(line) <= MAX_LINE for found in _NAMED.finditer(line))
+    for number, found in islice(places, MAX_MENTIONS):
+        by_name[found[1]].append(Mention(MentionKind.SYMBOL, found[1], number, *found.span(1)))
     return list(by_name.values())
 
 
@@ -91,15 +89,13 @@ def _defined_in(code: str) -> set[str]:
     return {found[1] or found[2] for found in _DEFINED.finditer(code)}
 
 
-def _no_longer_defined(base: Tree, head: Tree) -> set[str]:
+def _no_longer_defined(base: Tree, head: Tree, names: Collection[str], history: History) -> set[str]:
     """Telling which of a working tree's files have changed would take reading them all."""
-    sources = (path for path in base.paths if path.endswith(_SOURCES)) if head.commit else ()
-    changed = list(islice((path for path in sources if not base.same(path, head)), _MAX_CHANGED_FILES))
-    before, after = (
-        {name for path in changed for name in _defined_in(readable(tree.read(path) or b""))}
-        for tree in (base, head)
-    )
-    return before - after
+    sources = (path for path in base.paths if path.endswith(_ENDINGS)) if names and head.commit else ()
+    changed = (f":(literal){path}" for path in sources if not base.same(path, head))
+    pathspecs = list(islice(changed, _MAX_CHANGED_FILES))
+    before = _defined_in(history.lines_with(base.commit, names, pathspecs) or "").intersection(names)
+    return before - _defined_in(history.lines_with(head.commit, sorted(before), pathspecs) or "")
 
 
 def _names(references: Iterable[Reference]) -> Collection[str]:
@@ -109,7 +105,7 @@ def _names(references: Iterable[Reference]) -> Collection[str]:
 def _absent(tree: Tree, references: list[Reference], history: History) -> list[Reference]:
     """A file's name counts too, since a module may be called after what it once defined."""
     names = _names(references)
-    code = history.lines_with(tree.commit, names, _SOURCES) if names else None
+    code = history.lines_with(tree.commit, names, _SOURCES)
     absent = set() if code is None else set(names) - set(re.findall(r"\w+", code))
     return [
         each
