@@ -47,6 +47,15 @@ def test_a_check_of_content_hits_through_add_commit_branch_and_tag(project):
     assert project.is_hit()
 
 
+@on_linux
+@pytest.mark.parametrize(("search", "hits"), [("find . -name '*.test.js'", True), ("cat .git/HEAD", False)])
+def test_jests_search_through_all_folders_is_no_look_at_git(project, search, hits):
+    project.program(search, name="jest")
+    project.configure("check")
+    project.write("../stubs/check", "#!/bin/sh\njest\n")
+    assert hits_after_git_work(project) == [hits] * len(GIT_WORK)
+
+
 @pytest.mark.parametrize("look", ["git describe --tags --always", "cat .git/HEAD", "test -e .git/MERGE_HEAD"])
 def test_all_of_git_counts_for_a_check_that_looks(project, sight, look):
     project.program(f"{look}; true")

@@ -1,17 +1,23 @@
 """A test's run ends when a server starts or stops, and is not stored if it used one."""
 
 import contextlib
+import functools
+import multiprocessing
 import os
 import socket
 import struct
+import subprocess
 import sys
 import tempfile
 import threading
+import time
 
 import pytest
 
 from cached_run.reach import servers
 from cached_run.reach.servers import is_findable
+from tests.support.clients import has_private_network
+from tests.support.clients.supervisor import enter_private_network
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
 
@@ -21,11 +27,28 @@ CLIENT = """
 use IO::Socket;
 $link = $ENV{SHOP}
     ? IO::Socket::INET->new(PeerAddr => "127.0.0.1", PeerPort => $ENV{SHOP})
-    : IO::Socket::UNIX->new(join ".", "$ENV{TMPDIR}/db", "sock");
+    : IO::Socket::UNIX->new(scalar reverse `cat src/place`);
 sysread($link, $answer, 1);
 sleep $ENV{HOLD};
 exit($answer ne "0");
 """
+
+
+def alone_on_the_network(test):
+    """A connection to such a server would keep the runs of the tests beside this one from being stored."""
+
+    @functools.wraps(test)
+    def apart(**fixtures):
+        if not has_private_network():
+            pytest.skip("no network namespace")
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: (enter_private_network(), test(**fixtures))
+        )
+        child.start()
+        child.join()
+        assert child.exitcode == 0
+
+    return apart
 
 
 @contextlib.contextmanager
@@ -73,14 +96,63 @@ def test_a_pass_is_not_stored_if_it_may_have_left_data_in_a_server(project, clie
             assert f"may have used the server on port {env['SHOP']}" in project.reasons(env=env)[0]
 
 
-@pytest.mark.parametrize("is_named", [False, True])
-def test_nor_if_the_server_listens_on_a_file(project, client, is_named):
+@pytest.mark.parametrize("address", ["", "{}", "unix://{}"])
+@alone_on_the_network
+def test_nor_if_the_server_listens_on_a_file(project, client, address):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
-        server.bind(place := f"{folder}/db.sock")
-        project.write("test_a.py", f'connect("{place}")' if is_named else "")
-        env = {"TMPDIR": folder, "HOLD": "0" if is_named else "1"}
+        server.bind(place := f"{folder}/db")
+        project.write("test_a.py", f'connect("{address.format(place)}")')
+        project.write("src/place", place[::-1])
         with serving(server):
-            assert [project.check(env=env).returncode for _ in range(2)] == [0, 1]
+            assert [project.check().returncode for _ in range(3)] == [0, 1, 1]
+            assert project.runs == 3
+
+
+@alone_on_the_network
+def test_nor_if_it_stays_connected_to_a_socket_that_has_no_file(project, client):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("\0db")
+        project.write("src/place", "bd\0")
+        with serving(server):
+            assert [project.check(env={"HOLD": "1"}).returncode for _ in range(2)] == [0, 1]
+
+
+@pytest.mark.parametrize(("port", "hits"), [(6379, False), (49153, False), (0, True)])
+@alone_on_the_network
+def test_a_port_that_nothing_names_counts_if_its_server_chose_it(project, port, hits):
+    listen = (
+        '$| = 1; $own = IO::Socket::INET->new(LocalPort => shift, Listen => 9); print $own->sockport, "\\n"'
+    )
+    argv = ["perl", "-MIO::Socket", "-e", f"{listen}; <STDIN>", str(port)]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        project.write("src/place", server.stdout.readline())
+        project.program("bash -c 'echo > /dev/tcp/127.0.0.1/$(cat src/place)'")
+        assert [project.is_hit() for _ in range(2)] == [False, hits]
+        assert project.check().returncode == 0
+
+
+@alone_on_the_network
+def test_servers_that_it_leaves_alone_keep_the_hit(project):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 3000)),
+        socket.create_server(f"{folder}/db", family=socket.AF_UNIX),
+        socket.socket(socket.AF_UNIX) as other,
+    ):
+        project.write("test_a.py", f'get("http://localhost:3000/"); connect("{folder}/db")')
+        time.sleep(0.02)
+        other.connect(f"{folder}/db")
+        assert [project.is_hit() for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize(("name", "address"), [("db", "unix://{}/db"), (".s.PGSQL.5432", "{}")])
+@alone_on_the_network
+def test_a_server_that_starts_where_a_variable_points(project, name, address):
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"SHOP_AT": address.format(folder)}
+        assert [project.is_hit(env=env) for _ in range(2)] == [False, True]
+        with socket.create_server(f"{folder}/{name}", family=socket.AF_UNIX):
+            assert not project.is_hit(env=env)
 
 
 def test_the_config_can_have_such_a_run_stored(project, client):

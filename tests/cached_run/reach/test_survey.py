@@ -608,6 +608,12 @@ def test_the_modules_that_cpan_installs(project, folder):
     assert sees(project, project.write(f"../usr/{folder}/5.36/Lib.pm", ""), "check", "prove")
 
 
+def test_a_report_that_code_finds_by_a_glob(project):
+    project.write(".gitignore", "htmlcov/\n")
+    project.write("test_a.py", 'sizes(Path().glob("html*/index"))')
+    assert sees(project, project.write("htmlcov/index", ""))
+
+
 def test_a_git_hook_that_code_looks_for(project):
     project.write("test_a.py", 'assert exists(".git/hooks/pre-push")')
     assert sees(project, ".git/hooks/pre-push")

@@ -215,6 +215,9 @@ class Observer:
         if "cargo" in programs and any(p.endswith(b"/build.rs") for p in self.before.snapshot.source_paths()):
             return True
         looks = (path for path in self.opened or () if not path.endswith(_NO_LOOK_AT_GIT))
+        if "jest" in self.definition.tools:
+            # Its search for tests lists every folder, and leaves git's out only afterwards.
+            looks = (path for path in looks if not path.endswith("/"))
         are_lost = self.watch is not None and self.opened is None
         return are_lost or any(is_within(p, top) for p in looks for top in self.git_folders)
 

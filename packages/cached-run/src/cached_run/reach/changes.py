@@ -23,6 +23,7 @@ COMES_AND_GOES = re.compile(
     rf"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
     | {OF_AN_AGENT.pattern} | \.?te?mp | .*\.lock$"""
 )
+_TOOLS_OWN_SETTINGS = re.compile(rf"{_SETTINGS_OF_A_TOOL}|credentials.*")
 _LEAST_PATIENCE_S = 3
 
 
@@ -59,9 +60,11 @@ def subfolders(folder: str) -> list[str]:
 
 def list_folder(folder: str) -> Listing:
     stamp = path_signature(folder)
-    return Listing(
-        folder, stamp, frozenset(name for name in subfolders(folder) if not COMES_AND_GOES.match(name))
-    )
+    names = [name for name in subfolders(folder) if not COMES_AND_GOES.match(name)]
+    with contextlib.suppress(OSError):
+        settings = filter(_TOOLS_OWN_SETTINGS.fullmatch, os.listdir(folder))
+        names += (name for name in settings if os.path.isfile(f"{folder}/{name}"))
+    return Listing(folder, stamp, frozenset(names))
 
 
 def changed_file(reach: StoredReach) -> str | None:

@@ -1,19 +1,23 @@
 """Whether a run may have used a server that it did not start. No key covers what such a server holds.
 
-Nobody tells whose connection it was, so another program's costs a hit. A closed TCP connection stays
-in the system's table for a minute; one to a socket file shows only while it is open.
+Nobody tells whose connection it was, so another program's costs a hit. A closed TCP connection stays in
+the system's table for a minute. One to a socket file shows only while it is open, but moves the file's atime.
 """
 
+import contextlib
 import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from glob import glob
 from pathlib import Path
 
 from cached_run.reach import servers
 from cached_run.reach.places import Places
 from cached_run.reach.servers import Socket
+from reran_core.state.roots import is_within
+from reran_core.state.timestamps import file_clock, is_racy, path_signature
 
 _PAUSE_S = 0.02
 # The tables of a busy machine are long, and reading them may take this share of a core.
@@ -21,10 +25,11 @@ _MOST_LOAD = 0.05
 # Browsers, mail and ssh keep other machines' ports below this busy all day.
 _FIRST_UNRESERVED_PORT = 1024
 _SCCACHE_PORT = "4226"
-# These serve the system, the desktop or a build, and hold nothing that a test could change.
+# These serve the system, the desktop, a build or one window, and hold nothing that a test could change.
 _HOLDS_NO_DATA = re.compile(
-    r"""(?x) /(systemd|nscd|sss|dbus|avahi-daemon|cups|udev|uuidd|at-spi|pulse|keyring|gcr|gnupg|ibus|WSL)/
-    | /(bus|wayland-\d+|pipewire-\d+\S*|snapd\S*|fsmonitor--daemon\.ipc)$ | /\.(X11|ICE)-unix/ | watchman"""
+    r"""(?x) /(systemd|nscd|sss|dbus|avahi-daemon|cups|udev|uuidd|at-spi|pulse|keyring|gcr|\.?gnupg|ibus|WSL)/
+    | /(bus|wayland-\d+|pipewire-\d+\S*|snapd\S*|fsmonitor--daemon\.ipc|SingletonSocket)$
+    | /\.(X11|ICE)-unix/ | watchman | /(ssh|tmux|dbus)-\w+(/|$) | [\da-f]{8}[^/]*$ | ^@[\da-f]{5}$"""
 )
 _AGENTS_API = re.compile(r"(ANTHROPIC|COPILOT|GOOGLE_GEMINI|OPENAI)_\w*BASE_URL")
 
@@ -33,23 +38,21 @@ class ConnectionWatch:
     """Made just before a run, once `before` is listed."""
 
     def __init__(self, before: set[Socket], places: Places) -> None:
-        self.places = places
-        self.seen, self.before = set(before), before
-        self.servers = {each.place for each in before if each.is_listening and self.counts(each.place)}
+        self.places, self.before, self.seen = places, before, set(before)
+        waiting = [each for each in before if each.is_listening]
+        self.ports = {each.place: each for each in waiting if each.place.isdecimal()}
+        files = {each.place for each in waiting if not _HOLDS_NO_DATA.search(each.place)} - self.ports.keys()
+        # New times on one in the project would look like a change to its files.
+        self.atimes = _armed(
+            file for file in files if os.path.isabs(file) and not is_within(file, places.root)
+        )
+        named = (file for file in places.data_files if self.atimes and Path(file).is_socket())
+        places.files |= {file: path_signature(file) for file in named}
+        self.sampled = files - self.atimes.keys()
         self.first = self.last = _tcp_counts()
         self.stopped = threading.Event()
         self.thread = threading.Thread(target=self.keep_up, daemon=True)
         self.thread.start()
-
-    def counts(self, place: str) -> bool:
-        places = self.places
-        if place.isdecimal():
-            named = {pointer.word for pointer in places.signs.variables}
-            names = (name for name in filter(_AGENTS_API.fullmatch, os.environ) if f"${name}" not in named)
-            if place == _SCCACHE_PORT or any(re.search(rf":{place}\b", os.environ[name]) for name in names):
-                return False
-        is_findable = servers.is_findable(place, places.root, places.signs.ports, places.files)
-        return is_findable and not _HOLDS_NO_DATA.search(place)
 
     def keep_up(self) -> None:
         pause = _PAUSE_S
@@ -60,8 +63,8 @@ class ConnectionWatch:
         self.look()
 
     def look(self) -> None:
-        if not all(map(str.isdecimal, self.servers)):
-            self.seen.update(each for each in servers.file_sockets() if each.place in self.servers)
+        if self.sampled:
+            self.seen.update(each for each in servers.file_sockets() if each.place in self.sampled)
         if (counts := _tcp_counts()).get("ActiveOpens") != self.last.get("ActiveOpens"):
             self.seen.update(servers.port_sockets(servers.TCP))
         self.last = counts
@@ -72,30 +75,82 @@ class ConnectionWatch:
 
     def used_server(self) -> str | None:
         """The port or the socket file of one that the run may have used."""
-        return min((*self.connected(), *self.presumed()), default=None)
+        return min((*filter(self.is_a_servers, self.used_ports()), *self.used_files()), default=None)
 
-    def connected(self) -> Iterator[str]:
-        # A TCP socket loses its id as it closes.
-        known = {each._replace(id="") for each in self.before if each.host}
-        waiting = {each.place for each in self.seen if each.is_listening}
-        for each in self.seen - self.before:
-            if each.is_listening or each._replace(id="") in known:
-                continue
-            if each.host == each.peer_host or _is_loopback(each.peer_host):
-                yield from {each.place, each.peer_port} & self.servers
-            elif each.place not in waiting and int(each.peer_port) >= _FIRST_UNRESERVED_PORT:
-                yield from filter(self.counts, [each.peer_port])
-
-    def presumed(self) -> Iterator[str]:
-        """The project's own servers, where a connection may have left no trace."""
-        places, (first, last) = self.places, (self.first, self.last)
-        was_reset = all(first.get(name) != last.get(name) for name in ("ActiveOpens", "EstabResets"))
-        if was_reset or not servers.ARE_LISTED:
-            yield from self.servers & {*map(str, places.signs.ports)}
-        files = (place for place in self.servers if not place.isdecimal())
-        yield from (file for file in files if servers.is_projects(file, places.root, places.files))
+    def used_files(self) -> Iterator[str]:
+        places = self.places
+        # Between two looks, a brief connection would go unseen.
+        yield from (file for file in self.sampled if servers.is_projects(file, places.root, places.files))
+        yield from (each.place for each in self.seen - self.before if not each.host)
+        for file, atime in self.atimes.items():
+            with contextlib.suppress(OSError):
+                yield from [file] if os.stat(file).st_atime_ns != atime else []
         if not servers.ARE_LISTED:
             yield from (file for file in places.data_files if Path(file).is_socket())
+
+    def used_ports(self) -> set[str]:
+        # A TCP socket loses its id and its owner as it closes.
+        known = {each._replace(id="", user="") for each in self.before}
+        waiting = {each.place for each in self.seen if each.is_listening}
+        used = set()
+        for each in (each for each in self.seen if each.host and not each.is_listening):
+            if each._replace(id="", user="") in known:
+                continue
+            if each.host == each.peer_host or _is_loopback(each.peer_host):
+                used |= {each.place, each.peer_port} & self.ports.keys()
+            elif each.place not in waiting and int(each.peer_port) >= _FIRST_UNRESERVED_PORT:
+                used.add(each.peer_port)
+        was_reset = all(
+            self.first.get(name) != self.last.get(name) for name in ("ActiveOpens", "EstabResets")
+        )
+        if was_reset or not servers.ARE_LISTED:
+            # A connection may have left no trace.
+            used |= self.ports.keys() & {*map(str, self.places.signs.ports)}
+        return used
+
+    def is_a_servers(self, port: str) -> bool:
+        """Editors and agents talk among themselves all day, on ports that the system has handed out."""
+        places = self.places
+        named = {pointer.word for pointer in places.signs.variables}
+        gateways = (name for name in filter(_AGENTS_API.fullmatch, os.environ) if f"${name}" not in named)
+        if port == _SCCACHE_PORT or any(re.search(rf":{port}\b", os.environ[name]) for name in gateways):
+            return False
+        if servers.is_findable(port, places.root, places.signs.ports, ()):
+            return True
+        return port in self.ports and not servers.is_a_proxys(port) and _was_chosen(self.ports[port])
+
+
+def _armed(files: Iterable[str]) -> dict[str, int]:
+    """The atime of each socket file on which the next connection will move it.
+
+    By default Linux moves an atime only if that is no later than the file's other times.
+    """
+    atimes = {}
+    for file in files:
+        with contextlib.suppress(OSError):
+            if os.statvfs(file).f_flag & (os.ST_NOATIME | os.ST_RDONLY):
+                continue
+            if (status := os.stat(file)).st_atime_ns > status.st_ctime_ns:
+                os.utime(file)
+            atimes[file] = os.stat(file).st_atime_ns
+    # Within one tick of the system's clock, a connection would set the same time again.
+    for _ in range(10):
+        if any(is_racy(atime, file_clock()) for atime in atimes.values()):
+            time.sleep(0.002)
+    return atimes
+
+
+def _was_chosen(listener: Socket) -> bool:
+    """Whether a port is another user's, as a container's is, or stands on its program's command line."""
+    if listener.user != str(os.geteuid()):
+        return True
+    for file in glob("/proc/[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if re.search(rf"\b{listener.place}\b".encode(), Path(file).read_bytes()):
+                descriptors = glob(file.replace("cmdline", "fd/*"))
+                if f"socket:[{listener.id}]" in (os.path.basename(os.path.realpath(d)) for d in descriptors):
+                    return True
+    return False
 
 
 def _tcp_counts() -> dict[str, str]:

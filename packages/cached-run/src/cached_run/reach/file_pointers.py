@@ -75,6 +75,7 @@ _INCLUDES_HEADER = re.compile(r"(?m)^(?:// ?)?# {0,8}include ?[<\"]")
 _TESTED_PATH = re.compile(
     r"""(?:exists\w{0,4}|isfile|isdir|[Ss]tat\w{0,4})\(["']([\w./-]+)|["']([\w./-]+)["']\)\.(?:exists|is_)"""
 )
+_GLOB_BY_NAME = re.compile(r"""\bglob\w{0,4}\(["']([\w.][\w./-]{0,80}\*[\w./*-]{0,80})["']""")
 _ASKS_TIMES = re.compile(
     r"st_[cm]time|get[cm]time|\.[cm]time|\.ModTime\(|\.modified\(\)|lastModified\(|filecmp\.|xattr"
 )
@@ -139,7 +140,7 @@ def _unopened_files(code: str) -> set[Pointer]:
     )
     signs = ((PointerKind.TIMES, _ASKS_TIMES), (PointerKind.LISTING, LISTS_FOLDER))
     return (
-        pointers_of(PointerKind.LOOKED_FOR, reports)
+        pointers_of(PointerKind.LOOKED_FOR, (*reports, *_GLOB_BY_NAME.findall(code)))
         | pointers_of(PointerKind.IN_CACHE, cached)
         | {Pointer("", kind=kind) for kind, sign in signs if sign.search(code)}
         | cache_pointers(code)

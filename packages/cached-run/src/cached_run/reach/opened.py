@@ -95,9 +95,12 @@ def count_opened(places: Places, opened: Iterable[str], folders: set[str], began
 
 
 def installed_at_home(places: Places) -> tuple[Listing, ...]:
-    """A check may ask whether a folder exists, which no watch sees. Programs make theirs in these."""
+    """Where programs make their folders and settings. No watch sees a check ask whether one exists."""
     tops = [places.home, *(f"{places.home}/{name}" for name in (*SHARED_IN_HOME, *_KEPT_BY_PROGRAMS))]
-    downloads = (f"{top}/{name}" for top in tops[-len(_KEPT_BY_PROGRAMS) :] for name in subfolders(top))
-    folders = [*tops, *islice(filter(_quiet_at_home(places), downloads), _MOST_FOLDERS)]
+    own = [f"{places.home}/{name}" for name in subfolders(places.home) if name.startswith(".")]
+    shared = (f"{places.home}/{top}" for top in (".config", *_KEPT_BY_PROGRAMS))
+    own += (f"{top}/{name}" for top in shared for name in subfolders(top))
+    own = [each for each in own if not COMES_AND_GOES.match(os.path.basename(each))]
+    folders = [*tops, *islice(filter(_quiet_at_home(places), own), _MOST_FOLDERS)]
     # Beside the project, other projects and worktrees come and go.
     return tuple(list_folder(each) for each in folders if each != os.path.dirname(places.root))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 from glob import escape, glob
+from pathlib import Path
 
 from cached_run.command import bare_words, possible_paths
 from cached_run.reach import trees
@@ -18,6 +19,7 @@ from cached_run.reach.signs import Signs
 from cached_run.reach.texts import CODE, SETTINGS, read_small_text
 from cached_run.store.reach import SettingsSearch
 from reran_core.errors import UserError
+from reran_core.state.conventions import is_report
 from reran_core.state.records import Scope
 from reran_core.state.roots import ancestors, is_within
 from reran_core.state.timestamps import path_signature
@@ -136,7 +138,9 @@ class Places(Bounds):
         if kind is PointerKind.PATH and not word.startswith("$"):
             self.follow_path(word, bases, certainty)
         elif kind is PointerKind.LOOKED_FOR:
-            self.expect(f"{self.root}/{word}")
+            for path in glob(word, root_dir=self.root) if "*" in word else [word]:
+                if "*" not in word or is_report(os.fsencode(path.partition("/")[0]), [b".git"]):
+                    self.expect(f"{self.root}/{path}")
         elif kind is PointerKind.LOOSE_NAME:
             self.loose.add((word, tuple(bases)))
         elif kind is PointerKind.LOOSE_FOLDER:
@@ -232,6 +236,8 @@ class Places(Bounds):
         elif os.path.isfile(real):
             self.files.setdefault(path, path_signature(path))
             self.add_file(path, certainty)
+        elif Path(real).is_socket():
+            self.expect(path)
 
     def add_importable(self, path: str) -> None:
         """Count code that is imported from outside, and its project, whose other files it may read."""

@@ -39,7 +39,9 @@ _JOINED_TO_HOME = re.compile(rf"(?:{HOME})(?:{_THEN}|\}}/)")
 TEMP = r"""(?:(?:tmpdir|gettempdir|temp_dir|os\.TempDir)\(\)|["']/tmp/?["'])"""
 _JOINED_TO_TOP = re.compile(rf"""["'](~|/[\w./-]{{1,200}})["']{_THEN}""")
 _JOINED_TO_TEMP = re.compile(rf"{TEMP}(?:{_THEN}|\}}/)")
-_FILE_ADDRESS = re.compile(r"file://|\b(?:sqlite|duckdb)[\w+]{0,20}:(?:///(?=[./~])|//)")
+_FILE_ADDRESS = re.compile(
+    r"(?:file|unix)://|\bunix:(?=/)|\b(?:sqlite|duckdb)[\w+]{0,20}:(?:///(?=[./~])|//)"
+)
 _ENTERS_FOLDER = re.compile(r"""(?:\bcd|\bpushd|--chdir|changedir ?=) +(?!["']?\.\.)""")
 _ASSIGNMENT = re.compile(
     r"""(?m)^(?:export )?([A-Z][A-Z0-9_]+) {0,40}[:?]?= ?"?"""

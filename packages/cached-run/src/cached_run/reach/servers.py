@@ -17,7 +17,8 @@ _LISTENING_ON_A_FILE = "00010000"
 _RANDOM_PORTS = range(32768, 61000)
 # The defaults of MySQL's X protocol, Db2, gRPC and Supabase lie among them.
 _USUAL_PORTS = (33060, 50000, 50051, 54321, 54322)
-_SYSTEMS_SOCKET = re.compile(r"(/var)?/run/(?!user/)")
+# PostgreSQL's clients are told only the folder.
+_USUAL_SOCKET = re.compile(r"(/var)?/run/(?!user/)|.*/\.s\.PGSQL\.\d+$")
 # Editors, agents and browsers put an id in the names of their sockets. A server's name stays the same.
 _HOLDS_AN_ID = re.compile(r"(?=[a-zA-Z]*\d)[a-zA-Z\d]{6}|^@[\da-f]{5}$")
 _ADDRESSES = {"fib_trie": r"(\S+)\s+/32 host", "if_inet6": r"(?m)^\w+"}
@@ -32,6 +33,7 @@ class Socket(NamedTuple):
     """In the system's own spelling, as is `peer_host`."""
     peer_host: str = ""
     peer_port: str = ""
+    user: str = ""
 
 
 def table(name: str) -> str:
@@ -43,9 +45,9 @@ def table(name: str) -> str:
 
 def port_sockets(tables: Collection[str]) -> Iterator[Socket]:
     for row in (line.split() for name in tables for line in table(name).splitlines()[1:]):
-        (host, port), (peer_host, peer_port) = row[1].split(":"), row[2].split(":")
-        is_listening = row[3] in _WAITING and not int(peer_port, 16)
-        yield Socket(str(int(port, 16)), row[9], is_listening, host, peer_host, str(int(peer_port, 16)))
+        port, peer_port = (int(address[-4:], 16) for address in row[1:3])
+        is_listening = row[3] in _WAITING and not peer_port
+        yield Socket(str(port), row[9], is_listening, row[1][:-5], row[2][:-5], str(peer_port), user=row[7])
 
 
 def file_sockets() -> Iterator[Socket]:
@@ -97,11 +99,15 @@ def listening(
 def is_findable(place: str, root: str, ports: Container[int], files: Collection[str]) -> bool:
     """Whether this is a fixed port or name, a place in the project, or one of the named ports and files."""
     if place.isdecimal():
-        # A sandbox starts its proxy anew for each command.
-        proxies = " ".join(value for name, value in os.environ.items() if "PROXY" in name.upper())
         is_fixed = int(place) not in _RANDOM_PORTS or int(place) in _USUAL_PORTS
-        return (is_fixed and not re.search(rf":{place}\b", proxies)) or int(place) in ports
-    return _has_a_fixed_name(place) or bool(_SYSTEMS_SOCKET.match(place)) or is_projects(place, root, files)
+        return (is_fixed and not is_a_proxys(place)) or int(place) in ports
+    return _has_a_fixed_name(place) or bool(_USUAL_SOCKET.match(place)) or is_projects(place, root, files)
+
+
+def is_a_proxys(port: str) -> bool:
+    """A sandbox starts its proxy anew for each command."""
+    proxies = " ".join(value for name, value in os.environ.items() if "PROXY" in name.upper())
+    return bool(re.search(rf":{port}\b", proxies))
 
 
 def is_projects(socket: str, root: str, files: Collection[str]) -> bool:

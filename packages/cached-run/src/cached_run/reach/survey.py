@@ -44,6 +44,8 @@ _LOCAL_SETTINGS = re.compile(r"(?i)(.*[._-])?(conf|config|env|local|paths|secret
 # But a generator may leave a few short files there that only lead on, to anywhere.
 _DEEPEST_IGNORED, _MOST_STUBS, _LARGEST_STUB = 4, 30, 4096
 _GITS_STATE = ("HEAD", "FETCH_HEAD", "index", "packed-refs", "refs/heads", "refs/tags")
+# People set these for all their projects, so only a connection shows that a check goes there.
+_NAMES_NO_SERVER_OF_A_CHECK = re.compile(r"(?i)PROXY|^DOCKER_HOST$")
 _HIGH_PORT = re.compile(r"(?:^|[:=])(\d{5})\b")
 _OPTIONS_VALUE = re.compile(r"""(?<!\S)--?[\w-]{1,60}[= ]["']?([\w./][^\s"';&|]{0,300})""")
 _NAMES_A_REPORT = re.compile(r"(?i)(\.log|(report|result|junit|cover)[^/]*)$")
@@ -162,7 +164,7 @@ class Survey:
     def follow_variable(self, name: str) -> None:
         value = self.env[name]
         file = os.path.join(self.check.cwd, value)
-        if "PROXY" not in name.upper():
+        if not _NAMES_NO_SERVER_OF_A_CHECK.search(name):
             self.places.signs.ports.update(map(int, _HIGH_PORT.findall(value)))
         # An application or a library puts its own name before those of its variables.
         is_data = _NAMES_DATA.search(name) or name.startswith(self.prefixes)
@@ -184,7 +186,7 @@ class Survey:
             self.places.add(file, Certainty.GUESS)
         elif is_data and os.path.isabs(value) and not _NAMES_AN_OUTPUT.search(name):
             self.places.add(value, Certainty.GUESS)
-        elif "://" in value and "PROXY" not in name.upper():
+        elif "://" in value and not _NAMES_NO_SERVER_OF_A_CHECK.search(name):
             self.follow(pointers_in(value, is_setting=False), [self.check.cwd])
 
     def follow_project(self) -> None:

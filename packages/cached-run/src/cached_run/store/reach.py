@@ -15,7 +15,7 @@ class SettingsSearch(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """A folder that counts only by the names of its subfolders."""
+    """A folder that counts only by the names of its subfolders and settings."""
 
     folder: str
     stamp: int
