@@ -31,6 +31,12 @@ def test_check_sees_a_name_that_has_gone_since_the_last_commit(repo):
     assert findings_in(repo, {"new.py": PRICES["shop.py"]}) == ()
 
 
+def test_a_tracked_file_counts_though_an_ignore_pattern_matches_it(repo):
+    build(repo, PRICES)
+    repo.commit()
+    assert findings_in(repo, {".gitignore": "shop*\n"}) == ()
+
+
 @pytest.mark.parametrize("file", DEFINITIONS)
 def test_each_language_has_its_way_to_define_one(repo, file):
     name, code = DEFINITIONS[file]

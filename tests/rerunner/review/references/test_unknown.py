@@ -238,3 +238,19 @@ def test_a_reworded_line_that_only_shortens_a_path_is_no_finding(repo):
     before = PROJECT | {"CLAUDE.md": "Before you start any work, look at `docs/guide.md` and the rest.\n"}
     after = {"CLAUDE.md": "Before you start any work, look at `guide.md` and the others.\n"}
     assert review_of(repo, before, after).findings == ()
+
+
+def test_the_end_of_a_pattern_is_no_path(repo):
+    files = {f".claude/{SKILL}": skill("Ships.") + "Read `*-deploy/SKILL.md`.\n"}
+    assert not dead(findings_in(repo, PROJECT | files))
+
+
+def test_a_path_that_climbs_to_its_own_folder_still_does_after_a_move(repo):
+    before = {".claude/skills/ship/SKILL.md": skill("Ships.") + "Run `../ship/scripts/a.sh`.\n"}
+    before[".claude/skills/ship/scripts/a.sh"] = "echo a\n"
+    after = dict.fromkeys(before) | {
+        path.replace("/ship/", "/deploy/"): text for path, text in before.items()
+    }
+    assert [remedy for _, remedy in dead(review_of(repo, before, after).findings)] == [
+        "Point it at `../deploy/scripts/a.sh`."
+    ]

@@ -79,8 +79,11 @@ class History:
         if not words or not pathspecs:
             return ""
         # With git's fixed strings, each word would be a search of its own.
-        found = self._ask(*_GREP, "-Ee", "|".join(words), commit or "--untracked", "--", *pathspecs)
-        return None if found is None else found.decode(errors="replace")
+        search = (*_GREP, "-Ee", "|".join(words))
+        # With `--untracked`, git passes over the tracked files that an ignore pattern matches.
+        places = [[commit]] if commit else [[], ["--untracked"]]
+        found = [self._ask(*search, *place, "--", *pathspecs) for place in places]
+        return None if None in found else b"".join(filter(None, found)).decode(errors="replace")
 
     def read(self, commit: str, path: str) -> bytes:
         return self._ask("cat-file", "blob", f"{commit}:{path}") or b""

@@ -119,6 +119,8 @@ def _paths(line: str, number: int) -> Iterator[Mention]:
             kind, name = MentionKind.PATH, _PLACE.sub("", _ROOT.sub("", word))
             if word.startswith("@") and not _FILE_NAME.fullmatch(name.rpartition("/")[2]):
                 continue  # a package or a handle
+            if word.startswith("-") and match["word"].startswith("*"):
+                continue  # the end of a pattern
             in_code = line.count("`", 0, match.start()) % 2
             if in_code and (glob := _GLOB.fullmatch(match["word"])) and glob["folder"].strip("./"):
                 yield Mention(MentionKind.GLOB, glob[0], number, *match.span())

@@ -128,8 +128,11 @@ def _spelling(reference: Reference, mention: Mention, fate: Fate) -> str:
         home = reference.referrer.shipped_in
         start = start if home and is_below(meant, home) else ""
     lead = next((each for each in ("/", "./") if mention.name.startswith(each)), "")
+    if mention.kind is MentionKind.PATH and not mention.root and start and mention.name.startswith("../"):
+        # The text may be used from the folders beside its own too.
+        lead, start = "../", posixpath.dirname(start)
     path = posixpath.relpath(f"/{meant}", f"/{start}") + "/" * mention.name.endswith("/")
-    return path if path.startswith("../") else lead + path
+    return path if path.startswith("../") and lead != "../" else lead + path
 
 
 def _is_made_up_for(reference: Reference, meant: str, spelling: str) -> bool:
