@@ -108,6 +108,18 @@ def test_nor_if_the_server_listens_on_a_file(project, client, address):
             assert project.runs == 3
 
 
+@pytest.mark.parametrize("value", ["{}", "unix://{}/db", "postgresql:///shop?host={}"])
+@alone_on_the_network
+def test_nor_if_that_server_is_in_a_container(project, client, value):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(place := f"{folder}/db")
+        project.write("src/place", place[::-1])
+        enter_private_network()
+        with serving(server):
+            env = {"SHOP_AT": value.format(folder)}
+            assert [project.check(env=env).returncode for _ in range(2)] == [0, 1]
+
+
 @alone_on_the_network
 def test_nor_if_it_stays_connected_to_a_socket_that_has_no_file(project, client):
     with socket.socket(socket.AF_UNIX) as server:

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from cached_run.reach.survey import Survey
+
 SITE = ".venv/lib/python3.12/site-packages"
 
 
@@ -606,6 +608,46 @@ def test_the_modules_that_cpan_installs(project, folder):
     perl = project.write(project.scratch / "usr/bin/perl", "")
     project.write("../stubs/prove", f"#!{perl}\n").chmod(0o755)
     assert sees(project, project.write(f"../usr/{folder}/5.36/Lib.pm", ""), "check", "prove")
+
+
+@pytest.mark.parametrize("had", [".hypothesis/constants/1f", ".hypothesis/examples/1f/2e", ".env"])
+def test_a_failing_example_that_another_run_saves(project, had):
+    project.write(".gitignore", ".hypothesis/\n")
+    project.write(had, "")
+    assert sees(project, ".hypothesis/examples/1f/3d")
+
+
+@pytest.mark.parametrize("said", ["0.01s", "(cached)"])
+@pytest.mark.parametrize("change", ["date > $F/testexpire.txt", "rmdir $F/00", "touch src/app.txt"])
+def test_what_ends_gos_own_answer_ends_ours(project, home, said, change):
+    project.configure("go test")
+    project.program(f"printf 'ok  \\tshop\\t{said}\\n'", name="go")
+    (home / ".cache/go-build/00").mkdir(parents=True)
+    assert [project.is_hit("go", "test") for _ in range(2)] == [False, True]
+    project.sh(f"F=~/.cache/go-build; {change}", check=True)
+    assert project.is_hit("go", "test") == (said != "(cached)")
+
+
+def test_a_later_miss_follows_a_files_pointers_without_reading_it_again(project, rates, monkeypatch):
+    project.write("tests/test_a.py", 'load("../../rates/src")')
+    project.check()
+    read = Survey.read
+
+    def read_anew(survey, files, folder):
+        assert not folder.endswith("/tests")
+        return read(survey, files, folder)
+
+    monkeypatch.setattr(Survey, "read", read_anew)
+    project.write("src/app.txt", "two")
+    assert sees(project, "../rates/src/rates.py")
+
+
+def test_a_folder_that_moves_up_may_point_outside_from_there(project, rates):
+    project.write("rates/src/rates.py", "")
+    project.write("a/tests/test_a.py", 'load(here, "../../rates/src")')
+    project.check()
+    project.sh("mv a/tests tests", check=True)
+    assert sees(project, "../rates/src/rates.py")
 
 
 def test_a_report_that_code_finds_by_a_glob(project):

@@ -221,8 +221,10 @@ class Observer:
         are_lost = self.watch is not None and self.opened is None
         return are_lost or any(is_within(p, top) for p in looks for top in self.git_folders)
 
-    def conditions(self, after: State, git: str, failure_text: str | None) -> Conditions:
-        """`failure_text` is the digest of a run that failed."""
+    def conditions(
+        self, after: State, git: str, failure_text: str | None, *, is_recalled: bool
+    ) -> Conditions:
+        """`failure_text` is the digest of a run that failed. `is_recalled` if Go answered from its cache."""
         was, now = self.before.snapshot.reports, after.snapshot.reports
         own = {path for path in was.keys() | now.keys() if was.get(path) != now.get(path)}
         own.update(self.declared_outputs(now))
@@ -253,10 +255,14 @@ class Observer:
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
         if self.watch:
             count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
+        for path in stores.gos_results(self.scan.survey.tools) if is_recalled else ():
+            places.files[path] = path_signature(path)
         places.sign_mentioned(failure_text or "", self.check.cwd)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         started = places.signs.started if runs_code else set()
-        goes_by_times = places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
+        goes_by_times = (
+            is_recalled or places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
+        )
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,

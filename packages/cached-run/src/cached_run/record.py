@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from cached_run.lookup import Miss, changed_processes
 from cached_run.misses import is_right, key_differences, note_run, why_missed
 from cached_run.observe import Observer
 from cached_run.reach.definition import CheckDefinition
-from cached_run.refusals import why_never_cached, why_not_stored
+from cached_run.refusals import log_holds, why_never_cached, why_not_stored
 from cached_run.scripts.unfolding import depends_only_on_files
 from cached_run.store import stats
 from cached_run.store.folder import describe_fault
@@ -24,6 +25,8 @@ from cached_run.summary import summarise_log
 from reran_core import process
 from reran_core.errors import UserError
 from reran_core.state.records import first_touched
+
+_RECALLED_BY_GO = re.compile(rb"(?:\t|\\t)\(cached\)")
 
 
 class Recorded(NamedTuple):
@@ -111,7 +114,9 @@ class Recording:
         if refusal := self.observer.doubt(after, summary.text if outcome.status else ""):
             note_run(check, after, refusal)
             return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"
-        conditions = self.observer.conditions(after, git, summary.text if outcome.status else None)
+        failure_text = summary.text if outcome.status else None
+        is_recalled = log_holds(self.writer, _RECALLED_BY_GO)
+        conditions = self.observer.conditions(after, git, failure_text, is_recalled=is_recalled)
         # The conditions hold these as the run began, and a change since then may be undone later.
         if refusal := changed_processes(conditions.reach, after):
             note_run(check, after, refusal)

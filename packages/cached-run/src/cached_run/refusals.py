@@ -132,12 +132,12 @@ def why_not_stored(check: Check, outcome: process.ProcessOutcome, log: LogWriter
         return Miss("failed", "it failed, and `cacheFailures` is false")
     if log.size > LARGEST_SEARCHED_LOG:
         return Miss("unstored", "its log is too large to search for credentials")
-    if _log_holds(log, _STOPPED_IN_A_FAILURE if outcome.status else _STOPPED_IN_A_PASS):
+    if log_holds(log, _STOPPED_IN_A_FAILURE if outcome.status else _STOPPED_IN_A_PASS):
         return Miss("unstored", "its log says that a process was killed or interrupted")
-    if not re.search(r"(?i)seed[ =:]\d", check.command.text) and _log_holds(log, _SHUFFLED):
+    if not re.search(r"(?i)seed[ =:]\d", check.command.text) and log_holds(log, _SHUFFLED):
         return Miss("unstored", "its tests ran in a random order. Give the command a fixed seed")
     for blamed, words in _BLAMES.items() if outcome.status else ():
-        if _log_holds(log, re.compile(words.encode(), re.VERBOSE), lowered=True):
+        if log_holds(log, re.compile(words.encode(), re.VERBOSE), lowered=True):
             return Miss("unstored", f"it failed, and its log blames {blamed}")
     if log_holds_credential(log.chunks(), process.inherited_environment(), _known_credentials(check)):
         return Miss("credential", "its log holds a credential")
@@ -149,7 +149,7 @@ def _known_credentials(check: Check) -> set[str]:
     return known_credentials(check.cwd, project_root(check.cwd), {})
 
 
-def _log_holds(log: LogWriter, pattern: re.Pattern[bytes], *, lowered: bool = False) -> bool:
+def log_holds(log: LogWriter, pattern: re.Pattern[bytes], *, lowered: bool = False) -> bool:
     tail = b"\n"
     for chunk in log.chunks():
         if pattern.search((tail + chunk).lower() if lowered else tail + chunk):

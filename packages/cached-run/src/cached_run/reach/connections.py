@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from glob import glob
 from pathlib import Path
+from stat import S_ISSOCK
 
 from cached_run.reach import servers
 from cached_run.reach.places import Places
@@ -41,13 +42,13 @@ class ConnectionWatch:
         self.places, self.before, self.seen = places, before, set(before)
         waiting = [each for each in before if each.is_listening]
         self.ports = {each.place: each for each in waiting if each.place.isdecimal()}
-        files = {each.place for each in waiting if not _HOLDS_NO_DATA.search(each.place)} - self.ports.keys()
+        files = {*(each.place for each in waiting), *_socket_files(places)} - self.ports.keys()
+        files = {file for file in files if not _HOLDS_NO_DATA.search(file)}
         # New times on one in the project would look like a change to its files.
         self.atimes = _armed(
             file for file in files if os.path.isabs(file) and not is_within(file, places.root)
         )
-        named = (file for file in places.data_files if self.atimes and Path(file).is_socket())
-        places.files |= {file: path_signature(file) for file in named}
+        places.files |= {file: path_signature(file) for file in places.data_files & files}
         self.sampled = files - self.atimes.keys()
         self.first = self.last = _tcp_counts()
         self.stopped = threading.Event()
@@ -85,8 +86,6 @@ class ConnectionWatch:
         for file, atime in self.atimes.items():
             with contextlib.suppress(OSError):
                 yield from [file] if os.stat(file).st_atime_ns != atime else []
-        if not servers.ARE_LISTED:
-            yield from (file for file in places.data_files if Path(file).is_socket())
 
     def used_ports(self) -> set[str]:
         # A TCP socket loses its id and its owner as it closes.
@@ -120,13 +119,32 @@ class ConnectionWatch:
         return port in self.ports and not servers.is_a_proxys(port) and _was_chosen(self.ports[port])
 
 
+def _socket_files(places: Places) -> list[str]:
+    """The system lists no socket of a server in a container, though a shared folder has its file."""
+    values = (re.findall(r"(?:^|host=)(/[^&:\s]+)", value) for value in os.environ.values())
+    named = {path for paths in values for path in paths}
+    found = [*places.data_files, *named]
+    for folder in ({*named, *places.tops, *glob("/run/*/")} - {places.home}) if servers.ARE_LISTED else ():
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            found += (
+                each.path for each in entries if not (each.is_symlink() or each.is_file() or each.is_dir())
+            )
+    return [file for file in found if S_ISSOCK(_mode(file))]
+
+
+def _mode(file: str) -> int:
+    with contextlib.suppress(OSError, ValueError):
+        return os.stat(file).st_mode
+    return 0
+
+
 def _armed(files: Iterable[str]) -> dict[str, int]:
     """The atime of each socket file on which the next connection will move it.
 
     By default Linux moves an atime only if that is no later than the file's other times.
     """
     atimes = {}
-    for file in files:
+    for file in files if servers.ARE_LISTED else ():
         with contextlib.suppress(OSError):
             if os.statvfs(file).f_flag & (os.ST_NOATIME | os.ST_RDONLY):
                 continue

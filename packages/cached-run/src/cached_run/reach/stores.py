@@ -60,6 +60,20 @@ def add_stores(tools: Tools) -> None:
         places.installed.update(f"{modules}/{name}" for name in names)
 
 
+def gos_results(tools: Tools) -> list[str]:
+    """What `go clean` changes. Until then, Go may answer for a test without running it."""
+    if "go" not in tools.names:
+        return []
+    env, home = tools.env, tools.home
+    tops = (env.get("XDG_CACHE_HOME") or f"{home}/.cache", f"{home}/Library/Caches")
+    settings = read_small_text(
+        env.get("GOENV") or f"{env.get('XDG_CONFIG_HOME') or f'{home}/.config'}/go/env"
+    )
+    moved = [env.get("GOCACHE", ""), *re.findall(r"(?m)^GOCACHE=(.*)", settings)]
+    folders = filter(os.path.isabs, (*moved, *(f"{top}/go-build" for top in tops)))
+    return [path for folder in folders for path in (folder, f"{folder}/testexpire.txt")]
+
+
 def _add_uvs_tools(tools: Tools) -> None:
     """uvx takes an installed tool, or else keeps an environment for each version that it has resolved."""
     places, env, home, definition = tools.places, tools.env, tools.home, tools.definition

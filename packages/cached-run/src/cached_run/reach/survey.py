@@ -51,7 +51,8 @@ _OPTIONS_VALUE = re.compile(r"""(?<!\S)--?[\w-]{1,60}[= ]["']?([\w./][^\s"';&|]{
 _NAMES_A_REPORT = re.compile(r"(?i)(\.log|(report|result|junit|cover)[^/]*)$")
 _NAMES_A_DESCRIPTOR = re.compile(r"/dev/(fd/\d+|stdin)|/proc/self/fd/\d+")
 
-_PointerTable = dict[bytes, frozenset[Pointer]]
+# A stored record can hold no enum, so each pointer is kept with the number of its kind.
+_PointerTable = dict[bytes, frozenset[tuple[str, bool, int]]]
 
 
 class Survey:
@@ -203,7 +204,7 @@ class Survey:
                 f"{folder}/", len(self.places.root)
             ):
                 continue
-            digest = record.source + record.surroundings
+            digest = record.path + record.source + record.surroundings
             if digest not in self.known:
                 # People keep settings such as go.work or local_settings.py out of git.
                 ignored = (os.fsdecode(path) for path in record.paths(SURROUNDING))
@@ -287,6 +288,8 @@ class Survey:
         """A tool's cache doesn't count, but for what the check's own code or scripts name in it."""
         definition, places = self.definition, self.places
         self.follow(cache_pointers(f"{definition.text}\n{definition.shell_text}"), [self.check.cwd])
+        # Hypothesis tries the failing examples that any earlier run has saved.
+        places.signs.in_caches.add(".hypothesis/examples")
         for path in places.signs.named_in(self.state.snapshot.tool_caches):
             places.expect(path.rstrip("/"))
 
@@ -316,7 +319,7 @@ class Survey:
             if "no:randomly" not in " ".join([definition.text, definition.shell_text, *options]):
                 raise UserError("pytest-randomly is installed, which makes the run depend on chance")
 
-    def read(self, files: list[str], folder: str) -> frozenset[Pointer]:
+    def read(self, files: list[str], folder: str) -> frozenset[tuple[str, bool, int]]:
         """The pointers in one folder's files, less the many that stay where all counts anyway."""
         scope = self.places.scope
         near = next((each for each in (*scope.packages, *self.places.tops) if is_within(folder, each)), None)
@@ -329,11 +332,13 @@ class Survey:
 
         is_own = is_within(folder, scope.root)
         found = {pointer for file in files for pointer in pointers_in_file(file, self.names, is_own=is_own)}
-        return frozenset(pointer for pointer in found if not stays_near(pointer))
+        return frozenset(
+            (each.word, each.is_setting, int(each.kind)) for each in found if not stays_near(each)
+        )
 
     def follow_folder(self, digest: bytes, folder: str) -> None:
-        self.used[digest] = pointers = self.known[digest]
-        if pointers:
+        self.used[digest] = rows = self.known[digest]
+        if pointers := [Pointer(word, is_setting, PointerKind(kind)) for word, is_setting, kind in rows]:
             # Code often counts a path from where it is run, or from the top of its package.
             tops = (*self.definition.folders, *self.places.tops)
             self.follow(pointers, [folder, self.check.cwd, *(top for top in tops if is_within(folder, top))])
