@@ -237,6 +237,7 @@ def test_rows_that_a_database_file_does_not_hold_yet(project):
 
 
 def test_a_socket_that_goes_away(project, monkeypatch):
+    project.configure({"command": "check", "cacheWithServers": True})
     project.write("test_a.py", 'connect("../db.sock")')
     # A socket's whole path may be too long to bind.
     monkeypatch.chdir(project.scratch)
