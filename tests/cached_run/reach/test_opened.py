@@ -43,6 +43,14 @@ def test_a_file_at_home(project, works_out, name):
     assert not project.is_hit()
 
 
+def test_a_file_in_a_folder_that_is_linked_from_home(project, works_out, home):
+    (real := project.scratch / "away/dotfiles/rates").mkdir(parents=True)
+    (home / ".rates").symlink_to(real)
+    works_out(home / ".rates/vat")
+    project.write(real / "vat", "2")
+    assert not project.is_hit()
+
+
 def test_a_file_in_the_temporary_folder(project, works_out, monkeypatch):
     file = project.scratch / "away/temporary/rates-0.json"
     monkeypatch.setenv("TMPDIR", str(file.parent))

@@ -612,7 +612,9 @@ def test_the_modules_that_cpan_installs(project, folder):
 
 
 @pytest.mark.parametrize("had", [".hypothesis/constants/1f", ".hypothesis/examples/1f/2e", ".env"])
-def test_a_failing_example_that_another_run_saves(project, had):
+@pytest.mark.parametrize("script", ["true", "mkdir -p .hypothesis/constants"])
+def test_a_failing_example_that_another_run_saves(project, had, script):
+    project.program(script)
     project.write(".gitignore", ".hypothesis/\n")
     project.write(had, "")
     assert sees(project, ".hypothesis/examples/1f/3d")
@@ -655,6 +657,13 @@ def test_a_report_that_code_finds_by_a_glob(project):
     project.write(".gitignore", "htmlcov/\n")
     project.write("test_a.py", 'sizes(Path().glob("html*/index"))')
     assert sees(project, project.write("htmlcov/index", ""))
+
+
+def test_a_branch_that_code_reads_though_this_run_did_not(project):
+    project.write("a_test.go", 'os.ReadFile(".git/HEAD")')
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    project.git("checkout", "-qb", "topic")
+    assert not project.is_hit()
 
 
 def test_a_git_hook_that_code_looks_for(project):
@@ -758,6 +767,7 @@ def test_a_large_folder_that_only_code_mentions(project, home, folder, tool, cou
         ('const top = tmpdir()\nexistsSync(join(top, "shop.lock"))', "../temp/shop.lock"),
         ('const top = join(homedir(), ".config")\nload(join(top, "shop"))', "{home}/.config/shop/a.json"),
         ('existsSync(".git/MERGE_HEAD")', ".git/MERGE_HEAD"),
+        ('(Path(".git") / "MERGE_HEAD").exists()', ".git/MERGE_HEAD"),
         ("netrc()", "{home}/.netrc"),
         ("readdirSync(__dirname)", "test/.DS_Store"),
         ("folder.iterdir()", "test/__pycache__/a.pyc"),

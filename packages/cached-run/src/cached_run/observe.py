@@ -250,8 +250,8 @@ class Observer:
             if runs_code and places.signs.lists_folders and not each.endswith("/__pycache__")
         )
         strays = (each for each in met if _is_stray(each, after.root))
-        read_from = filter(os.path.exists, places.signs.named_in(caches))
-        counted = (*strays, *read_from, *self.listed_caches())
+        # The run may have made the cache, and a named path in it may come later.
+        counted = (*strays, *places.signs.named_in(caches), *self.listed_caches())
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
         if self.watch:
             count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)

@@ -51,9 +51,10 @@ def search_settings(folder: str, pattern: str) -> SettingsSearch:
 
 
 def subfolders(folder: str) -> list[str]:
+    """Links count too, since people keep their settings in one folder and link to them."""
     try:
         with os.scandir(folder) as entries:
-            return [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+            return [each.name for each in entries if each.is_dir()]
     except OSError:
         return []
 

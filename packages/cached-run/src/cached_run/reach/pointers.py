@@ -52,7 +52,7 @@ _PORT = re.compile(
     | [cC]onnect(?:ion)?\( | (?:port|Port|PORT) (?: :\ ?\w{1,6} | ["']?\]? )
     \ ? (?: [=:,] | \|\| | \?\? )\ ?["']? ) ([1-9]\d{2,4})\b"""
 )
-_IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w+_HEAD|rebase-\w+|shallow)")
+_IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w*HEAD\b|rebase-\w+|shallow)")
 LISTS_FOLDER = re.compile(r"(?:readdir\w{0,4}|listdir|iterdir|scandir|walk|ReadDir|read_dir|glob)\(.{0,200}")
 _WILDCARD = re.compile(r"[*?{$%]")
 
@@ -94,10 +94,11 @@ def pointers_of(kind: PointerKind, words: Iterable[str]) -> set[Pointer]:
 def pointers_in(text: str, *, is_setting: bool, names: Container[str] = ()) -> set[Pointer]:
     """`names` are first parts that make a path of a word which has no `..` or `/` in front."""
     text = _readable(text)
+    in_git = _IN_GIT.findall(JOINED_DOWN.sub("/", text)) if ".git" in text else []
     assigned = (f"{name}={home and '~'}{rest}" for name, home, rest in _ASSIGNMENT.findall(text))
     return (
         {Pointer(word, is_setting or is_upward(word)) for word in _paths(text, is_setting, names)}
-        | pointers_of(PointerKind.LOOKED_FOR, _IN_GIT.findall(text))
+        | pointers_of(PointerKind.LOOKED_FOR, in_git)
         | pointers_of(PointerKind.PORT, _PORT.findall(text))
         | pointers_of(PointerKind.ASSIGNED, map(_fixed_part, assigned))
     )
