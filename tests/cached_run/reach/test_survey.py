@@ -612,7 +612,7 @@ def test_the_modules_that_cpan_installs(project, folder):
 
 
 @pytest.mark.parametrize("had", [".hypothesis/constants/1f", ".hypothesis/examples/1f/2e", ".env"])
-@pytest.mark.parametrize("script", ["true", "mkdir -p .hypothesis/constants"])
+@pytest.mark.parametrize("script", ["true", "mkdir -p .hypothesis"])
 def test_a_failing_example_that_another_run_saves(project, had, script):
     project.program(script)
     project.write(".gitignore", ".hypothesis/\n")
