@@ -36,7 +36,7 @@ from reran_core.state.timestamps import path_signature
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
 _IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
-_LIST_PROCESSES = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
+_PROCESS_LISTERS = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -82,7 +82,7 @@ class Observer:
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
         self.outside = usual_folders(survey.places, before.snapshot.tool_caches)
         started = survey.places.signs.started | definition.tools
-        self.may_list_processes = survey.runs_code and not started.isdisjoint(_LIST_PROCESSES)
+        self.may_list_processes = survey.runs_code and not started.isdisjoint(_PROCESS_LISTERS)
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
@@ -222,9 +222,9 @@ class Observer:
         return are_lost or any(is_within(p, top) for p in looks for top in self.git_folders)
 
     def conditions(
-        self, after: State, git: str, failure_text: str | None, *, is_recalled: bool
+        self, after: State, git: str, failure_text: str | None, *, go_used_cache: bool
     ) -> Conditions:
-        """`failure_text` is the digest of a run that failed. `is_recalled` if Go answered from its cache."""
+        """`failure_text` is the digest of a run that failed."""
         was, now = self.before.snapshot.reports, after.snapshot.reports
         own = {path for path in was.keys() | now.keys() if was.get(path) != now.get(path)}
         own.update(self.declared_outputs(now))
@@ -255,13 +255,14 @@ class Observer:
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
         if self.watch:
             count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
-        for path in stores.gos_results(self.scan.survey.tools) if is_recalled else ():
+        # Go didn't run the tests that it answered from its cache, so our run ends when that answer does.
+        for path in stores.go_test_cache_paths(self.scan.survey.tools) if go_used_cache else ():
             places.files[path] = path_signature(path)
         places.sign_mentioned(failure_text or "", self.check.cwd)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         started = places.signs.started if runs_code else set()
         goes_by_times = (
-            is_recalled or places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
+            go_used_cache or places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
         )
         return Conditions(
             surroundings=after.snapshot.surroundings,

@@ -26,7 +26,7 @@ from reran_core import process
 from reran_core.errors import UserError
 from reran_core.state.records import first_touched
 
-_RECALLED_BY_GO = re.compile(rb"(?:\t|\\t)\(cached\)")
+_CACHED_BY_GO = re.compile(rb"(?:\t|\\t)\(cached\)")
 
 
 class Recorded(NamedTuple):
@@ -115,8 +115,8 @@ class Recording:
             note_run(check, after, refusal)
             return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"
         failure_text = summary.text if outcome.status else None
-        is_recalled = log_holds(self.writer, _RECALLED_BY_GO)
-        conditions = self.observer.conditions(after, git, failure_text, is_recalled=is_recalled)
+        go_used_cache = log_holds(self.writer, _CACHED_BY_GO)
+        conditions = self.observer.conditions(after, git, failure_text, go_used_cache=go_used_cache)
         # The conditions hold these as the run began, and a change since then may be undone later.
         if refusal := changed_processes(conditions.reach, after):
             note_run(check, after, refusal)

@@ -51,7 +51,7 @@ def search_settings(folder: str, pattern: str) -> SettingsSearch:
 
 
 def subfolders(folder: str) -> list[str]:
-    """Links count too, since people keep their settings in one folder and link to them."""
+    """The names of a folder's subfolders, linked ones too, since people link their settings into place."""
     try:
         with os.scandir(folder) as entries:
             return [each.name for each in entries if each.is_dir()]

@@ -76,7 +76,7 @@ class ConnectionWatch:
 
     def used_server(self) -> str | None:
         """The port or the socket file of one that the run may have used."""
-        return min((*filter(self.is_a_servers, self.used_ports()), *self.used_files()), default=None)
+        return min((*filter(self.may_hold_data, self.used_ports()), *self.used_files()), default=None)
 
     def used_files(self) -> Iterator[str]:
         places = self.places
@@ -107,7 +107,7 @@ class ConnectionWatch:
             used |= self.ports.keys() & {*map(str, self.places.signs.ports)}
         return used
 
-    def is_a_servers(self, port: str) -> bool:
+    def may_hold_data(self, port: str) -> bool:
         """Editors and agents talk among themselves all day, on ports that the system has handed out."""
         places = self.places
         named = {pointer.word for pointer in places.signs.variables}
@@ -116,7 +116,7 @@ class ConnectionWatch:
             return False
         if servers.is_findable(port, places.root, places.signs.ports, ()):
             return True
-        return port in self.ports and not servers.is_a_proxys(port) and _was_chosen(self.ports[port])
+        return port in self.ports and not servers.is_proxy_port(port) and _was_chosen(self.ports[port])
 
 
 def _socket_files(places: Places) -> list[str]:

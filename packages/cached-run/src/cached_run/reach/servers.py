@@ -100,11 +100,11 @@ def is_findable(place: str, root: str, ports: Container[int], files: Collection[
     """Whether this is a fixed port or name, a place in the project, or one of the named ports and files."""
     if place.isdecimal():
         is_fixed = int(place) not in _RANDOM_PORTS or int(place) in _USUAL_PORTS
-        return (is_fixed and not is_a_proxys(place)) or int(place) in ports
+        return (is_fixed and not is_proxy_port(place)) or int(place) in ports
     return _has_a_fixed_name(place) or bool(_USUAL_SOCKET.match(place)) or is_projects(place, root, files)
 
 
-def is_a_proxys(port: str) -> bool:
+def is_proxy_port(port: str) -> bool:
     """A sandbox starts its proxy anew for each command."""
     proxies = " ".join(value for name, value in os.environ.items() if "PROXY" in name.upper())
     return bool(re.search(rf":{port}\b", proxies))

@@ -60,7 +60,7 @@ def add_stores(tools: Tools) -> None:
         places.installed.update(f"{modules}/{name}" for name in names)
 
 
-def gos_results(tools: Tools) -> list[str]:
+def go_test_cache_paths(tools: Tools) -> list[str]:
     """What `go clean` changes. Until then, Go may answer for a test without running it."""
     if "go" not in tools.names:
         return []
