@@ -1,4 +1,4 @@
-"""A hit beside Turborepo's, what installed packages and watching cost, and the memory for a 1 GB log."""
+"""A hit beside Turborepo's, what packages, watching and tracing cost, and the memory for a 1 GB log."""
 
 import argparse
 import contextlib
@@ -20,6 +20,7 @@ from reran_core.units import format_size
 TURBO_VERSION = "2.11.14"
 ROUNDS = {trees.SMALL: 30, trees.LARGE: 7}
 INSTALLED_FILES = 40_000
+TEST_FILES, FILE_CALLS = 100, 100_000
 MOST_FOR_WATCHING = 0.02
 MOST_MEMORY = 100 * 10**6
 
@@ -57,6 +58,7 @@ def main() -> None:
         if not only_installed:
             _time_hits(Path(scratch), env)
             _time_watching(Path(scratch), env)
+            _time_tracing(Path(scratch), env)
             _measure_memory(Path(scratch), env)
 
 
@@ -156,6 +158,29 @@ def _time_watching(scratch: Path, env: dict[str, str]) -> None:
     print_table(
         f"What a miss adds to a five-second check, {trees.SMALL:,} files", ["Part", "Time", "Share"], rows
     )
+
+
+def _time_tracing(scratch: Path, env: dict[str, str]) -> None:
+    """Misses with and without the tracer: of small tests, and of a check that only asks after files."""
+    project = scratch / "traced"
+    project.mkdir()
+    for number in range(TEST_FILES):
+        tests = (f"def test_{each}():\n    assert sum(range(100_000))\n" for each in range(10))
+        (project / f"test_{number}.py").write_text("".join(tests))
+    (project / "ask.py").write_text(f"import os\nfor _ in range({FILE_CALLS}):\n    os.stat('/usr')\n")
+    checks = {
+        f"pytest, {TEST_FILES * 10:,} small tests": [str(BIN / "pytest"), "-q"],
+        f"{FILE_CALLS:,} calls of `stat`": [str(BIN / "python"), "ask.py"],
+    }
+    rules = [{"command": "env TRACE=0 **", "trace": False}, "env TRACE=1 **"]
+    (project / "cached-run.config.json").write_text(json.dumps({"commands": rules}))
+    run = [str(BIN / "cached-run"), "run", "--force", "env"]
+    rows = []
+    for name, check in checks.items():
+        work = {each: command([*run, f"TRACE={each}", *check], cwd=project, env=env) for each in "01"}
+        without, traced = (timing.median for timing in interleave(work, rounds=5).values())
+        rows.append([name, milliseconds(without), milliseconds(traced), f"{traced / without:.2f}"])
+    print_table("What tracing costs a miss, median", ["Check", "Untraced", "Traced", "Ratio"], rows)
 
 
 @contextlib.contextmanager

@@ -79,7 +79,7 @@ def test_a_new_name_in_each_run_is_stored_from_the_second_on(project):
 @pytest.mark.parametrize(
     "script",
     [
-        "mkdir -p out; cp src/app.txt out/app.txt",
+        "mkdir -p out; cat src/app.txt > out/app.txt",
         "test -f src/app.txt || exit 1; mkdir -p out; echo ran >> out/runs",
         "touch src/.swap src/a.tmp; rm src/.swap src/a.tmp",
     ],

@@ -5,7 +5,8 @@ import pytest
 
 
 def test_after_an_undo_the_rebuilt_output_is_named_and_not_the_source(project):
-    project.program("mkdir -p out; cp src/app.txt out/app.txt")
+    project.write("out/other", "")
+    project.program("cat src/app.txt > out/app.txt")
     for content in ("one\n", "two\n"):
         project.write("src/app.txt", content)
         project.check()

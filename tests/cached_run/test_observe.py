@@ -77,9 +77,7 @@ def test_an_open_is_seen_however_the_path_is_spelled(project, look):
 
 @on_linux
 def test_git_in_a_repository_of_the_tests_own_is_no_look(project):
-    project.program(f"git init -q '{project.scratch}/own'; git -C '{project.scratch}/own' status -s")
-    # The first run leaves the repository, and only the second is stored.
-    project.check()
+    project.program('own=$(mktemp -d); git init -q "$own"; git -C "$own" status -s; rm -r "$own"')
     project.check()
     project.commit()
     assert project.is_hit()

@@ -1,5 +1,7 @@
 """A short random walk, and proof that it notices a broken key. The long one is in its module."""
 
+import sys
+
 import pytest
 
 from cached_run.key import git
@@ -9,11 +11,13 @@ from reran_core.state import folders
 from tests.support.random_walk import walk
 
 STEPS = 40
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
-def test_no_hit_differs_from_a_fresh_run(project, seed):
-    assert STEPS // 10 < walk(project, seed, STEPS).total() < STEPS
+@pytest.mark.parametrize("trace", [pytest.param(True, marks=on_linux), False])
+def test_no_hit_differs_from_a_fresh_run(project, seed, trace):
+    assert STEPS // 10 < walk(project, seed, STEPS, trace=trace).total() < STEPS
 
 
 @pytest.mark.slow
@@ -28,7 +32,14 @@ def test_the_walk_catches_a_key_that_is_blind_to_content(project, monkeypatch):
 def test_the_walk_catches_a_key_without_gits_part(project, monkeypatch, check):
     monkeypatch.setattr(git, "git_state", lambda *_, **__: "the same")
     with pytest.raises(AssertionError, match="a false hit"):
-        walk(project, 1, 200, [check])
+        walk(project, 1, 200, [check], trace=False)
+
+
+@on_linux
+@pytest.mark.slow
+def test_the_walk_catches_a_key_without_the_trace(project):
+    with pytest.raises(AssertionError, match="a false hit"):
+        walk(project, 1, 200, ["computed"], trace=False)
 
 
 def _nothing(*_, **__):
@@ -58,4 +69,4 @@ def test_the_walk_catches_a_blind_spot_beyond_the_source(
 ):
     monkeypatch.setattr(owner, name, substitute)
     with pytest.raises(AssertionError, match="a false hit"):
-        walk(project, 1, 200, [check])
+        walk(project, 1, 200, [check], trace=False)

@@ -86,6 +86,7 @@ def test_a_replay_is_exact_however_the_streams_were_connected(project, order):
 def test_separate_streams_in_a_known_order_serve_a_merged_replay(project):
     gate = project.fifo("gate")
     project.program(f"echo err >&2; read _ < '{gate}'; echo out")
+    project.configure("check", ignorePaths=[str(gate)])
     with project.start("run", "--", "check") as process:
         process.stderr.readline()
         gate.write_text("\n")
@@ -111,6 +112,7 @@ def test_head_cuts_a_run_short_and_it_is_not_stored(project):
 
 @pytest.mark.parametrize(("flags", "env"), [(["--force"], {}), ([], {"CACHED_RUN_FORCE": "1"})])
 def test_force_runs_afresh_and_replaces_the_result(project, flags, env):
+    project.configure("check", ignorePaths=["../mended"])
     project.program(f"unseen='{project.scratch}'; test -e \"$unseen/mended\"")
     assert project.check().returncode == 1
     (project.scratch / "mended").touch()

@@ -43,6 +43,7 @@ CHECKS = {
     "package": "show . ../base ../../a ../../src; if grep -qs other package.json; then show ../other; fi",
     "installed": "show node_modules .venv",
     "outside": f"show $(cut -d'\"' -f2 Cargo.toml) $(cat {SITE}/rates.pth) ~/.checkrc",
+    "computed": "show ../far/a ../far/deep 2>&1; test -e ../far/flag",
     "service": "cat ../server/database; ! grep -q 1 ../server/database",
 }
 _ARGUMENTS = {"gate": [] if sys.platform == "linux" else ["coverage/total"]}
@@ -118,7 +119,9 @@ OUTSIDE_CHANGES = {
     "the tool's settings": "echo {2} > ~/.checkrc",
     "no settings": "rm -f ~/.checkrc",
 }
-# Only an agent changes the database. No file of the project points to it, and no watch reaches it.
+# Nothing points to these, so only a trace shows that they count.
+COMPUTED = ["../far/a", "../far/flag", "../far/deep/b", "../far/deep/er/c", "../far/unread"]
+# Only an agent changes the database, and no file of the project points to it.
 MIGRATIONS = ["migrate {2}", "echo {2} > ../server/database", "cd .. && echo {2} | tee server/database"]
 _OF_ANY_FILE = [each for each in FILE_CHANGES.values() if "{0}" in each and ".gitignore" not in each]
 
@@ -133,13 +136,15 @@ PROJECT = Area([*FILE_CHANGES.values(), *GIT_CHANGES.values()], NAMES)
 AREAS = {
     "installed": Area([*_OF_ANY_FILE, *INSTALLS.values()], INSTALLED),
     "outside": Area([*_OF_ANY_FILE, *OUTSIDE_CHANGES.values()], OUTSIDE),
+    "computed": Area([*_OF_ANY_FILE, 'rm -r "$(dirname {0})"/*/'], COMPUTED),
     "service": Area([*MIGRATIONS, "git status", "cat {0}", "git add -A"], NAMES),
 }
 
 
-def walk(project, seed, steps, checks=tuple(CHECKS)):
+def walk(project, seed, steps, checks=None, *, trace=sys.platform == "linux"):
     """Returns the hits of each check, or raises at the first that differs from a fresh run."""
-    _prepare(project)
+    checks = checks or [name for name in CHECKS if trace or name != "computed"]
+    _prepare(project, trace)
     chance, history, hits, mode, name = random.Random(seed), [], Counter(), "0", checks[0]
     agents = [CachedSession(project, route) for route in ("functions", "rewrite")]
     agent = agents[0]
@@ -216,11 +221,12 @@ def _in_hook(project, words, cwd, env, chance):
     return [[(project.scratch / f"{run}{part}").read_text() for part in parts] for run in ("cached", "fresh")]
 
 
-def _prepare(project):
+def _prepare(project, trace):
     lib = Repo.create(project.scratch / "library")
     lib.commit({"v": "0\n"})
     project.git("-c", "protocol.file.allow=always", "submodule", "add", str(lib.path), "lib")
-    project.configure({"command": "check package", "inputs": "workspace"}, "check **", ttl="1h")
+    rules = ({"command": "check package", "inputs": "workspace"}, {"command": "check **"})
+    project.configure(*(rule | {"trace": trace} for rule in rules), ttl="1h")
     # No path is spelled out here, so cached-run can't follow it.
     project.program('stubs=$(dirname "$0"); . "${stubs%stubs}checks/$1"')
     project.write("../stubs/migrate", "#!/bin/sh\necho $1 > ../server/database\n")
@@ -234,7 +240,7 @@ def _prepare(project):
     files["packages/app/package.json"] = (project.scratch / "manifest0").read_text()
     files |= {"Cargo.toml": 'path = "../rates0"\n', f"{SITE}/rates.pth": f"{project.scratch}/editable0\n"}
     files |= dict.fromkeys(
-        [*INSTALLED, *OUTSIDE, ".venv/pyvenv.cfg", "../server/database", "../store/a.js"], "0\n"
+        [*INSTALLED, *OUTSIDE, *COMPUTED, ".venv/pyvenv.cfg", "../server/database", "../store/a.js"], "0\n"
     )
     # `git checkout HEAD~1` must not lead to a commit without the config.
     project.git("checkout", "-q", "--orphan", "start")
@@ -260,7 +266,9 @@ def main():
             os.environ.update(HOME=f"{scratch}/home", PATH=f"{scratch}/stubs:{BIN}:{path}", LANG="C.UTF-8")
             os.environ.update(GIT_CONFIG_NOSYSTEM="1", PYTHONDONTWRITEBYTECODE="1")
             project = CheckedProject(Repo.create(scratch / "project").path, scratch)
-            hits += walk(project, options.seed + done // STEPS_IN_A_REPOSITORY, steps)
+            seed = options.seed + done // STEPS_IN_A_REPOSITORY
+            # Every fourth repository goes untraced, as on macOS.
+            hits += walk(project, seed, steps, trace=sys.platform == "linux" and bool(seed % 4))
         total = sum(hits[name] for name in CHECKS)
         print(f"{done + steps:,} steps, {total:,} hits, none false: {dict(sorted(hits.items()))}", flush=True)
 

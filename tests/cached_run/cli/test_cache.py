@@ -24,9 +24,9 @@ def test_stats_counts_hits_and_net_seconds(project):
         saved.append(stats["secondsSaved"])
     seconds = json.loads(project.cli("explain", "--json", "check").stdout)["run"]["seconds"]
     assert (stats["hits"], stats["misses"], stats["commands"][0]["pattern"]) == (2, 1, "check **")
-    # Each call is credited with the run's time less its own, which is more than none and less than the wait.
+    # Each call is credited with the run's time less its own: the wait, and what tracing added to the run.
     for gain, wait in zip((saved[0], saved[1] - saved[0], saved[2] - saved[1]), waited, strict=True):
-        assert seconds - wait - 0.002 < gain < seconds
+        assert seconds / 2 - wait < gain < seconds
     assert saved[0] < 0
 
 

@@ -3,25 +3,23 @@
 import contextlib
 import functools
 import multiprocessing
-import os
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 
 import pytest
 
 from cached_run.reach import servers
-from cached_run.reach.servers import is_findable
 from tests.support.clients import has_private_network
 from tests.support.clients.supervisor import enter_private_network
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its sockets")
 
 TRUSTING = {"command": "check **", "cacheWithServers": True}
+UNTRACED = {"command": "check **", "trace": False}
 # It passes for the first client of `serving`, as a test does that adds a row and leaves it there.
 CLIENT = """
 use IO::Socket;
@@ -29,13 +27,12 @@ $link = $ENV{SHOP}
     ? IO::Socket::INET->new(PeerAddr => "127.0.0.1", PeerPort => $ENV{SHOP})
     : IO::Socket::UNIX->new(scalar reverse `cat src/place`);
 sysread($link, $answer, 1);
-sleep $ENV{HOLD};
 exit($answer ne "0");
 """
 
 
 def alone_on_the_network(test):
-    """A connection to such a server would keep the runs of the tests beside this one from being stored."""
+    """For a test that needs a fixed port or name, or an address that must lead nowhere."""
 
     @functools.wraps(test)
     def apart(**fixtures):
@@ -96,75 +93,96 @@ def test_a_pass_is_not_stored_if_it_may_have_left_data_in_a_server(project, clie
             assert f"may have used the server on port {env['SHOP']}" in project.reasons(env=env)[0]
 
 
-@pytest.mark.parametrize("address", ["", "{}", "unix://{}"])
+@pytest.mark.parametrize("is_listed", [True, False])
 @alone_on_the_network
-def test_nor_if_the_server_listens_on_a_file(project, client, address):
+def test_nor_if_the_server_listens_on_a_file(project, client, is_listed):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
-        server.bind(place := f"{folder}/db")
-        project.write("test_a.py", f'connect("{address.format(place)}")')
+        server.bind(place := f"{folder}/db-7f3a9c1e")
         project.write("src/place", place[::-1])
+        if not is_listed:
+            enter_private_network()  # As with a server in a container.
         with serving(server):
-            assert [project.check().returncode for _ in range(3)] == [0, 1, 1]
-            assert project.runs == 3
-
-
-@pytest.mark.parametrize("value", ["{}", "unix://{}/db", "postgresql:///shop?host={}"])
-@alone_on_the_network
-def test_nor_if_that_server_is_in_a_container(project, client, value):
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
-        server.bind(place := f"{folder}/db")
-        project.write("src/place", place[::-1])
-        enter_private_network()
-        with serving(server):
-            env = {"SHOP_AT": value.format(folder)}
-            assert [project.check(env=env).returncode for _ in range(2)] == [0, 1]
+            assert [project.check().returncode for _ in range(2)] == [0, 1]
 
 
 @alone_on_the_network
-def test_nor_if_it_stays_connected_to_a_socket_that_has_no_file(project, client):
+def test_nor_if_its_socket_has_no_file(project, client):
     with socket.socket(socket.AF_UNIX) as server:
         server.bind("\0db")
         project.write("src/place", "bd\0")
         with serving(server):
-            assert [project.check(env={"HOLD": "1"}).returncode for _ in range(2)] == [0, 1]
+            assert [project.check().returncode for _ in range(2)] == [0, 1]
 
 
-@pytest.mark.parametrize(("port", "hits"), [(6379, False), (49153, False), (0, True)])
+def test_nor_if_nothing_names_its_port(project):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        project.write("src/place", str(server.getsockname()[1])[::-1])
+        project.program("bash -c 'echo > /dev/tcp/127.0.0.1/$(rev src/place)'")
+        assert [project.is_hit() for _ in range(2)] == [False, False]
+
+
+def test_nor_if_it_sends_a_datagram(project):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(1), {server.getsockname()})"
+        project.program(f'{sys.executable} -S -c "import socket; {send}"')
+        assert [project.is_hit() for _ in range(2)] == [False, False]
+
+
+def test_nor_if_it_reads_another_programs_pipe(project):
+    project.program(f"exec 3<> '{project.fifo('feed')}'")
+    assert [project.is_hit() for _ in range(2)] == [False, False]
+
+
+@pytest.mark.parametrize(("title", "hits"), [("node", False), ("npm audit", False), ("npm run test", True)])
 @alone_on_the_network
-def test_a_port_that_nothing_names_counts_if_its_server_chose_it(project, port, hits):
-    listen = (
-        '$| = 1; $own = IO::Socket::INET->new(LocalPort => shift, Listen => 9); print $own->sockport, "\\n"'
-    )
-    argv = ["perl", "-MIO::Socket", "-e", f"{listen}; <STDIN>", str(port)]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        project.write("src/place", server.stdout.readline())
-        project.program("bash -c 'echo > /dev/tcp/127.0.0.1/$(cat src/place)'")
-        assert [project.is_hit() for _ in range(2)] == [False, hits]
-        assert project.check().returncode == 0
+def test_nor_if_more_than_its_launcher_goes_to_another_machine(project, title, hits):
+    project.write("src/call.pl", f'use IO::Socket; $0 = "{title}"; IO::Socket::INET->new("192.0.2.1:443")')
+    project.program("perl src/call.pl")
+    assert [project.is_hit() for _ in range(2)] == [False, hits]
+    assert hits or "the server on 192.0.2.1, port 443" in project.reasons()[0]
 
 
-@alone_on_the_network
-def test_servers_that_it_leaves_alone_keep_the_hit(project):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        socket.create_server(("127.0.0.1", 3000)),
-        socket.create_server(f"{folder}/db", family=socket.AF_UNIX),
-        socket.socket(socket.AF_UNIX) as other,
-    ):
-        project.write("test_a.py", f'get("http://localhost:3000/"); connect("{folder}/db")')
-        time.sleep(0.02)
-        other.connect(f"{folder}/db")
+def test_servers_that_it_leaves_alone_and_other_clients_keep_the_hit(project):
+    project.program(f"echo; read _ < '{(gate := project.fifo('gate'))}'")
+    project.configure("check", ignorePaths=[str(gate)])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        project.write("test_a.py", f'get("http://localhost:{server.getsockname()[1]}/")')
+        with project.start("run", "check") as running:
+            running.stdout.readline()
+            socket.create_connection(server.getsockname()).close()
+            gate.write_text("\n")
+            running.wait()
+    assert project.reasons() == []
+
+
+def test_a_server_that_starts_at_a_port_that_it_tried_in_vain(project, client):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        project.write("src/place", str(port := server.getsockname()[1])[::-1])
+        project.program("bash -c 'echo > /dev/tcp/127.0.0.1/$(rev src/place)' 2> /dev/null")
         assert [project.is_hit() for _ in range(2)] == [False, True]
+        server.listen()
+        assert project.reasons() == [f"a server was started or stopped on port {port}"]
 
 
-@pytest.mark.parametrize(("name", "address"), [("db", "unix://{}/db"), (".s.PGSQL.5432", "{}")])
-@alone_on_the_network
-def test_a_server_that_starts_where_a_variable_points(project, name, address):
+def test_or_at_such_a_socket_file(project, client):
     with tempfile.TemporaryDirectory() as folder:
-        env = {"SHOP_AT": address.format(folder)}
-        assert [project.is_hit(env=env) for _ in range(2)] == [False, True]
-        with socket.create_server(f"{folder}/{name}", family=socket.AF_UNIX):
-            assert not project.is_hit(env=env)
+        project.write("src/place", f"{folder}/db"[::-1])
+        assert [project.is_hit() for _ in range(2)] == [False, True]
+        with socket.create_server(f"{folder}/db", family=socket.AF_UNIX):
+            assert project.reasons()
+
+
+@alone_on_the_network
+def test_or_at_the_port_that_it_needs_for_its_own(project):
+    project.write(
+        "src/serve.pl", "use IO::Socket; IO::Socket::INET->new(LocalPort => 7000 * 7, Listen => 1) or die"
+    )
+    project.program("perl src/serve.pl")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    with socket.create_server(("127.0.0.1", 49000)):
+        assert project.check().returncode != 0
 
 
 def test_the_config_can_have_such_a_run_stored(project, client):
@@ -174,9 +192,12 @@ def test_the_config_can_have_such_a_run_stored(project, client):
         assert [project.is_hit(env=env) for _ in range(2)] == [False, True]
 
 
-def test_where_no_sockets_are_listed_a_named_server_is_taken_to_be_used(project, monkeypatch):
-    monkeypatch.setattr(servers, "ARE_LISTED", False)
-    monkeypatch.setattr(servers, "table", lambda name: "")
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_without_a_trace_a_named_server_is_taken_to_be_used(project, monkeypatch, is_listed):
+    project.configure(UNTRACED)
+    if not is_listed:
+        monkeypatch.setattr(servers, "ARE_LISTED", False)
+        monkeypatch.setattr(servers, "_table", lambda name: "")
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     project.write("test_a.py", f'get("http://localhost:{port}/"); connect("../db.sock")')
@@ -190,6 +211,14 @@ def test_where_no_sockets_are_listed_a_named_server_is_taken_to_be_used(project,
         assert [project.is_hit() for _ in range(2)] == [False, False]
 
 
+def test_a_server_of_its_own_on_a_file_keeps_the_hit(project):
+    with tempfile.TemporaryDirectory() as folder:
+        start = f'$own = IO::Socket::UNIX->new(Local => "{folder}/db", Listen => 1)'
+        call = f'IO::Socket::UNIX->new("{folder}/db") or die; unlink "{folder}/db"'
+        project.program(f"perl -MIO::Socket -e '{start}; {call}'")
+        assert [project.is_hit() for _ in range(2)] == [False, True]
+
+
 def test_a_server_of_its_own_keeps_the_hit(project, client):
     start = '$own = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)'
     call = 'IO::Socket::INET->new(PeerAddr => "127.0.0.1", PeerPort => $own->sockport) or die'
@@ -200,6 +229,7 @@ def test_a_server_of_its_own_keeps_the_hit(project, client):
 
 @pytest.mark.parametrize(("code", "hits"), [("", True), ('os.environ["ANTHROPIC_BASE_URL"]', False)])
 def test_an_agents_calls_to_its_gateway_keep_the_hit_unless_the_tests_know_it(project, client, code, hits):
+    project.configure(UNTRACED)
     project.write("test_a.py", code)
     with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
         port = server.getsockname()[1]
@@ -208,11 +238,28 @@ def test_an_agents_calls_to_its_gateway_keep_the_hit_unless_the_tests_know_it(pr
 
 
 @pytest.mark.parametrize("code", ['subprocess.call(["ps", "-e"])', "psutil.process_iter()"])
-def test_a_run_that_looks_at_the_machines_processes_is_not_stored(project, code):
+def test_an_untraced_run_that_may_look_at_the_machines_processes_is_not_stored(project, code):
+    project.configure(UNTRACED)
     project.write("test_a.py", code)
-    project.program("ls /proc > /dev/null")
     assert [project.is_hit() for _ in range(2)] == [False, False]
     assert "it looks at the machine's processes" in project.reasons()[0]
+
+
+@pytest.mark.parametrize(
+    ("look", "hits"),
+    [
+        ("ls /proc", False),
+        ("cat /proc/net/tcp", False),
+        ("kill -0 $OTHER", False),
+        ("cat /proc/$OTHER/stat", False),
+        ("cat /proc/self/stat /proc/$PPID/stat /proc/1/cgroup /proc/meminfo", True),
+        ("cat < /dev/zero & kill -0 $!; kill $!; wait", True),
+    ],
+)
+def test_a_run_that_looks_at_other_processes_is_not_stored(project, look, hits):
+    project.program(f"{{ {look}; }} > /dev/null")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        assert [project.is_hit(env={"OTHER": str(other.pid)}) for _ in range(2)] == [False, hits]
 
 
 @pytest.mark.parametrize(
@@ -227,7 +274,7 @@ def test_a_run_that_looks_at_the_machines_processes_is_not_stored(project, code)
     ],
 )
 def test_a_server_that_a_person_starts_or_stops(project, text):
-    project.configure(TRUSTING)
+    project.configure(TRUSTING | UNTRACED)
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         port = server.getsockname()[1]
@@ -240,26 +287,8 @@ def test_a_server_that_a_person_starts_or_stops(project, text):
     assert project.reasons() == [f"a server was started or stopped on port {port}"]
 
 
-def test_the_servers_that_count_though_no_text_names_them(monkeypatch, tmp_path):
-    """A real one would end the stored runs of the tests that run beside this."""
-    monkeypatch.setenv("HTTPS_PROXY", "http://localhost:3128")
-    counted = [
-        "5432",
-        "8123",
-        "50051",
-        "61616",
-        f"{tmp_path}/tmp/db",
-        "db.sock",
-        "/run/postgresql/.s.PGSQL.5432",
-    ]
-    counted += ["/tmp/.s.PGSQL.5432", "/run/user/1000/docker.sock", "@db", os.path.expanduser("~/.db/sock")]
-    others = ["3128", "40000", "/tmp/editor-7f3a9c1e.sock", "/tmp/a/db.sock", "@000a1", "helper"]
-    (tmp_path / "db.sock").touch()
-    assert [each for each in counted + others if is_findable(each, str(tmp_path), (), ())] == counted
-
-
 def test_a_server_that_dies_and_leaves_its_socket_file(project):
-    project.configure(TRUSTING)
+    project.configure(TRUSTING | UNTRACED)
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
         place = f"{folder}/db.sock"
         project.write("test_a.py", f'connect("{place}")')
@@ -268,11 +297,3 @@ def test_a_server_that_dies_and_leaves_its_socket_file(project):
         assert [project.is_hit(), project.is_hit()] == [False, True]
         server.close()
         assert project.reasons() == [f"a server was started or stopped on {place}"]
-
-
-def test_a_server_for_datagrams(project):
-    with socket.socket(type=socket.SOCK_DGRAM) as server:
-        server.bind(("127.0.0.1", 0))
-        project.write("test_a.py", f"PORT = {server.getsockname()[1]}")
-        assert [project.is_hit(), project.is_hit()] == [False, True]
-    assert not project.is_hit()

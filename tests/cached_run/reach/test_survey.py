@@ -441,6 +441,7 @@ def test_a_lock_that_another_process_takes_or_releases(project, file, first):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its processes")
 def test_a_worker_that_dies_and_leaves_its_pid_file(project):
+    project.configure({"command": "check", "trace": False})
     project.program('kill -0 "$(cat worker.pid)"')
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as worker:
         project.write("worker.pid", f"{worker.pid}\n")
@@ -563,9 +564,8 @@ def test_the_standard_library_of_an_environments_python(project, file, counts):
 def test_a_change_during_the_run_that_is_undone_after_it(project, rates, kind):
     began, go = project.fifo("began"), project.fifo("go")
     project.program(f'if [ -n "$(cat {project.scratch}/wait)" ]; then echo > {began}; read _ < {go}; fi')
-    project.configure(
-        "check", ignorePaths=[str(path) for path in (began, go, project.write("../wait", "yes"))]
-    )
+    unseen = [str(path) for path in (began, go, project.write("../wait", "yes"))]
+    project.configure({"command": "check", "trace": False}, ignorePaths=unseen)
     new = project.scratch / "rates/src/new.py"
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
@@ -612,7 +612,7 @@ def test_the_modules_that_cpan_installs(project, folder):
 
 
 @pytest.mark.parametrize("had", [".hypothesis/constants/1f", ".hypothesis/examples/1f/2e", ".env"])
-@pytest.mark.parametrize("script", ["true", "mkdir -p .hypothesis"])
+@pytest.mark.parametrize("script", ["true", "mkdir -p .hypothesis; cd .hypothesis; mkdir -p constants"])
 def test_a_failing_example_that_another_run_saves(project, had, script):
     project.program(script)
     project.write(".gitignore", ".hypothesis/\n")

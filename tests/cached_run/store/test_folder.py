@@ -33,7 +33,8 @@ def in_sandbox(project, mounts, line):
 
 
 def test_sixteen_identical_calls_run_once(project):
-    project.program("sleep 1; mkdir -p out; date > out/report; echo result; exit 5")
+    project.write("out/other", "")
+    project.program("sleep 1; date > out/report; echo result; exit 5")
     with contextlib.ExitStack() as stack:
         calls = [stack.enter_context(project.start("run", "--replay", "check")) for _ in range(16)]
         assert {(*call.communicate(), call.returncode) for call in calls} == {("result\n", "", 5)}

@@ -141,7 +141,7 @@ def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
 def changed_processes(reach: StoredReach, state: State) -> Miss | None:
     if reach.servers and reach.servers.network != servers.network():
         return Miss("server", "the machine has joined or left a network")
-    if place := changes.changed_server(reach, state.root):
+    if place := changes.changed_server(reach):
         return Miss("server", f"a server was started or stopped on {servers.in_words(place)}")
     if file := changes.changed_lock(reach):
         name = file.removeprefix(f"{state.root}/")

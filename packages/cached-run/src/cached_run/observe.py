@@ -1,4 +1,4 @@
-"""Learning from a run what else it depends on: git's records, reports, and the tools' own caches."""
+"""Learning from a run what else it depends on: other files, servers, git's records, reports and caches."""
 
 import contextlib
 import os
@@ -16,16 +16,17 @@ from cached_run.key.scope import absolute
 from cached_run.key.variables import points_git_elsewhere
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import cargo, exemptions, locks, servers, stores
+from cached_run.reach import cargo, connections, exemptions, locks, servers, stores
 from cached_run.reach.changes import is_exempt, may_come_upon, source_times
-from cached_run.reach.connections import ConnectionWatch
 from cached_run.reach.definition import CheckDefinition
-from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
+from cached_run.reach.touched import Footprint, footprint
+from cached_run.reach.zones import Zones
 from cached_run.rewrites import Rewrites
 from cached_run.store.reach import Exemptions, Servers
 from cached_run.store.runs import Conditions, tool_cache_stamp
+from cached_run.tracing.report import Trace
 from reran_core.process import inherited_environment
 from reran_core.state.conventions import MANIFESTS, is_report
 from reran_core.state.inputs import Inputs
@@ -36,7 +37,6 @@ from reran_core.state.timestamps import path_signature
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
 _IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
-_PROCESS_LISTERS = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -60,7 +60,7 @@ class Observer:
 
     def __init__(self, check: Check, before: State, definition: CheckDefinition) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
-        self.sockets: set[servers.Socket] = set()
+        self.listeners: set[servers.Listener] = set()
         self.network = ""
         self.locked: frozenset[int] = frozenset()
         # The system is slow to list these, and the survey needn't wait for it.
@@ -80,46 +80,45 @@ class Observer:
         self.opened: set[str] | None = None
         caches = filter(os.path.isdir, before.snapshot.tool_caches)
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
-        self.outside = usual_folders(survey.places, before.snapshot.tool_caches)
-        started = survey.places.signs.started | definition.tools
-        self.may_list_processes = survey.runs_code and not started.isdisjoint(_PROCESS_LISTERS)
+        self.trace: Trace | None = None
+        self.footprint: Footprint | None = None
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
         listing.join()
-        self.sockets |= servers.unlisted_sockets(survey.places.signs.ports if survey.runs_code else ())
-        minds_servers = survey.runs_code and not check.rule.cache_with_servers
-        self.connections = ConnectionWatch(self.sockets, survey.places) if minds_servers else None
+        if survey.runs_code:
+            self.listeners |= servers.listening(connections.places_of(None, survey.places), ())
 
     def list_processes(self) -> None:
-        self.sockets, self.network = servers.all_sockets(), servers.network()
+        self.listeners, self.network = set(servers.listed()), servers.network()
         self.locked = locks.locked_inodes()
 
     def servers_at_start(self) -> Servers:
-        places = self.scan.places
-        listening = servers.listening(self.sockets, places.root, places.signs.ports, places.files)
-        return Servers(listening, frozenset(places.signs.ports), self.network)
+        tried = connections.places_of(self.trace, self.scan.places)
+        return Servers(frozenset(each for each in self.listeners if each[0] in tried), tried, self.network)
 
     def lock_files(self) -> dict[str, bool]:
         """The files that the run may have tried to lock, and whether each was held as it began."""
         places, watch = self.scan.places, self.watch
-        beyond_source = {*places.data_files, *self.rewrites.ends}
+        touched = self.footprint.states if self.footprint else ()
+        beyond_source = {*places.data_files, *self.rewrites.ends, *filter(os.path.isfile, touched)}
         opened = (
             beyond_source
             if watch is None
-            else {*watch.opened, *watch.read, *watch.written, *places.data_files}
+            else {*watch.opened, *watch.read, *watch.written, *places.data_files, *touched}
         )
         opened = {path for path in opened if not places.is_excluded(path.rstrip("/"))}
         likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
         # A new file may have got the inode of a deleted one, which was locked.
         new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
+        if self.trace:
+            new.update(path for path, touch in self.trace.touches.items() if not touch.kind)
         held = locks.locked_among(opened - new, self.locked)
         return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
         paths = [path for top in (*self.git_folders, *snapshot.reports) for path in _watchable(top)]
-        paths += ["/proc"] if self.may_list_processes else []
         try:
             watch = OpenWatch([*paths, *snapshot.worktrees, *self.parents, *self.caches])
         except OSError:
@@ -137,15 +136,13 @@ class Observer:
             watch.notice_new_files(
                 os.fsdecode(each.path) for each in snapshot.folders if each.visit.mode == WHOLE
             )
-            watch.notice_opens(self.outside)
             return watch
         watch.stop()
         return None
 
-    def stop(self, seconds: float) -> None:
+    def stop(self, seconds: float, trace: Trace | None) -> None:
         """Call this as soon as the command has ended, since we open git's files ourselves."""
-        if self.connections:
-            self.connections.stop()
+        self.trace = trace
         if self.watch:
             self.watch.stop()
             self.opened = None if self.watch.lost_events else self.watch.opened
@@ -156,12 +153,11 @@ class Observer:
 
     def doubt(self, after: State, failure_text: str) -> Miss | None:
         """Why the run should not be stored, for what lies beyond the source."""
-        if place := self.connections and self.connections.used_server():
-            return Miss(
-                "server", f"it may have used the server on {servers.in_words(place)}, whose data can change"
-            )
-        if self.may_list_processes and (self.opened is None or "/proc/" in self.opened):
-            return Miss("server", "it looks at the machine's processes, which can change")
+        if self.trace and self.trace.unseen:
+            return Miss("untraced", f"it {self.trace.unseen}, which hides the files that it uses")
+        minds_others = self.scan.survey.runs_code and not self.check.rule.cache_with_servers
+        if minds_others and (refusal := self.used_others()):
+            return refusal
         stirred = self.scan.stirred() if self.is_quick else {}
         if self.is_quick:
             changed = (folder for folder, is_back in stirred.items() if not is_back)
@@ -175,7 +171,24 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred))
+        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred)) or self.left_changed(after)
+
+    def used_others(self) -> Miss | None:
+        places = self.scan.places
+        if server := connections.used_server(self.trace, places, self.servers_at_start().listening):
+            return Miss("server", f"it may have used the server on {server}, whose data can change")
+        if connections.looks_at_processes(self.trace, places.signs.started | self.definition.tools):
+            return Miss("server", "it looks at the machine's processes, which can change")
+        return None
+
+    def left_changed(self, after: State) -> Miss | None:
+        """This also takes the footprint of a traced run."""
+        if not self.trace:
+            return None
+        snapshots = (self.before.snapshot, after.snapshot)
+        zones = Zones(self.scan.places, snapshots, minds_git=self.check.rule.git is not False)
+        self.footprint = footprint(self.trace.touches, zones, runs_code=self.scan.survey.runs_code)
+        return self.rewrites.doubt_beyond(self.footprint)
 
     def looked_into(self, places: Iterable[str]) -> list[str]:
         """Those among these reports or worktrees that the run may have entered."""
@@ -253,8 +266,6 @@ class Observer:
         # The run may have made the cache, and a named path in it may come later.
         counted = (*strays, *places.signs.named_in(caches), *self.listed_caches())
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
-        if self.watch:
-            count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
         # Go didn't run the tests that it answered from its cache, so our run ends when that answer does.
         for path in stores.go_test_cache_paths(self.scan.survey.tools) if go_used_cache else ():
             places.files[path] = path_signature(path)
@@ -264,6 +275,7 @@ class Observer:
         goes_by_times = (
             go_used_cache or places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
         )
+        touched = self.footprint and self.footprint.states
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,
@@ -272,9 +284,9 @@ class Observer:
             tool_caches=caches,
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
-            reach=self.scan.record(self.servers_at_start(), self.lock_files())
+            reach=self.scan.record(touched, self.servers_at_start(), self.lock_files())
             if runs_code
-            else self.scan.record(None, {}),
+            else self.scan.record(touched, None, {}),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
             lists_folders=runs_code and places.signs.lists_folders,

@@ -14,56 +14,72 @@ from cached_run.lookup import Miss, changed_processes
 from cached_run.misses import is_right, key_differences, note_run, why_missed
 from cached_run.observe import Observer
 from cached_run.reach.definition import CheckDefinition
-from cached_run.refusals import log_holds, why_never_cached, why_not_stored
-from cached_run.scripts.unfolding import depends_only_on_files
+from cached_run.refusals import log_holds, stop_caching, why_never_cached, why_not_stored, why_untraceable
 from cached_run.store import stats
 from cached_run.store.folder import describe_fault
 from cached_run.store.journal import read_journal
 from cached_run.store.pruning import keep_within
 from cached_run.store.runs import LogWriter, StoredRun, forget_run, now, save_run
 from cached_run.summary import summarise_log
+from cached_run.tracing.session import Tracing
 from reran_core import process
 from reran_core.errors import UserError
 from reran_core.state.records import first_touched
 
 _CACHED_BY_GO = re.compile(rb"(?:\t|\\t)\(cached\)")
+# One tracer serves all of a run's processes, so one that keeps many cores busy with files waits for it.
+_DEAR_SECONDS, _DEAR_SHARE = 5, 0.5
 
 
 class Recorded(NamedTuple):
     outcome: process.ProcessOutcome
     notice: str = ""
     """What the user could mend: mostly, why the run was not stored."""
+    tracing_seconds: float = 0
+    must_run_again: bool = False
+    """Something in it fails under a tracer, so this was not the real run. Its output ended there."""
 
 
 class Recording:
     def __init__(self, check: Check, before: State, miss: Miss) -> None:
         """Raises UserError for a command that is never cached, and OSError if the cache can't be written."""
         self.check, self.before = check, before
-        definition = CheckDefinition(check, before)
-        if not (refusal := why_never_cached(check, before, definition)):
-            try:
-                self.observer = Observer(check, before, definition)
-            except UserError as error:
-                refusal = Miss("uncacheable", str(error))
-        if refusal:
+        if refusal := why_untraceable(check) or self.start_observer():
             stats.count_causes(check.cache, check.rule.pattern, [refusal[:2]])
             raise UserError(refusal.reason)
         causes = why_missed(check, before, miss)
         # Beside a real edit, no other cause has cost a hit.
         self.causes = [cause for cause in causes if is_right(cause.kind)] or causes
         self.epoch: str | None = None
-        if not depends_only_on_files(definition.steps):
+        if self.observer.scan.survey.runs_code:
             self.epoch = read_journal(check.cache).settled_epoch if check.is_followed else ""
         # Whatever this run does, the earlier one is outdated.
         forget_run(check.cache, before.name)
         self.writer = LogWriter(check.cache, check.config.max_size)
+        self.tracing: Tracing | None = None
+        self.tracing_seconds = 0.0
+        with contextlib.suppress(OSError):
+            self.tracing = Tracing() if check.rule.trace else None
+
+    def start_observer(self) -> Miss | None:
+        """Returns why the command is never cached, if it isn't."""
+        definition = CheckDefinition(self.check, self.before)
+        if refusal := why_never_cached(self.check, self.before, definition):
+            return refusal
+        try:
+            self.observer = Observer(self.check, self.before, definition)
+        except UserError as error:
+            return Miss("uncacheable", str(error))
+        return None
 
     def run(self, *, merged: bool) -> Recorded:
         """Run the command, passing its output on. A fault of the cache becomes a notice, not an exception."""
-        check, writer = self.check, self.writer
+        check, writer, tracing = self.check, self.writer, self.tracing
         faults: list[OSError] = []
 
         def pass_on(stream: int, data: bytes) -> None:
+            if tracing and tracing.disturbance:
+                return
             writer.add(stream, data)
             try:
                 process.write_all(stream, data)
@@ -73,10 +89,22 @@ class Recording:
 
         sinks = partial(pass_on, 1), partial(pass_on, 2)
         argv, env = check.command.argv, self.observer.env
-        outcome = process.run(argv, on_stdout=sinks[0], on_stderr=sinks[1], merge=merged, env=env)
+        spawn = tracing.spawn if tracing else None
+        outcome = process.run(
+            argv, on_stdout=sinks[0], on_stderr=sinks[1], merge=merged, env=env, spawn=spawn
+        )
+        if tracing and tracing.disturbance:
+            stop_caching(check, tracing.disturbance)
+            writer.discard()
+            notice = f"it {tracing.disturbance}, so it runs again from the start, untraced and uncached"
+            return Recorded(outcome, notice, outcome.seconds, must_run_again=not outcome.interrupted)
         notice = ""
         try:
-            self.observer.stop(outcome.seconds)
+            trace = tracing.finish() if tracing else None
+            self.observer.stop(outcome.seconds, trace)
+            self.tracing_seconds = min(trace.seconds if trace else 0, outcome.seconds)
+            if self.tracing_seconds > max(_DEAR_SECONDS, _DEAR_SHARE * outcome.seconds):
+                stop_caching(check, "uses files so fast that the tracer holds it up")
             if faults and not isinstance(faults[0], BrokenPipeError | ConnectionResetError):
                 # Writing there itself, the command would have failed.
                 outcome = outcome._replace(status=outcome.status or 1)
@@ -92,7 +120,7 @@ class Recording:
         stats.count_causes(
             check.cache, check.rule.pattern, (cause[:2] for cause in self.causes), outcome.seconds
         )
-        return Recorded(outcome, notice)
+        return Recorded(outcome, notice, self.tracing_seconds)
 
     def store(self, outcome: process.ProcessOutcome, merged: bool) -> str:
         check, before, ended = self.check, self.before, now()
@@ -125,6 +153,7 @@ class Recording:
             key=after.name,
             status=outcome.status,
             seconds=outcome.seconds,
+            tracing_seconds=self.tracing_seconds,
             ended=ended,
             error_count=summary.error_count,
             digest=summary.text,

@@ -1,5 +1,6 @@
 """Commands that are never cached, and runs that are not stored."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -10,7 +11,9 @@ from cached_run.key import State
 from cached_run.lookup import Miss
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.releases import floating_release
+from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
+from cached_run.tracing.session import is_traced
 from reran_core import process
 from reran_core.secrets import credential_values, holds_credential, log_holds_credential, mask_command
 from reran_core.secrets.known_values import known_credentials
@@ -107,6 +110,27 @@ def why_never_cached(check: Check, state: State, definition: CheckDefinition) ->
             name = os.path.relpath(worktree, state.root)
             return Miss("worktree", f"it names the worktree {name}, where edits don't count. Run it in there")
     return None
+
+
+def why_untraceable(check: Check) -> Miss | None:
+    """Why a command that should be traced can't be, and so just runs."""
+    if check.rule.trace and is_traced():
+        return Miss("untraced", "it can't be traced inside another check or a debugger")
+    if check.rule.trace and (cause := check.cache.load(_untraceable_memo(check))):
+        return Miss(
+            "untraced", f"it can't be traced, since it {cause}. `cached-run clean` has that tried again"
+        )
+    return None
+
+
+def stop_caching(check: Check, cause: str) -> None:
+    """From now on the commands of this rule just run, since tracing spoils them."""
+    with contextlib.suppress(OSError):
+        check.cache.save(_untraceable_memo(check), cause)
+
+
+def _untraceable_memo(check: Check) -> str:
+    return f"{fingerprint(('untraceable', check.rule.pattern))}.memo"
 
 
 def _is_listed_with(mode: Mode, check: Check) -> bool:

@@ -6,7 +6,7 @@ Nobody tells who wrote a file. But if it was read before it was written, the run
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from cached_run.lookup import Miss
 from cached_run.reach.bounds import temporary_folder
 from cached_run.reach.survey import Survey
 from cached_run.reach.texts import CODE
+from cached_run.reach.touched import Footprint
 from cached_run.store.folder import fingerprint
 from reran_core.state.records import DEPENDENCIES, SURROUNDING, Snapshot, differences
 from reran_core.state.roots import is_within
@@ -31,6 +32,17 @@ _DATA = re.compile(rf"{STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickl
 _SCRATCH = re.compile(
     r"^[.#]|^\d+$|\d{6}|^(pytest-cache-files-|sed|target|tmp)\w{6,8}$|(~|[.-](journal|lock|shm|tmp|wal))$"
 )
+
+
+def _less_its_numbers(path: str) -> str:
+    """Names often hold a hash or a number that differs from run to run."""
+    return re.sub(r"[\w-]*\d[\w-]*", "*", path)
+
+
+def _less_its_end(path: str) -> str:
+    """A temporary name has a fixed start, and a long run of letters and digits that is made up."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub(r"[\da-f]{8}-[\da-f-]{27}|\d{6,}|\w{6,8}(?=(\.\w+)?$)", "*", name))
 
 
 class Rewrites:
@@ -68,6 +80,17 @@ class Rewrites:
             or self.changed_under_it(changes, watch, failure_text, stirred)
             or self.left_for_a_repeat(changes, watch, after.snapshot)
         )
+
+    def doubt_beyond(self, footprint: Footprint) -> Miss | None:
+        if footprint.changed:
+            return Miss("wrote-outside", f"{footprint.changed[0]} changed while it ran", footprint.changed[0])
+        if footprint.altered:
+            return self.left(footprint.altered[0], "changed")
+        if footprint.made and not self.are_own(
+            "made", footprint.made, must_be_new=True, kind_of=_less_its_end
+        ):
+            return self.left(footprint.made[0], "added")
+        return None
 
     def add_outside_changes(self, changes: dict[str, str], watch: OpenWatch | None) -> Miss | None:
         """This also brings the signatures of the files outside up to date, and drops the logs among them."""
@@ -162,7 +185,13 @@ class Rewrites:
         return os.path.isfile(path) and os.path.getsize(path) > size and _end_of(path, size) == (size, tail)
 
     def are_own(
-        self, topic: str, paths: list[str], *, must_be_new: bool = False, by_key: bool = True
+        self,
+        topic: str,
+        paths: list[str],
+        *,
+        must_be_new: bool = False,
+        by_key: bool = True,
+        kind_of: Callable[[str], str] = _less_its_numbers,
     ) -> bool:
         """Whether two runs in a row with one key have done this to paths of these kinds.
 
@@ -171,10 +200,7 @@ class Rewrites:
         Without `by_key`, any two runs will do: a build makes its passing files only after an edit.
         """
         cache, name = self.check.cache, f"{fingerprint((topic, self.check.name))}.memo"
-        # Names often hold a hash or a number that differs from run to run.
-        kinds = {
-            path: re.sub(r"[\w-]*\d[\w-]*", "*", os.path.relpath(path, self.before.root)) for path in paths
-        }
+        kinds = {path: kind_of(os.path.relpath(path, self.before.root)) for path in paths}
         last: _Rewritten = cache.load(name) or _Rewritten("", {}, set())
         again = {kind for path, kind in kinds.items() if not must_be_new or path not in last.kinds}
         own = last.own | (

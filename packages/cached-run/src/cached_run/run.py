@@ -114,9 +114,14 @@ class _Call:
         if isinstance(found, Hit):
             self.turn.close()
             self.answer(check, found)
-        outcome, notice = recording.run(merged=_output_is_merged())
+        outcome, notice, tracing_seconds, must_run_again = recording.run(merged=_output_is_merged())
         self.turn.close()
-        stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=outcome.seconds - self.spent())
+        saved = outcome.seconds - tracing_seconds - self.spent()
+        stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=saved)
+        if must_run_again:
+            # Its reader may have got the start of the output already, so even a pipe is told.
+            _say(notice, self.request.notice_descriptor or 2)
+            process.become(self.request.command.argv)
         if notice:
             self.say(notice)
         if outcome.killed_by:
@@ -196,7 +201,7 @@ class _Call:
 
     def answer(self, check: Check, hit: Hit) -> NoReturn:
         stored = hit.stored
-        saved = stored.seconds - self.spent()
+        saved = stored.seconds - stored.tracing_seconds - self.spent()
         stats.count(check.cache, check.rule.pattern, hit=True, seconds_saved=saved)
         # A reader that goes away ends us as it would have ended the command.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -288,6 +293,6 @@ def _say_waiting() -> None:
         _say("waiting for the same command in another process")
 
 
-def _say(text: str) -> None:
+def _say(text: str, descriptor: int = 2) -> None:
     with contextlib.suppress(OSError):
-        process.write_all(2, f"cached-run: {text}\n".encode(errors="backslashreplace"))
+        process.write_all(descriptor, f"cached-run: {text}\n".encode(errors="backslashreplace"))

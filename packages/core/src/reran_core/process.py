@@ -17,6 +17,8 @@ CANNOT_EXECUTE = 126
 NOT_FOUND = 127
 
 Sink = Callable[[bytes], object]
+Spawn = Callable[[Sequence[str], Mapping[str, str], list[tuple[int, int]]], int]
+"""Starts a child with these arguments and variables, and each descriptor copied to its partner."""
 
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 # Python ignores these for itself, and a child would inherit that.
@@ -86,6 +88,7 @@ def run(
     on_stderr: Sink | None = None,
     merge: bool = False,
     env: Mapping[str, str] | None = None,
+    spawn: Spawn | None = None,
 ) -> ProcessOutcome:
     """Run a program to its end, in our directory and process group and on our stdin.
 
@@ -105,7 +108,7 @@ def run(
 
     with _caught_signals() as signals:
         try:
-            pid = _spawn(argv, inherited_environment() if env is None else env, copies)
+            pid = (spawn or _spawn)(argv, inherited_environment() if env is None else env, copies)
         except OSError as error:
             for ours in streams:
                 os.close(ours)

@@ -22,6 +22,7 @@ from cached_run.config.model import Rule, cache_place
 from cached_run.key import read_state
 from cached_run.key.scope import idle_inputs
 from cached_run.store.folder import CacheFolder, describe_fault
+from cached_run.tracing.session import can_trace
 from reran_core.clients.facts import Client
 from reran_core.clients.registry import client_named, rewriter_for, sample_call
 from reran_core.errors import UserError
@@ -78,6 +79,8 @@ def _diagnose_project() -> Generator[Diagnosis, None, list[str]]:
         yield Diagnosis("FAIL", f"{describe_fault(error, place)}; set `cacheDir` or CACHED_RUN_CACHE_DIR")
         return [place]
     yield Diagnosis("ok", f"the cache in {shown(cache.path)} can be written")
+    if not can_trace():
+        yield Diagnosis("note", "checks can't be traced here, so only what the project's text names is seen")
     for file, line in missing_exclusions(config):
         yield Diagnosis(
             "warn", f"{shown(file)} lacks `{line}`, so logs could be shipped. Run `cached-run init`."

@@ -16,7 +16,7 @@ from cached_run.lookup import Hit, Miss, is_forced, look_up
 from cached_run.misses import NOT_STORED, cure, why_missed
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.survey import Survey
-from cached_run.refusals import why_never_cached
+from cached_run.refusals import why_never_cached, why_untraceable
 from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
 from reran_core.shell import classify
@@ -97,6 +97,8 @@ def _outcome(command: CommandWords, config: Config, rule: Rule) -> dict[str, Any
         return _because("miss", [Miss("forced", "CACHED_RUN_FORCE is set")]) | packages
     found = look_up(check, state)
     if not isinstance(found, Hit):
+        if refusal := why_untraceable(check):
+            return _because("uncached", [refusal._replace(kind="uncacheable")]) | packages
         return _because("miss", why_missed(check, state, found)) | packages
     os.close(found.log)
     stored = found.stored

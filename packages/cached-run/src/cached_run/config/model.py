@@ -20,6 +20,7 @@ class Rule(NamedTuple):
     inputs: tuple[str, ...] = ()
     cache_failures: bool = True
     cache_with_servers: bool = False
+    trace: bool = True
     is_tool: bool = False
     by_workspace: bool = False
     """Its `inputs` is "workspace"."""

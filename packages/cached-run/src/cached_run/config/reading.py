@@ -43,6 +43,7 @@ class CommandTable(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
     git: bool | None = None
     cache_failures: bool = True
     cache_with_servers: bool = False
+    trace: bool = True
     cwd: _Text = ""
 
 
@@ -113,6 +114,7 @@ class _Validator:
             inputs=tuple(self.input(path, *here, "inputs", n) for n, path in enumerate(inputs)),
             cache_failures=entry.cache_failures,
             cache_with_servers=entry.cache_with_servers,
+            trace=entry.trace,
             is_tool=entry.tool is not None,
             by_workspace=isinstance(entry.inputs, str),
             outputs=tuple(self.output(path, *here, "outputs", n) for n, path in enumerate(entry.outputs)),

@@ -10,7 +10,9 @@ pointers.py       the words in a text that may be paths
 file_pointers.py  those of a whole file, with what its code starts and asks for
 places.py         following those words
 signs.py          what else the texts show that the check does
-opened.py         the files outside that were seen being opened, whatever their names
+touched.py        the paths that a traced run used, whatever their names
+zones.py          how each of those is to count, by where it lies
+home.py           what programs have made at home, for a run that has no trace
 bounds.py         which places are the project's, everyone's, or too busy to count
 tools.py          the programs' versions and packages
 stores.py         the packages that tools keep for all projects
@@ -19,7 +21,7 @@ cargo.py          the builds that cargo may take for this source's
 trees.py          the stat signatures of all files below a folder
 contents.py       their hashes, for when only a hard link may have come or gone
 servers.py        the servers on this machine, and its place on the network
-connections.py    whether the run used a server that it did not start
+connections.py    whether the run used a server or a process that it did not start
 locks.py          the files that other processes hold
 releases.py       tools that would be fetched in their newest release
 scanning.py       scanning installed packages while the check runs

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cached_run.reach import locks, servers
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
+from cached_run.tracing.states import state
 from reran_core.state.records import Scope, Snapshot
 from reran_core.state.roots import ancestors
 from reran_core.state.snapshots import stale_folders
@@ -17,11 +18,10 @@ from reran_core.state.timestamps import path_signature
 
 # What counts in a tool's own folder, such as `~/.cargo`, which also holds its downloads and logs.
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
-OF_AN_AGENT = re.compile(r"\.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode)")
 # What agents, shells and package managers make at home as they first run, and what is made for a moment.
 COMES_AND_GOES = re.compile(
-    rf"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
-    | {OF_AN_AGENT.pattern} | \.?te?mp | .*\.lock$"""
+    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
+    | \.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode) | \.?te?mp | .*\.lock$"""
 )
 _TOOLS_OWN_SETTINGS = re.compile(rf"{_SETTINGS_OF_A_TOOL}|credentials.*")
 _LEAST_PATIENCE_S = 3
@@ -69,9 +69,12 @@ def list_folder(folder: str) -> Listing:
 
 
 def changed_file(reach: StoredReach) -> str | None:
-    """A program, a setting or a named file that is not as it was."""
+    """A program, a setting, or a file that the check names or has used, which is not as it was."""
     for path, stamp in reach.files.items():
         if path_signature(path) != stamp:
+            return path
+    for path, (depth, then) in reach.touched.items():
+        if state(path, depth) != then:
             return path
     for search in reach.searches:
         if any(path_signature(folder) != stamp for folder, stamp in search.stamps.items()):
@@ -117,12 +120,11 @@ def changed_in_trees(
     return None
 
 
-def changed_server(reach: StoredReach, root: str) -> str | None:
+def changed_server(reach: StoredReach) -> str | None:
     """A port or a socket file at which a server has started or stopped."""
     if reach.servers is None:
         return None
-    named = reach.servers.named_ports
-    now = servers.listening(servers.all_sockets() | servers.unlisted_sockets(named), root, named, reach.files)
+    now = servers.listening(reach.servers.places, servers.listed())
     return min((place for place, _ in now ^ reach.servers.listening), default=None)
 
 

@@ -1,181 +1,102 @@
-"""Whether a run may have used a server that it did not start. No key covers what such a server holds.
-
-Nobody tells whose connection it was, so another program's costs a hit. A closed TCP connection stays in
-the system's table for a minute. One to a socket file shows only while it is open, but moves the file's atime.
-"""
+"""Whether a run used a server or a process that it did not start. No key covers what such a one holds."""
 
 import contextlib
 import os
 import re
-import threading
-import time
-from collections.abc import Iterable, Iterator
-from glob import glob
+import stat
+from collections.abc import Collection, Iterator
+from ipaddress import ip_address
 from pathlib import Path
-from stat import S_ISSOCK
 
-from cached_run.reach import servers
 from cached_run.reach.places import Places
-from cached_run.reach.servers import Socket
-from reran_core.state.roots import is_within
-from reran_core.state.timestamps import file_clock, is_racy, path_signature
+from cached_run.reach.servers import Listener, in_words
+from cached_run.tracing.report import ASKS, READS, Address, Trace
+from cached_run.tracing.states import KIND, state
 
-_PAUSE_S = 0.02
-# The tables of a busy machine are long, and reading them may take this share of a core.
-_MOST_LOAD = 0.05
-# Browsers, mail and ssh keep other machines' ports below this busy all day.
-_FIRST_UNRESERVED_PORT = 1024
 _SCCACHE_PORT = "4226"
-# These serve the system, the desktop, a build or one window, and hold nothing that a test could change.
+# These serve the system, the desktop or a build, and hold nothing that a test could change.
 _HOLDS_NO_DATA = re.compile(
-    r"""(?x) /(systemd|nscd|sss|dbus|avahi-daemon|cups|udev|uuidd|at-spi|pulse|keyring|gcr|\.?gnupg|ibus|WSL)/
-    | /(bus|wayland-\d+|pipewire-\d+\S*|snapd\S*|fsmonitor--daemon\.ipc|SingletonSocket)$
-    | /\.(X11|ICE)-unix/ | watchman | /(ssh|tmux|dbus)-\w+(/|$) | [\da-f]{8}[^/]*$ | ^@[\da-f]{5}$"""
+    r"""(?x) /(nscd|sss|avahi-daemon|uuidd|at-spi|pulse|systemd/(journal|resolve|userdb)|\.(X11|ICE)-unix)/
+    | /(wayland-\d+|pipewire-\d+|fsmonitor--daemon\.ipc)$ | ^/dev/log$ | watchman"""
 )
+# These only start a script, and go to the network to learn of their own updates or to report their use.
+_LAUNCHERS = re.compile(r"npm (exec|run|run-script|t|test)( .*)?|.*/turbo")
 _AGENTS_API = re.compile(r"(ANTHROPIC|COPILOT|GOOGLE_GEMINI|OPENAI)_\w*BASE_URL")
+_LISTS_OTHERS = re.compile(r"/proc/(\.|(self/)?net/(tcp|udp|unix)6?)")
+_PROCESS_LISTERS = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
+_OF_A_PROCESS = re.compile(r"/proc/(\d+)")
 
 
-class ConnectionWatch:
-    """Made just before a run, once `before` is listed."""
-
-    def __init__(self, before: set[Socket], places: Places) -> None:
-        self.places, self.before, self.seen = places, before, set(before)
-        waiting = [each for each in before if each.is_listening]
-        self.ports = {each.place: each for each in waiting if each.place.isdecimal()}
-        files = {*(each.place for each in waiting), *_socket_files(places)} - self.ports.keys()
-        files = {file for file in files if not _HOLDS_NO_DATA.search(file)}
-        # New times on one in the project would look like a change to its files.
-        self.atimes = _armed(
-            file for file in files if os.path.isabs(file) and not is_within(file, places.root)
-        )
-        places.files |= {file: path_signature(file) for file in places.data_files & files}
-        self.sampled = files - self.atimes.keys()
-        self.first = self.last = _tcp_counts()
-        self.stopped = threading.Event()
-        self.thread = threading.Thread(target=self.keep_up, daemon=True)
-        self.thread.start()
-
-    def keep_up(self) -> None:
-        pause = _PAUSE_S
-        while not self.stopped.wait(pause):
-            began = time.thread_time()
-            self.look()
-            pause = max(_PAUSE_S, (time.thread_time() - began) / _MOST_LOAD)
-        self.look()
-
-    def look(self) -> None:
-        if self.sampled:
-            self.seen.update(each for each in servers.file_sockets() if each.place in self.sampled)
-        if (counts := _tcp_counts()).get("ActiveOpens") != self.last.get("ActiveOpens"):
-            self.seen.update(servers.port_sockets(servers.TCP))
-        self.last = counts
-
-    def stop(self) -> None:
-        self.stopped.set()
-        self.thread.join()
-
-    def used_server(self) -> str | None:
-        """The port or the socket file of one that the run may have used."""
-        return min((*filter(self.may_hold_data, self.used_ports()), *self.used_files()), default=None)
-
-    def used_files(self) -> Iterator[str]:
-        places = self.places
-        # Between two looks, a brief connection would go unseen.
-        yield from (file for file in self.sampled if servers.is_projects(file, places.root, places.files))
-        yield from (each.place for each in self.seen - self.before if not each.host)
-        for file, atime in self.atimes.items():
-            with contextlib.suppress(OSError):
-                yield from [file] if os.stat(file).st_atime_ns != atime else []
-
-    def used_ports(self) -> set[str]:
-        # A TCP socket loses its id and its owner as it closes.
-        known = {each._replace(id="", user="") for each in self.before}
-        waiting = {each.place for each in self.seen if each.is_listening}
-        used = set()
-        for each in (each for each in self.seen if each.host and not each.is_listening):
-            if each._replace(id="", user="") in known:
-                continue
-            if each.host == each.peer_host or _is_loopback(each.peer_host):
-                used |= {each.place, each.peer_port} & self.ports.keys()
-            elif each.place not in waiting and int(each.peer_port) >= _FIRST_UNRESERVED_PORT:
-                used.add(each.peer_port)
-        was_reset = all(
-            self.first.get(name) != self.last.get(name) for name in ("ActiveOpens", "EstabResets")
-        )
-        if was_reset or not servers.ARE_LISTED:
-            # A connection may have left no trace.
-            used |= self.ports.keys() & {*map(str, self.places.signs.ports)}
-        return used
-
-    def may_hold_data(self, port: str) -> bool:
-        """Editors and agents talk among themselves all day, on ports that the system has handed out."""
-        places = self.places
-        named = {pointer.word for pointer in places.signs.variables}
-        gateways = (name for name in filter(_AGENTS_API.fullmatch, os.environ) if f"${name}" not in named)
-        if port == _SCCACHE_PORT or any(re.search(rf":{port}\b", os.environ[name]) for name in gateways):
-            return False
-        if servers.is_findable(port, places.root, places.signs.ports, ()):
-            return True
-        return port in self.ports and not servers.is_proxy_port(port) and _was_chosen(self.ports[port])
+def places_of(trace: Trace | None, places: Places) -> frozenset[str]:
+    """The ports and socket files that a run tried. Without a trace, those that its project names."""
+    if trace is None:
+        named = {*map(str, places.signs.ports), *filter(_is_socket, places.data_files)}
+        return frozenset(named - _gateway_ports(places))
+    return frozenset(each.place for each in trace.called | trace.bound if _may_hold_data(each)) - {"0"}
 
 
-def _socket_files(places: Places) -> list[str]:
-    """The system lists no socket of a server in a container, though a shared folder has its file."""
-    values = (re.findall(r"(?:^|host=)(/[^&:\s]+)", value) for value in os.environ.values())
-    named = {path for paths in values for path in paths}
-    found = [*places.data_files, *named]
-    for folder in ({*named, *places.tops, *glob("/run/*/")} - {places.home}) if servers.ARE_LISTED else ():
-        with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            found += (
-                each.path for each in entries if not (each.is_symlink() or each.is_file() or each.is_dir())
-            )
-    return [file for file in found if S_ISSOCK(_mode(file))]
+def _gateway_ports(places: Places) -> set[str]:
+    """An agent's gateway to its model is no test's server, unless the project names its variable."""
+    named = {pointer.word for pointer in places.signs.variables}
+    gateways = (name for name in filter(_AGENTS_API.fullmatch, os.environ) if f"${name}" not in named)
+    return {port for name in gateways for port in re.findall(r":(\d+)", os.environ[name])}
 
 
-def _mode(file: str) -> int:
-    with contextlib.suppress(OSError, ValueError):
-        return os.stat(file).st_mode
-    return 0
+def used_server(trace: Trace | None, places: Places, at_start: Collection[Listener]) -> str | None:
+    """One that the run used, in words. Without a trace, any that its project names is taken to be used."""
+    if trace is None:
+        used = [*(place for place, _ in at_start), *filter(_is_socket, places.data_files)]
+        return min(map(in_words, used), default=None)
+    seen = _used_servers(trace, {place for place, _ in at_start})
+    return min((each for each in seen if not places.is_excluded(each)), default=None)
 
 
-def _armed(files: Iterable[str]) -> dict[str, int]:
-    """The atime of each socket file on which the next connection will move it.
-
-    By default Linux moves an atime only if that is no later than the file's other times.
-    """
-    atimes = {}
-    for file in files if servers.ARE_LISTED else ():
-        with contextlib.suppress(OSError):
-            if os.statvfs(file).f_flag & (os.ST_NOATIME | os.ST_RDONLY):
-                continue
-            if (status := os.stat(file)).st_atime_ns > status.st_ctime_ns:
-                os.utime(file)
-            atimes[file] = os.stat(file).st_atime_ns
-    # Within one tick of the system's clock, a connection would set the same time again.
-    for _ in range(10):
-        if any(is_racy(atime, file_clock()) for atime in atimes.values()):
-            time.sleep(0.002)
-    return atimes
+def _used_servers(trace: Trace, waiting: set[str]) -> Iterator[str]:
+    for host, place, _ in filter(_may_hold_data, trace.called):
+        if host and not ((address := ip_address(host)).is_loopback or address.is_unspecified):
+            yield f"{host}, port {place}"
+        elif place in waiting:
+            yield in_words(place)
+        elif (touch := trace.touches.get(place)) and not _is_own(trace, place):
+            # The system lists no socket of a server in a container.
+            yield from [place] if stat.S_ISSOCK(touch.kind & 0xFFFF) else []
+    for path, touch in trace.touches.items():
+        is_pipe = touch.ways != ASKS and stat.S_ISFIFO(touch.kind & 0xFFFF)
+        if is_pipe and not path.startswith(("/dev/", "/proc/")) and state(path, KIND):
+            yield path
 
 
-def _was_chosen(listener: Socket) -> bool:
-    """Whether a port is another user's, as a container's is, or stands on its program's command line."""
-    if listener.user != str(os.geteuid()):
+def _is_own(trace: Trace, file: str) -> bool:
+    """A server may bind its socket by another spelling, or move it into place."""
+    bound = {os.path.realpath(each.place) for each in trace.bound if not each.host}
+    return not _is_socket(file) or os.path.realpath(file) in bound
+
+
+def _may_hold_data(address: Address) -> bool:
+    is_launchers = address.host and _LAUNCHERS.fullmatch(address.caller)
+    return not (is_launchers or address.place == _SCCACHE_PORT or _HOLDS_NO_DATA.search(address.place))
+
+
+def _is_socket(file: str) -> bool:
+    return stat.S_ISSOCK(state(file, KIND) & 0xFFFF)
+
+
+def looks_at_processes(trace: Trace | None, programs: set[str]) -> bool:
+    """`programs` are those that the check may start, which is all that tells without a trace."""
+    if trace is None:
+        return not programs.isdisjoint(_PROCESS_LISTERS)
+    in_proc = {path: touch for path, touch in trace.touches.items() if path.startswith("/proc")}
+    if any(touch.ways & READS and _LISTS_OTHERS.fullmatch(path) for path, touch in in_proc.items()):
         return True
-    for file in glob("/proc/[0-9]*/cmdline"):
-        with contextlib.suppress(OSError):
-            if re.search(rf"\b{listener.place}\b".encode(), Path(file).read_bytes()):
-                descriptors = glob(file.replace("cmdline", "fd/*"))
-                if f"socket:[{listener.id}]" in (os.path.basename(os.path.realpath(d)) for d in descriptors):
-                    return True
-    return False
+    asked = {*trace.asked_after, *(int(found[1]) for path in in_proc if (found := _OF_A_PROCESS.match(path)))}
+    # Programs ask after their parents and the first process to learn where they run.
+    others = {pid for pid in asked if pid > 1} - trace.processes
+    return bool(others and others.difference(_ancestors()))
 
 
-def _tcp_counts() -> dict[str, str]:
-    rows = [line.split() for line in servers.table("snmp").splitlines() if line.startswith("Tcp:")]
-    return dict(zip(*rows, strict=True))
-
-
-def _is_loopback(host: str) -> bool:
-    """The system writes 127.0.0.1 as `0100007F`, and likewise at the end of an IPv6 address that maps it."""
-    return host.endswith("7F") and (len(host) == 8 or host.startswith("0000000000000000FFFF0000"))
+def _ancestors() -> Iterator[int]:
+    pid = os.getpid()
+    with contextlib.suppress(OSError):
+        while pid > 1:
+            yield pid
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])

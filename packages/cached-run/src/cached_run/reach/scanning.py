@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from cached_run.reach import trees
 from cached_run.reach.contents import Contents
-from cached_run.reach.opened import installed_at_home
+from cached_run.reach.home import installed_at_home
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from cached_run.store.reach import Servers, StoredReach
@@ -104,7 +104,10 @@ class TreeScan:
                 found[os.fsdecode(old.path)] = is_back
         return found
 
-    def record(self, servers: Servers | None, locks: dict[str, bool]) -> StoredReach:
+    def record(
+        self, touched: dict[str, tuple[int, int]] | None, servers: Servers | None, locks: dict[str, bool]
+    ) -> StoredReach:
+        """`touched` is None for a run that has no trace."""
         cache, places, name = self.survey.check.cache, self.places, ""
         if folders := [scan.record for scan in self.scans]:
             # Most runs of a project share one such record.
@@ -117,9 +120,10 @@ class TreeScan:
                 cache.save(name, folders)
         return StoredReach(
             places.files,
+            touched or {},
             places.links,
             tuple(places.searches),
-            installed_at_home(places) if self.survey.runs_code else (),
+            installed_at_home(places) if self.survey.runs_code and touched is None else (),
             self.survey.exempt_variables(),
             name,
             servers,

@@ -26,14 +26,17 @@ class Servers(NamedTuple):
     """As a run began."""
 
     listening: frozenset[tuple[str, str]]
-    """Each port or socket file that it could find, with the id of a socket that listened there."""
-    named_ports: frozenset[int]
+    """Each of the places that had a server, with the id of its socket."""
+    places: frozenset[str]
+    """The ports and socket files that it may have tried."""
     network: str
 
 
 class StoredReach(NamedTuple):
     files: Mapping[str, int]
     """Stat signatures; 0 for a path that led nowhere."""
+    touched: Mapping[str, tuple[int, int]]
+    """The other paths that it was seen to use, each with a depth and its state at that depth."""
     links: Mapping[str, str]
     """The real path of each folder that was reached through a link."""
     searches: tuple[SettingsSearch, ...]

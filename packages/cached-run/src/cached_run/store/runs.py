@@ -75,6 +75,8 @@ class StoredRun(NamedTuple):
     key: str
     status: int
     seconds: float
+    tracing_seconds: float
+    """The part of `seconds` that the command would not have taken without us."""
     ended: Moment
     error_count: int
     digest: str

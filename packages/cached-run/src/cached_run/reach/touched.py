@@ -1,0 +1,129 @@
+"""The paths that a traced run used, and that neither the snapshot nor a scanned tree covers.
+
+A run answers for a repeat only if each of them still stands as the run found it. That also settles what it
+wrote: if it changed a path that it had looked at, the next run would find something else there.
+"""
+
+import os
+import re
+import stat
+from functools import cache
+from typing import NamedTuple
+
+from cached_run.reach.zones import NO_FILE, Zone, Zones
+from cached_run.tracing.report import READS, Touch
+from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, state
+from reran_core.state.roots import ancestors
+
+# The names that `mktemp`, Python's `tempfile` and Rust's give.
+_MADE_UP = re.compile(r"(tmp\.[a-zA-Z\d]{10}|tmp[a-z\d_]{8}|\.tmp[a-zA-Z\d]{6})(\.\w+)?")
+
+
+class Footprint(NamedTuple):
+    states: dict[str, tuple[int, int]]
+    """Each path with a depth, and its state at that depth."""
+    changed: list[str]
+    """What something else changed after the run had used it."""
+    altered: list[str]
+    """What the run changed or removed after it had used it."""
+    made: list[str]
+    """What it made and left, and would find the next time, unless it chooses a new name then."""
+
+
+def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Footprint:
+    """A linter or a compiler, which doesn't `run_code`, goes the same way whatever it has built before."""
+    found = Footprint({}, [], [], [])
+    touches = _by_real_path(touches)
+    new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
+    # A tool's first run makes folders such as `~/.cache` on the way to its own.
+    own = {os.path.dirname(path) for path in new if zones.of(path) in (Zone.IGNORED, Zone.SET_ASIDE)}
+    on_the_way = new.intersection(each for folder in own for each in ancestors(folder))
+    new -= on_the_way
+
+    @cache
+    def is_in_new_folder(path: str) -> bool:
+        folder = os.path.dirname(path)
+        return folder != path and (folder in new or is_in_new_folder(folder))
+
+    for path, touch in touches.items():
+        zone = zones.of(path)
+        if zone is Zone.IGNORED or path in on_the_way or is_in_new_folder(path):
+            continue
+        if zone is Zone.COVERED:
+            if runs_code and path in new and _is_left_to_find(path, touch):
+                found.made.append(path)
+        elif zone is Zone.BEYOND:
+            if path in new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
+                found.altered.append(os.path.dirname(path))
+            _count(found, path, touch)
+        elif not (touch.is_output or (zone is Zone.SET_ASIDE and touch.ways & READS and touch.kind)):
+            # A search asks after all that it comes upon, and git's part of the key has its folders' entries.
+            is_searched = zone is Zone.SET_ASIDE and _is_listed(os.path.dirname(path), touches)
+            depth = KIND if is_searched or touch.names else _depth(touch)
+            found.states[path] = depth, state(path, depth)
+    return found
+
+
+def _count(found: Footprint, path: str, touch: Touch) -> None:
+    depth = _depth(touch)
+    found.states[path] = depth, (now := state(path, depth))
+    # Of a file that it only asked after and then wrote, the next run need only find one there.
+    if touch.is_output and not touch.ways & READS:
+        depth, now = KIND, state(path, KIND)
+    if not touch.is_input or now == (touch.kind, touch.content, touch.names)[depth]:
+        return
+    if not touch.is_output:
+        found.changed.append(path)
+    elif touch.kind != ABSENT:
+        found.altered.append(path)
+    elif _is_left_to_find(path, touch):
+        found.made.append(path)
+
+
+def _is_left_to_find(path: str, touch: Touch) -> bool:
+    return touch.is_input and os.path.lexists(path) and not _MADE_UP.fullmatch(os.path.basename(path))
+
+
+def _is_listed(folder: str, touches: dict[str, Touch]) -> bool:
+    return folder in touches and bool(touches[folder].names)
+
+
+def _depth(touch: Touch) -> int:
+    """A folder's times move with every file in it, and a device's with its use."""
+    if touch.names:
+        return NAMES
+    return CONTENT if touch.is_input and stat.S_ISREG(touch.kind & 0xFFFF) else KIND
+
+
+def _by_real_path(touches: dict[str, Touch]) -> dict[str, Touch]:
+    """With one spelling for each path. The links on the way are among them, and the folders written to."""
+    merged: dict[str, Touch] = {}
+    written: set[str] = set()
+
+    def asked_now(path: str) -> None:
+        merged.setdefault(path, Touch(0, state(path, KIND), ABSENT, ABSENT))
+
+    @cache
+    def real(folder: str) -> str:
+        if not os.path.islink(path := in_real_folder(folder)):
+            return path
+        asked_now(path)
+        return os.path.realpath(path)
+
+    def in_real_folder(path: str) -> str:
+        folder, _, name = path.rpartition("/")
+        above = real(folder) if folder else "/"
+        # No `..` leads out of a folder that isn't there, but the run may have removed one of its own.
+        if not name or (name in (".", "..") and (os.path.isdir(above) or above in written)):
+            return os.path.dirname(above) if name == ".." else above
+        return os.path.join(above, name)
+
+    for spelt, touch in touches.items():
+        if not NO_FILE.match(spelt):
+            first = merged.get(path := in_real_folder(spelt))
+            first = first if first and first.ways else touch
+            merged[path] = first.then(touch.ways)._replace(names=first.names or touch.names)
+            written.update([path] if touch.is_output else [])
+    for path in written:
+        asked_now(os.path.dirname(path))
+    return merged

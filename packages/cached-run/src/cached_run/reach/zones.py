@@ -1,0 +1,88 @@
+"""How a path that a traced run used is to count, by the kind of place in which it lies."""
+
+import os
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+from functools import cache
+
+from cached_run.reach.places import Places
+from reran_core.state import conventions
+from reran_core.state.records import Snapshot
+from reran_core.state.roots import git_folders
+
+# The run's own processes and terminal, and the machine's load.
+NO_FILE = re.compile(r"/+(proc|sys|dev/(fd|pts|stdin|stdout|stderr|tty))(/|$)")
+# Tools keep logs here, and results that they would work out alike without them.
+_DERIVED = re.compile(
+    r"""(?x) / (?: __pycache__ | \.(?:mypy|pytest|ruff|import_linter)_cache | \.(?:es|style)?lintcache
+    | \.(?:prettier|cspell)cache | \.(?:ccache|dmypy\.json|gradle|nx|swc|turbo|zig-cache|rustc_info\.json)
+    | [^/]+\.tsbuildinfo | \.hypothesis/(?:constants|tmp|unicode_data|\.gitignore)
+    | node_modules/\.(?:vite|vite-temp|vitest) | \.(?:next|angular)/cache
+    | node_modules/\.cache/(?:@?babel[\w-]* | ava | eslint | jiti | nyc | prettier | tsx? | turbo | xo[\w-]*)
+    | (?:node|v8)-compile-cache[\w-]* | (?:jest_|pytest-of-|tsx-|hsperfdata_|yarn--)[\w.-]+
+    | \.npm/_(?:cacache|logs|update-notifier-last-checked) | pnpm(?:-state\.json|/store)
+    | go-build\d* | go/telemetry | \.(?:global-cache|package-cache)[\w-]* | uv-\w+\.lock
+    | \.cache/(?: black | s?ccache | deno | fontconfig | golangci-lint | mesa_shader_cache\w* | pip | pylint
+        | staticcheck | uv(?!/archive-|/environments-) )
+    ) (?:/|$)"""
+)
+# Git rewrites these with no change to what they say, and its own part of the key has what they do say.
+_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|objects|fsmonitor.*|.*\.lock")
+
+
+class Zone(Enum):
+    IGNORED = auto()
+    COVERED = auto()
+    """The snapshot or a scanned tree has it, as the run left it."""
+    SET_ASIDE = auto()
+    """A report or another worktree, which counts as a whole once it is opened."""
+    GIT = auto()
+    BEYOND = auto()
+
+
+class Zones:
+    def __init__(self, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool) -> None:
+        self.places = places
+        in_git = (git_folders(root) or () for each in snapshots for root, _ in each.checkouts)
+        self.tops = {
+            **{path: Zone.BEYOND for each in snapshots for path in each.tool_caches},
+            **{path: Zone.SET_ASIDE for each in snapshots for path in (*each.reports, *each.worktrees)},
+            **dict.fromkeys(places.scope.tracked_only, Zone.BEYOND),
+            **{path: Zone.GIT if minds_git else Zone.IGNORED for pair in in_git for path in pair},
+            **dict.fromkeys(places.scope.excluded, Zone.IGNORED),
+        }
+        if bytecode := os.environ.get("PYTHONPYCACHEPREFIX"):
+            self.tops[os.path.realpath(bytecode)] = Zone.IGNORED
+        self.special = cache(self._special)
+        self.is_scanned = cache(self._is_scanned)
+
+    def of(self, path: str) -> Zone:
+        if zone := self.special(path):
+            return zone
+        return Zone.COVERED if self.is_scanned(path) or self.places.is_covered(path) else Zone.BEYOND
+
+    def _special(self, path: str) -> Zone | None:
+        """The zone of a place that the snapshot leaves out, or would leave out if it were there."""
+        folder, _, name = path.rpartition("/")
+        above = self.special(folder) if folder else None
+        if above is Zone.IGNORED or (above is Zone.GIT and _RESTLESS_IN_GIT.fullmatch(name)):
+            return Zone.IGNORED
+        is_derived = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
+        if NO_FILE.match(path) or (is_derived and not self.places.is_above(path)):
+            return Zone.IGNORED
+        if zone := self.tops.get(path):
+            is_cargos = zone is Zone.BEYOND and os.path.exists(f"{folder}/.cargo-lock")
+            return Zone.IGNORED if is_cargos else zone
+        if above or not path.startswith(f"{self.places.root}/"):
+            return above
+        spelt, folder_name = os.fsencode(name), os.fsencode(os.path.basename(folder))
+        could_be = conventions.is_report(spelt, [b".git"]) or conventions.is_tool_cache(
+            folder_name, spelt, ()
+        )
+        return Zone.SET_ASIDE if could_be and not os.path.lexists(path) else None
+
+    def _is_scanned(self, path: str) -> bool:
+        if os.fsencode(path) in self.places.scanned:
+            return True
+        return not os.path.isdir(path) and self.is_scanned(os.path.dirname(path))

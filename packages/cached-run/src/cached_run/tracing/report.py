@@ -1,0 +1,49 @@
+"""What the tracer saw of a run."""
+
+from typing import NamedTuple
+
+ASKS, READS, CHANGES, REPLACES = 1, 2, 4, 8
+"""The ways to use a path. Once a run has replaced a file, what it reads there is its own."""
+
+
+class Touch(NamedTuple):
+    ways: int
+    kind: int
+    content: int
+    names: int
+    """These three are the path's states as the run found it, and the last is set only for a listed folder."""
+
+    @property
+    def is_input(self) -> bool:
+        return bool(self.ways & (ASKS | READS))
+
+    @property
+    def is_output(self) -> bool:
+        return bool(self.ways & (CHANGES | REPLACES))
+
+    def then(self, ways: int) -> "Touch":
+        return self if self.ways & REPLACES else self._replace(ways=self.ways | ways)
+
+
+class Address(NamedTuple):
+    host: str
+    """Empty for a socket file."""
+    place: str
+    """The port or the file. A name that has no file starts with `@`."""
+    caller: str
+    """The program that used it, or the title that it has given itself."""
+
+
+class Trace(NamedTuple):
+    touches: dict[str, Touch]
+    """By absolute path, in the order of first use. Links and `..` are left as they were spelt."""
+    called: set[Address]
+    bound: set[Address]
+    processes: set[int]
+    """The run's own, with their threads."""
+    asked_after: set[int]
+    """The processes of which it asked whether they are alive."""
+    unseen: str
+    """What it did that hides its use of files, if anything."""
+    seconds: float
+    """About what tracing added to the run."""

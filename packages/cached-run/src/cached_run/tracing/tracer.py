@@ -1,0 +1,218 @@
+"""The process that notes each stopped call and lets it go on.
+
+A filtered call fails if no tracer answers it. So this process lives as long as any that the run started,
+goes on after any fault of its own, and takes them with it if it is killed.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import stat
+import struct
+import time
+from collections.abc import Callable
+from ipaddress import ip_address
+
+from cached_run.tracing import states
+from cached_run.tracing.calls import CALLS, PathArgument, ways_of_open
+from cached_run.tracing.report import ASKS, CHANGES, READS, Address, Touch, Trace
+
+_CONTINUE, _SET_OPTIONS, _SEIZE, _INTERRUPT, _LISTEN, _GET_CALL = 7, 0x4200, 0x4206, 0x4207, 0x4208, 0x420E
+_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER, _ON_STOP = 1, 2, 3, 4, 7, 128
+_KILL_ON_EXIT = 1 << 20
+_OPTIONS = sum(1 << each for each in (_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER)) | _KILL_ON_EXIT
+_THREADS_TOO = 0x40000000
+_GET_NO_NEW_PRIVILEGES = 39
+_AT_CURRENT_FOLDER = -100
+_SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
+# The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
+_STOPPED_CALL = struct.Struct("32x6QI")
+_USUAL_PATH, _LONGEST_PATH = 256, 4096
+_MOST_PATHS = 1_000_000
+# libuv, and so node, sets up a ring of this size only to wait on descriptors.
+_LIBUVS_RING = 256
+
+libc = ctypes.CDLL(None)
+
+
+class Tracer:
+    """Made before the command's process is forked, which so has our buffer at the same address."""
+
+    def __init__(self, on_disturbed: Callable[[str], None]) -> None:
+        """`on_disturbed` is told of anything that the run does and that fails under a tracer."""
+        self.on_disturbed = on_disturbed
+        self.ptrace, self.copy = libc.ptrace, libc.process_vm_readv
+        self.ptrace.argtypes = [ctypes.c_long] * 4
+        self.copy.argtypes = [ctypes.c_long] * 6
+        self.buffer = ctypes.create_string_buffer(_LONGEST_PATH)
+        self.address = ctypes.addressof(self.buffer)
+        self.vectors = (ctypes.c_uint64 * 4)(self.address, _LONGEST_PATH)
+        self.vectors_address = ctypes.addressof(self.vectors)
+        self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
+        self.trace = Trace({}, set(), set(), set(), set(), "", 0)
+
+    def attach(self, pid: int) -> bool:
+        """False where the system forbids any part of tracing."""
+        if self.ptrace(_SEIZE, pid, 0, 0) or self.ptrace(_INTERRUPT, pid, 0, 0):
+            return False
+        os.waitpid(pid, _THREADS_TOO)
+        try:
+            self.read(pid, self.address, 1)
+        except OSError:
+            return False
+        return (
+            self.ptrace(_GET_CALL, pid, _STOPPED_CALL.size, self.address) > 0
+            and not self.ptrace(_SET_OPTIONS, pid, 0, _OPTIONS)
+            and not self.ptrace(_CONTINUE, pid, 0, 0)
+        )
+
+    def follow(self, command: int) -> Trace:
+        """Note all calls until the command's own process has ended."""
+        while (stop := os.waitpid(-1, _THREADS_TOO))[0] != command or os.WIFSTOPPED(stop[1]):
+            try:
+                self.note(*stop)
+            except Exception:
+                self.lose_sight("ran a program that can't be looked into")
+            self.resume(*stop)
+        # The stopped process spends about as long on each call as we do.
+        return self.trace._replace(seconds=2 * time.process_time())
+
+    def outlast(self, flags: int = 0) -> bool:
+        """Serve the processes that are left, such as a daemon. With `WNOHANG`, say whether there are any."""
+        with contextlib.suppress(ChildProcessError):
+            while (stop := os.waitpid(-1, _THREADS_TOO | flags))[0]:
+                self.resume(*stop)
+                if flags and os.WIFSTOPPED(stop[1]):
+                    break
+            return True
+        return False
+
+    def resume(self, pid: int, status: int) -> None:
+        if os.WIFSTOPPED(status):
+            event, number = status >> 16, os.WSTOPSIG(status)
+            is_suspended = event == _ON_STOP and number != signal.SIGTRAP
+            self.ptrace(_LISTEN if is_suspended else _CONTINUE, pid, 0, 0 if event else number)
+
+    def note(self, pid: int, status: int) -> None:
+        self.trace.processes.add(pid)
+        event = status >> 16
+        # A process may be killed while it is stopped, and then makes no call.
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            if event == _ON_FILTER and self.ptrace(_GET_CALL, pid, _STOPPED_CALL.size, self.address) > 0:
+                *arguments, at = _STOPPED_CALL.unpack_from(self.buffer)
+                self.note_call(pid, at, arguments)
+            elif event == _ON_EXEC and self.trace.touches:
+                self.note_program(pid)
+            elif not event and os.WIFSTOPPED(status) and os.WSTOPSIG(status) == signal.SIGTRAP:
+                self.on_disturbed("stops for a debugger")
+
+    def note_call(self, pid: int, at: int, arguments: list[int]) -> None:
+        name, paths, _ = CALLS[at]
+        for argument in paths:
+            if path := self.path(pid, argument, arguments):
+                self.touch(path, self.ways(pid, name, argument, arguments))
+        if paths:
+            return
+        if name.startswith("getdents"):
+            self.note_listing(_absolute(pid, arguments[0], b"."))
+        elif name in ("bind", "connect", "sendto"):
+            pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
+            self.note_address(pid, self.read(pid, pointer, min(size, _USUAL_PATH)), is_bound=name == "bind")
+        elif name == "kill":
+            self.trace.asked_after.add(ctypes.c_int(arguments[0]).value)
+        elif name in ("clone", "ptrace"):
+            self.on_disturbed("traces a process, as debuggers and leak checkers do")
+        elif name in ("chroot", "mount", "move_mount", "setns"):
+            self.lose_sight("enters a container or a sandbox")
+        elif name != "io_uring_setup":
+            self.lose_sight("ran a program for another kind of machine")
+        elif arguments[0] != _LIBUVS_RING:
+            self.lose_sight("uses io_uring")
+
+    def ways(self, pid: int, name: str, argument: PathArgument, arguments: list[int]) -> int:
+        if not name.startswith("open"):
+            return argument.ways
+        flags = arguments[argument.path + 1]
+        return ways_of_open(struct.unpack("Q", self.read(pid, flags, 8))[0] if name == "openat2" else flags)
+
+    def note_listing(self, folder: str) -> None:
+        self.touch(folder, READS)
+        if (touch := self.trace.touches.get(folder)) and not touch.names:
+            self.trace.touches[folder] = touch._replace(names=states.names(folder))
+
+    def note_program(self, pid: int) -> None:
+        """The system itself opens a script's interpreter, and puts its path first among the arguments."""
+        program = os.readlink(f"/proc/{pid}/exe") if os.access(f"/proc/{pid}/exe", os.R_OK) else ""
+        first = _first_argument(pid)
+        for path in filter(os.path.isabs, (program, first)):
+            self.touch(path, READS)
+        if self.could_gain_privileges and (not program or _gains_privileges(f"/proc/{pid}/exe")):
+            self.on_disturbed(f"starts {program or first}, which needs privileges")
+
+    def note_address(self, pid: int, raw: bytes, *, is_bound: bool) -> None:
+        family = struct.unpack("H", raw[:2].ljust(2))[0]
+        if family == _SOCKET_FILE and raw[2:3] == b"\0":
+            host, place = "", "@" + os.fsdecode(raw[3:].rstrip(b"\0"))
+        elif family == _SOCKET_FILE:
+            host, place = "", _absolute(pid, _AT_CURRENT_FOLDER, raw[2:].partition(b"\0")[0])
+            self.touch(place, ASKS | (CHANGES if is_bound else 0))
+        elif family in (_IPV4, _IPV6):
+            address = ip_address(raw[4:8] if family == _IPV4 else raw[8:24])
+            host, place = str(getattr(address, "ipv4_mapped", None) or address), str(int.from_bytes(raw[2:4]))
+        else:
+            return
+        (self.trace.bound if is_bound else self.trace.called).add(Address(host, place, _first_argument(pid)))
+
+    def path(self, pid: int, argument: PathArgument, arguments: list[int]) -> str:
+        """Empty if the call names none, and acts on a descriptor."""
+        if not (pointer := arguments[argument.path]):
+            return ""
+        spelt, end, _ = self.read(pid, pointer, _USUAL_PATH).partition(b"\0")
+        if not end:
+            spelt = self.read(pid, pointer, _LONGEST_PATH).partition(b"\0")[0]
+        folder = _AT_CURRENT_FOLDER if argument.folder is None else arguments[argument.folder]
+        return _absolute(pid, folder, spelt.rstrip(b"/") or b"/") if spelt else ""
+
+    def touch(self, path: str, ways: int) -> None:
+        touches = self.trace.touches
+        if len(touches) > _MOST_PATHS:
+            self.lose_sight(f"uses more than {_MOST_PATHS:,} paths")
+        elif (old := touches.get(path)) is None:
+            touches[path] = Touch(ways, *states.kind_and_content(path), states.ABSENT)
+        elif old.ways & ways != ways:
+            touches[path] = old.then(ways)
+
+    def read(self, pid: int, pointer: int, size: int) -> bytes:
+        """Less than `size` where the process's memory ends before that."""
+        self.vectors[2:4] = [pointer, size]
+        count = self.copy(pid, self.vectors_address, 1, self.vectors_address + 16, 1, 0)
+        if count < 0:
+            os.stat(f"/proc/{pid}/cwd")
+            raise PermissionError
+        return ctypes.string_at(self.address, count)
+
+    def lose_sight(self, cause: str) -> None:
+        self.trace = self.trace._replace(unseen=self.trace.unseen or cause)
+
+
+def _absolute(pid: int, folder: int, spelt: bytes) -> str:
+    if spelt.startswith(b"/"):
+        return os.fsdecode(spelt)
+    descriptor = ctypes.c_int(folder).value
+    start = os.readlink(f"/proc/{pid}/" + ("cwd" if descriptor == _AT_CURRENT_FOLDER else f"fd/{descriptor}"))
+    return f"{start}/{os.fsdecode(spelt)}"
+
+
+def _first_argument(pid: int) -> str:
+    with open(f"/proc/{pid}/cmdline", "rb") as arguments:
+        return os.fsdecode(arguments.read(_LONGEST_PATH).partition(b"\0")[0])
+
+
+def _gains_privileges(program: str) -> bool:
+    with contextlib.suppress(OSError):
+        return bool(
+            os.stat(program).st_mode & (stat.S_ISUID | stat.S_ISGID)
+            or os.getxattr(program, "security.capability")
+        )
+    return False

@@ -1,0 +1,212 @@
+"""Whatever a traced run uses counts, though no text spells its name."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+
+
+@pytest.fixture
+def far(project):
+    """A folder that nothing points to."""
+    (folder := project.scratch / "away/a/b/c").mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def does(project, far):
+    """The check runs a script that no text leads to, with `$F` for a path that it has to work out."""
+
+    def make(script, place=far):
+        hidden = "".join(f"\\{byte:03o}" for byte in os.fsencode(f"F='{place}'; {script}"))
+        project.write("src/script", hidden)
+        project.program('eval "$(printf "$(cat src/script)")"')
+
+    return make
+
+
+def hits(project, count=2):
+    return [project.is_hit() for _ in range(count)]
+
+
+def python(code):
+    return f'{sys.executable} -S -c "import os, sys, tempfile; F = sys.argv[1]; {code}" "$F"'
+
+
+@pytest.mark.parametrize(
+    ("script", "change"),
+    [
+        ("cat $F/rates", "echo 2 > rates"),
+        ("cat $F/rates", "rm rates"),
+        ("cat $F/rates", "chmod 0 rates"),
+        ("cd $F/sub; cat ../rates", "echo 2 > rates"),
+        ("test -e $F/flag", "touch flag"),
+        ("test -e $F/no/such/flag", "mkdir -p no/such; touch no/such/flag"),
+        ("test -s $F/rates", ": > rates"),
+        ("test -d $F/sub", "rm -r sub"),
+        ("test -x $F/rates", "chmod +x rates"),
+        ("ls $F", "touch new"),
+        ("echo $F/*/*.json", "touch sub/new.json"),
+        ("find $F -name x", "touch sub/x"),
+        ("grep -r 2 $F", "echo 2 > sub/vat"),
+        ("cat $F/link", "ln -sf sub/vat link"),
+        ("cat $F/link", "echo 2 > rates"),
+        ("readlink $F/dead", "ln -sf other dead"),
+        ("cat $F/current/vat", "mkdir v2; echo 2 > v2/vat; ln -sfn v2 current"),
+        ("cat $F/current/../rates", "echo 2 > rates"),
+        ("cat $F/none/../rates", "mkdir none"),
+        ("d=$(mktemp -d -p $F); cat $d/../rates; rmdir $d", "echo 2 > rates"),
+        ("$F/tool", "echo 'exit 3' >> tool"),
+        ("$F/tool", "ln -sf /bin/false shell"),
+        ("PATH=$F:$PATH; cat /dev/null", "cp tool cat"),
+        ("echo 1 > $F/sub/log", "rm -r sub"),
+        ("echo 1 > $F/new/log", "mkdir new"),
+        ("(sleep 0.01; cat $F/rates) & wait", "echo 2 > rates"),
+        (python("import threading; threading.Thread(target=open, args=[F + '/rates']).start()"), "rm rates"),
+        (python("os.stat('rates', dir_fd=os.open(F, 0))"), "touch -d yesterday rates"),
+    ],
+)
+def test_a_change_to_what_it_used(project, far, does, script, change):
+    prepare = "mkdir sub; echo 1 | tee rates sub/vat; ln -s rates link; ln -s sub current; ln -s gone dead"
+    project.sh(
+        f"{prepare}; ln -s /bin/sh shell; echo '#!{far}/shell' > tool; chmod +x tool", cwd=far, check=True
+    )
+    does(f"{{ {script}; }} 2> /dev/null; true")
+    assert hits(project) == [False, True]
+    project.sh(change, cwd=far, check=True)
+    assert not project.is_hit()
+
+
+@pytest.mark.parametrize("name", ["x" * 250, "with space\nand \udcff"])
+def test_an_odd_name(project, far, does, name):
+    (file := far / name / name).parent.mkdir()
+    file.write_text("1")
+    does('cat "$F"', file)
+    assert hits(project) == [False, True]
+    file.write_text("22")
+    assert not project.is_hit()
+
+
+@pytest.mark.parametrize(
+    ("script", "change"),
+    [
+        ("cat $F/rates", "echo 2 > other"),
+        ("test -d $F", "touch other"),
+        ("ls $F", "echo 2 > rates"),
+        ("echo x >> $F/log", "echo another program >> log"),
+        ("echo x > $F/out; cat $F/out", "echo 2 > out"),
+        ("d=$(mktemp -d -p $F); echo 1 > $d/a; cat $d/a; rm -r $d", "touch other"),
+        ("mktemp -p $F", "touch other"),
+        (python("os.open(F, os.O_RDONLY | os.O_DIRECTORY)"), "touch other"),
+    ],
+)
+def test_a_change_beside_what_it_used_keeps_the_hit(project, far, does, script, change):
+    (far / "rates").write_text("1")
+    does(script)
+    assert not project.is_hit()
+    project.sh(change, cwd=far, check=True)
+    assert project.is_hit()
+
+
+@pytest.mark.parametrize("inside", [False, True])
+@pytest.mark.parametrize(
+    "script",
+    [
+        'test ! -e "$F/done" && touch "$F/done"',
+        'mkdir "$F/run"',
+        'set -C; echo > "$F/lock"',
+        'echo x >> "$F/log"; test $(wc -l < "$F/log") = 1',
+        'n=$(cat "$F/count"); echo 1$n > "$F/count"; test -z "$n"',
+        'rm "$F/count"',
+        'mv "$F/count" "$F/moved"',
+    ],
+)
+def test_a_run_that_would_trip_over_what_it_left_is_not_stored(project, far, does, script, inside):
+    place = project.path / "out" if inside else far
+    project.write(place / "count", "")
+    does(f"{{ {script}; }} 2> /dev/null", place)
+    assert [bool(project.check().returncode) for _ in range(2)] == [False, True]
+
+
+def test_nor_one_that_counts_its_own_files(project, does):
+    does("mktemp -p $F > /dev/null; ls $F | wc -l")
+    assert [project.check().stdout for _ in range(2)] == ["1\n", "2\n"]
+
+
+def test_a_cache_of_its_own_costs_one_run(project, does):
+    does("test -e $F/index || echo 1 > $F/index; cat $F/index")
+    assert hits(project, 3) == [False, False, True]
+
+
+def test_so_does_a_leftover_with_a_new_name_each_time_and_only_once(project, does):
+    does(python("tempfile.mkdtemp(prefix='shop-', dir=F)"))
+    assert hits(project, 3) == [False, False, True]
+    project.write("src/app.txt", "two")
+    assert hits(project) == [False, True]
+    does("mkdir $F/shop-0")
+    assert [project.check().returncode for _ in range(2)] == [0, 1]
+
+
+def test_a_known_tools_cache_and_the_folders_on_its_way_keep_the_hit(project, does, home):
+    does("mkdir -p ~/.npm/_logs; ls ~/.npm/_logs; touch ~/.npm/_logs/$$")
+    assert not project.is_hit()
+    shutil.rmtree(home / ".npm/_logs")
+    assert project.is_hit()
+
+
+def test_a_file_that_changes_under_it(project, far, does):
+    (far / "rates").write_text("1")
+    does(f"cat $F/rates; echo; read _ < '{(gate := project.fifo('gate'))}'")
+    project.configure("check", ignorePaths=[str(gate)])
+    with project.start("run", "check") as running:
+        running.stdout.readline()
+        (far / "rates").write_text("22")
+        gate.write_text("\n")
+        running.wait()
+    assert project.reasons() == [f"the last run was not stored: {far}/rates changed while it ran"]
+
+
+def test_the_config_can_leave_a_place_out(project, far, does):
+    does("echo x >> $F/log; cat $F/log")
+    project.configure("check", ignorePaths=[str(far)])
+    assert hits(project) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("file", "look"),
+    [
+        ("coverage.xml", "test -e"),
+        ("coverage/total", "test -e"),
+        (".git/MERGE_HEAD", "test -e"),
+        (".git/description", "cat"),
+        ("node_modules/.cache/app/types.d.ts", "cat"),
+        (".tox/marker", "test -e"),
+    ],
+)
+def test_a_path_in_the_project_that_the_snapshot_leaves_out(project, does, file, look):
+    project.commit({".gitignore": "coverage*\nnode_modules/\n.tox/\n", "package.json": "{}"})
+    project.write("node_modules/.cache/app/other", "1")
+    does(f'{look} "$F" 2> /dev/null; true', project.path / file)
+    for content in ("1", "22"):
+        assert hits(project) == [False, True]
+        project.write(file, content)
+    assert not project.is_hit()
+
+
+def test_a_package_of_the_workspace_that_it_reaches(project, does):
+    files = {
+        "package.json": '{"workspaces": ["packages/*"]}',
+        "packages/rates/vat": "1",
+        "packages/rates/x": "",
+    }
+    project.commit(files | {f"packages/{name}/package.json": "{}" for name in ("app", "rates")})
+    project.configure({"command": "check", "inputs": "workspace"})
+    project.program("cat $(echo ZZXraYesXvat | tr ZXY ./t)")
+    assert not project.is_hit(cwd="packages/app")
+    project.write("packages/rates/x", "2")
+    assert project.is_hit(cwd="packages/app")
+    project.write("packages/rates/vat", "22")
+    assert not project.is_hit(cwd="packages/app")
