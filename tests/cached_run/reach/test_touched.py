@@ -100,6 +100,8 @@ def test_an_odd_name(project, far, does, name):
         ("echo x > $F/out; cat $F/out", "echo 2 > out"),
         ("d=$(mktemp -d -p $F); echo 1 > $d/a; cat $d/a; rm -r $d", "touch other"),
         ("mktemp -p $F", "touch other"),
+        ("cat $F/rates; printf 1 > $F/rates", "touch other"),
+        ("rm $F/rates; echo 2 > $F/rates; cat $F/rates", "touch other"),
         (python("os.open(F, os.O_RDONLY | os.O_DIRECTORY)"), "touch other"),
     ],
 )
@@ -120,6 +122,7 @@ def test_a_change_beside_what_it_used_keeps_the_hit(project, far, does, script, 
         'set -C; echo > "$F/lock"',
         'echo x >> "$F/log"; test $(wc -l < "$F/log") = 1',
         'n=$(cat "$F/count"); echo 1$n > "$F/count"; test -z "$n"',
+        '(set -C; : > "$F/count"); n=$(cat "$F/count"); echo 1$n > "$F/count"; test -z "$n"',
         'rm "$F/count"',
         'mv "$F/count" "$F/moved"',
     ],
@@ -129,6 +132,12 @@ def test_a_run_that_would_trip_over_what_it_left_is_not_stored(project, far, doe
     project.write(place / "count", "")
     does(f"{{ {script}; }} 2> /dev/null", place)
     assert [bool(project.check().returncode) for _ in range(2)] == [False, True]
+
+
+def test_nor_one_that_goes_on_from_its_last_report(project, does):
+    project.commit({".gitignore": "coverage.xml\n"})
+    does('n=$(cat "$F" 2> /dev/null); echo "1$n" | tee "$F"', project.path / "coverage.xml")
+    assert [project.check().stdout for _ in range(3)] == ["1\n", "11\n", "111\n"]
 
 
 def test_nor_one_that_counts_its_own_files(project, does):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+import time
 
 from cached_run import scripts
 from cached_run.check import Check
@@ -25,6 +26,7 @@ from reran_core.state.roots import is_within, project_root
 LARGEST_SEARCHED_LOG = 50_000_000
 _TIMED_OUT = 124
 _OVERLAP = 200
+_UNTRACED_FOR_S = 86400
 # make, pytest, cargo, go and others tell of a signal in words, and then exit like any failure.
 _STOPPED_IN_A_FAILURE = re.compile(
     rb"""(?mx) Killed\b | Terminated\b | Hangup\b | KeyboardInterrupt | SIG(?:KILL|TERM|INT|HUP)\b
@@ -116,17 +118,16 @@ def why_untraceable(check: Check) -> Miss | None:
     """Why a command that should be traced can't be, and so just runs."""
     if check.rule.trace and is_traced():
         return Miss("untraced", "it can't be traced inside another check or a debugger")
-    if check.rule.trace and (cause := check.cache.load(_untraceable_memo(check))):
-        return Miss(
-            "untraced", f"it can't be traced, since it {cause}. `cached-run clean` has that tried again"
-        )
+    cause, since = check.cache.load(_untraceable_memo(check)) or ("", 0)
+    if check.rule.trace and time.time() < since + _UNTRACED_FOR_S:
+        return Miss("untraced", f"it can't be traced, since it {cause}")
     return None
 
 
 def stop_caching(check: Check, cause: str) -> None:
-    """From now on the commands of this rule just run, since tracing spoils them."""
+    """For a day the commands of this rule just run, since tracing spoils them."""
     with contextlib.suppress(OSError):
-        check.cache.save(_untraceable_memo(check), cause)
+        check.cache.save(_untraceable_memo(check), (cause, time.time()))
 
 
 def _untraceable_memo(check: Check) -> str:

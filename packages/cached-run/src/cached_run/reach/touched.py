@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import READS, Touch
-from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, state
+from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, digest, state
 from reran_core.state.roots import ancestors
 
 # The names that `mktemp`, Python's `tempfile` and Rust's give.
@@ -56,6 +56,8 @@ def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Fo
             if path in new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
                 found.altered.append(os.path.dirname(path))
             _count(found, path, touch)
+        elif zone is Zone.SET_ASIDE and touch.is_output and touch.ways & READS and os.path.isfile(path):
+            _count(found, path, touch)
         elif not (touch.is_output or (zone is Zone.SET_ASIDE and touch.ways & READS and touch.kind)):
             # A search asks after all that it comes upon, and git's part of the key has its folders' entries.
             is_searched = zone is Zone.SET_ASIDE and _is_listed(os.path.dirname(path), touches)
@@ -75,7 +77,7 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
     if not touch.is_output:
         found.changed.append(path)
     elif touch.kind != ABSENT:
-        found.altered.append(path)
+        found.altered.extend([] if touch.digest and touch.digest == digest(path) else [path])
     elif _is_left_to_find(path, touch):
         found.made.append(path)
 
@@ -101,7 +103,7 @@ def _by_real_path(touches: dict[str, Touch]) -> dict[str, Touch]:
     written: set[str] = set()
 
     def asked_now(path: str) -> None:
-        merged.setdefault(path, Touch(0, state(path, KIND), ABSENT, ABSENT))
+        merged.setdefault(path, Touch(0, state(path, KIND), ABSENT))
 
     @cache
     def real(folder: str) -> str:

@@ -62,8 +62,10 @@ CALLS = (
     *_plain("execve open", READS),
     *_in_folder("execveat openat openat2", READS),
     *_plain("creat", REPLACES),
-    *_plain("chmod chown lchown mkdir mknod removexattr rmdir setxattr truncate unlink utimes", _ALTERS),
-    *_in_folder("fchmodat fchownat mkdirat mknodat unlinkat utimensat", _ALTERS),
+    *_plain("chmod chown lchown mkdir mknod removexattr setxattr truncate utimes", _ALTERS),
+    *_in_folder("fchmodat fchownat mkdirat mknodat utimensat", _ALTERS),
+    *_plain("rmdir unlink", ASKS | REPLACES),
+    *_in_folder("unlinkat", ASKS | REPLACES),
     *_plain("rename", _ALTERS, REPLACES),
     *_in_folder("renameat", _ALTERS, REPLACES),
     *_in_folder("renameat2", _ALTERS, ASKS | REPLACES),
@@ -82,7 +84,7 @@ def ways_of_open(flags: int) -> int:
     if flags & os.O_PATH or flags & os.O_TMPFILE == os.O_TMPFILE:
         return ASKS
     if flags & os.O_CREAT and flags & os.O_EXCL:
-        return ASKS | REPLACES
+        return _ALTERS
     needs_file = 0 if flags & os.O_CREAT else ASKS
     if flags & os.O_TRUNC:
         return needs_file | REPLACES

@@ -3,15 +3,17 @@
 from typing import NamedTuple
 
 ASKS, READS, CHANGES, REPLACES = 1, 2, 4, 8
-"""The ways to use a path. Once a run has replaced a file, what it reads there is its own."""
+"""The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own."""
 
 
 class Touch(NamedTuple):
     ways: int
     kind: int
     content: int
-    names: int
+    names: int = 0
     """These three are the path's states as the run found it, and the last is set only for a listed folder."""
+    digest: str = ""
+    """Of a file that the run read and went on to write, as it was before that."""
 
     @property
     def is_input(self) -> bool:

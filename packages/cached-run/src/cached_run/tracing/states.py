@@ -4,11 +4,15 @@ import os
 import stat
 from zlib import crc32
 
+from cached_run.store.folder import fingerprint
+from reran_core.errors import UserError
+from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
 KIND, CONTENT, NAMES = range(3)
 """Whether it is there and what it is; a file's times and size as well; a folder's entries as well."""
 ABSENT = 0
+_LARGEST_DIGESTED = 1 << 20
 
 
 def kind_and_content(path: str) -> tuple[int, int]:
@@ -30,6 +34,14 @@ def names(folder: str) -> int:
         return crc32(b"/".join(sorted({*os.listdir(os.fsencode(folder))} - {b"__pycache__"}))) + 1
     except OSError:
         return ABSENT
+
+
+def digest(file: str) -> str:
+    """Empty for all but a small file."""
+    try:
+        return fingerprint(read_bytes(file, _LARGEST_DIGESTED))
+    except UserError:
+        return ""
 
 
 def state(path: str, depth: int) -> int:

@@ -54,6 +54,9 @@ class Tracer:
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
+        # In a container, `/proc` may be the host's, with other numbers for the processes.
+        if os.readlink("/proc/self") != str(os.getpid()):
+            return False
         if self.ptrace(_SEIZE, pid, 0, 0) or self.ptrace(_INTERRUPT, pid, 0, 0):
             return False
         os.waitpid(pid, _THREADS_TOO)
@@ -178,10 +181,11 @@ class Tracer:
         touches = self.trace.touches
         if len(touches) > _MOST_PATHS:
             self.lose_sight(f"uses more than {_MOST_PATHS:,} paths")
-        elif (old := touches.get(path)) is None:
-            touches[path] = Touch(ways, *states.kind_and_content(path), states.ABSENT)
-        elif old.ways & ways != ways:
-            touches[path] = old.then(ways)
+        elif (old := touches.get(path)) is None or old.ways & ways != ways:
+            new = old.then(ways) if old else Touch(ways, *states.kind_and_content(path))
+            begins_rewrite = new.is_output and new.ways & READS and not (old and old.is_output)
+            is_file = stat.S_ISREG(new.kind & 0xFFFF)
+            touches[path] = new._replace(digest=states.digest(path)) if begins_rewrite and is_file else new
 
     def read(self, pid: int, pointer: int, size: int) -> bytes:
         """Less than `size` where the process's memory ends before that."""
