@@ -166,6 +166,26 @@ def test_a_known_tools_cache_and_the_folders_on_its_way_keep_the_hit(project, do
     assert project.is_hit()
 
 
+def test_an_answer_from_stale_bytecode_ends_when_the_module_is_touched(project, monkeypatch):
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX")
+    project.commit({".gitignore": "__pycache__/\n"})
+    project.program(f"cd src; {sys.executable} -S -c 'import rates; raise SystemExit(rates.VAT)'")
+    os.utime(module := project.write("src/rates.py", "VAT = 0"), (9.1, 9.1))
+    project.run("check", check=True)
+    os.utime(next(module.parent.glob("__pycache__/*")), (9.2, 9.2))
+    os.utime(project.write(module, "VAT = 1"), (9.3, 9.3))
+    assert [project.check().returncode, project.is_hit()] == [0, True]
+    module.touch()
+    assert project.check().returncode == 1
+
+
+def test_a_compiler_that_fails_otherwise_once_the_error_is_on_record(project):
+    project.configure("tsc")
+    project.program("test -s a.tsbuildinfo && exit 1; echo error > a.tsbuildinfo; exit 2", name="tsc")
+    assert [project.cli("run", "tsc").returncode for _ in range(2)] == [2, 1]
+    assert project.is_hit("tsc")
+
+
 def test_a_file_that_changes_under_it(project, far, does):
     (far / "rates").write_text("1")
     does(f"cat $F/rates; echo; read _ < '{(gate := project.fifo('gate'))}'")

@@ -171,7 +171,9 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred)) or self.left_changed(after)
+        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred)) or self.left_changed(
+            after, failed=bool(failure_text)
+        )
 
     def used_others(self) -> Miss | None:
         places = self.scan.places
@@ -181,10 +183,14 @@ class Observer:
             return Miss("server", "it looks at the machine's processes, which can change")
         return None
 
-    def left_changed(self, after: State) -> Miss | None:
+    def left_changed(self, after: State, *, failed: bool) -> Miss | None:
         """This also takes the footprint of a traced run."""
         if not self.trace:
             return None
+        # tsc ends with 2 for an error that is new, and with 1 once it has that on record.
+        for path, touch in self.trace.touches.items() if failed else ():
+            if touch.is_output and path.endswith(".tsbuildinfo"):
+                return self.rewrites.left(path, "changed")
         snapshots = (self.before.snapshot, after.snapshot)
         zones = Zones(self.scan.places, snapshots, minds_git=self.check.rule.git is not False)
         self.footprint = footprint(self.trace.touches, zones, runs_code=self.scan.survey.runs_code)
@@ -273,7 +279,10 @@ class Observer:
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
         started = places.signs.started if runs_code else set()
         goes_by_times = (
-            go_used_cache or places.signs.asks_times or exemptions.goes_by_times(self.definition, started)
+            go_used_cache
+            or places.signs.asks_times
+            or exemptions.goes_by_times(self.definition, started)
+            or bool(self.footprint and self.footprint.goes_by_times)
         )
         touched = self.footprint and self.footprint.states
         return Conditions(

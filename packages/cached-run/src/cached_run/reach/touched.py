@@ -4,6 +4,7 @@ A run answers for a repeat only if each of them still stands as the run found it
 wrote: if it changed a path that it had looked at, the next run would find something else there.
 """
 
+import contextlib
 import os
 import re
 import stat
@@ -14,9 +15,13 @@ from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import READS, Touch
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, digest, state
 from reran_core.state.roots import ancestors
+from reran_core.state.timestamps import SECOND
 
 # The names that `mktemp`, Python's `tempfile` and Rust's give.
 _MADE_UP = re.compile(r"(tmp\.[a-zA-Z\d]{10}|tmp[a-z\d_]{8}|\.tmp[a-zA-Z\d]{6})(\.\w+)?")
+
+_PYTHONS_FILES = (".py", ".pyi", ".pyc", ".meta.json", ".meta.ff", ".db")
+_KEPT_BY_SECONDS = re.compile(r"/(__pycache__|\.mypy_cache)/")
 
 
 class Footprint(NamedTuple):
@@ -28,12 +33,13 @@ class Footprint(NamedTuple):
     """What the run changed or removed after it had used it."""
     made: list[str]
     """What it made and left, and would find the next time, unless it chooses a new name then."""
+    goes_by_times: bool
 
 
 def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Footprint:
     """A linter or a compiler, which doesn't `run_code`, goes the same way whatever it has built before."""
-    found = Footprint({}, [], [], [])
     touches = _by_real_path(touches)
+    found = Footprint({}, [], [], [], _may_have_met_a_stale_cache(touches, zones.places.root))
     new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = {os.path.dirname(path) for path in new if zones.of(path) in (Zone.IGNORED, Zone.SET_ASIDE)}
@@ -64,6 +70,25 @@ def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Fo
             depth = KIND if is_searched or touch.names else _depth(touch)
             found.states[path] = depth, state(path, depth)
     return found
+
+
+def _may_have_met_a_stale_cache(touches: dict[str, Touch], root: str) -> bool:
+    """Python and mypy tell a file's versions apart by whole seconds, and so can miss a quick second edit.
+
+    Their answer then changes when the file is next touched.
+    """
+    cached: dict[tuple[str, int], int] = {}
+    edited = []
+    for path, touch in touches.items():
+        is_own = path.startswith(f"{root}/") and "/site-packages/" not in path
+        if is_own and path.endswith(_PYTHONS_FILES) and stat.S_ISREG(touch.kind & 0xFFFF):
+            with contextlib.suppress(OSError):
+                module, mtime = os.path.basename(path).partition(".")[0], os.stat(path).st_mtime_ns
+                if _KEPT_BY_SECONDS.search(path):
+                    cached["*" if path.endswith(".db") else module, mtime // SECOND] = mtime
+                else:
+                    edited += [(module, mtime), ("*", mtime)]
+    return any(mtime >= cached.get((module, mtime // SECOND), mtime + 1) for module, mtime in edited)
 
 
 def _count(found: Footprint, path: str, touch: Touch) -> None:
