@@ -32,6 +32,38 @@ MIGRATE = "import os, pathlib\npathlib.Path(os.environ['TMPDIR'], 'dev.db').touc
 TAIL, GREP = "pytest -q 2>&1 | tail -4", "pytest -q 2>&1 | grep -c -E '^1 (passed|failed)'"
 
 
+def session_with(request, setting):
+    client = request.getfixturevalue(setting.split()[-1])
+    if setting == "sandboxed claude":
+        if sys.platform == "linux" and not (shutil.which("bwrap") and shutil.which("socat")):
+            pytest.skip("the sandbox needs bubblewrap and socat")
+        client.configure({"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    if "claude" in setting:
+        client.allow("Bash", "Write", "Edit(//**)")
+        assert client.launch(BIN / "cached-run", "init", "claude-code").returncode == 0
+    else:
+        init(client, "cached-run")
+    return client
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize("setting", ["claude", "sandboxed claude", "codex"])
+def test_a_persons_change_to_a_file_that_no_text_names(request, repo, setting):
+    # Codex's sandbox forbids tracing, so there only likely places are watched.
+    name = "rates" if setting == "codex" else "away/deep/rates"
+    rates = repo.write(f"../{name}", "old rates")
+    script = f"#!/bin/sh\ncat $(echo ZZX{name.replace('/', 'X')} | tr ZX ./)\n"
+    repo.commit({"check": script, "cached-run.config.json": '{"commands": ["./check"]}'})
+    line = "./check 2>&1 | tail -1"
+
+    def change(request):
+        rates.write_text("newer rates")
+
+    run = session_with(request, setting).run(Shell(line), repeat := Shell(line), change, last := Shell(line))
+    assert CACHED_SUMMARY in run[repeat].text
+    assert "newer rates" in run[last].text
+
+
 @pytest.mark.parametrize("setting", ["claude", "sandboxed claude", "codex"])
 def test_the_piped_hit_the_migration_and_the_retry(request, repo, setting):
     files = {"pyproject.toml": "[tool.pytest.ini_options]\n", ".gitignore": "__pycache__\n.pytest_cache\n"}
@@ -39,16 +71,7 @@ def test_the_piped_hit_the_migration_and_the_retry(request, repo, setting):
     repo.run("cached-run", "init", check=True)
     config = repo.path / "cached-run.config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | NOT_OUR_SOURCE))
-    client, is_claude = request.getfixturevalue(setting.split()[-1]), "claude" in setting
-    if setting == "sandboxed claude":
-        if sys.platform == "linux" and not (shutil.which("bwrap") and shutil.which("socat")):
-            pytest.skip("the sandbox needs bubblewrap and socat")
-        client.configure({"sandbox": {"enabled": True, "failIfUnavailable": True}})
-    if is_claude:
-        client.allow("Bash", "Write", "Edit(//**)")
-        assert client.launch(BIN / "cached-run", "init", "claude-code").returncode == 0
-    else:
-        init(client, "cached-run")
+    client, is_claude = session_with(request, setting), "claude" in setting
     counts = []
 
     def count(request):

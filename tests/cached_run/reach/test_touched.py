@@ -80,7 +80,7 @@ def test_a_change_to_what_it_used(project, far, does, script, change):
     assert not project.is_hit()
 
 
-@pytest.mark.parametrize("name", ["x" * 250, "with space\nand \udcff"])
+@pytest.mark.parametrize("name", ["x" * 250, "jest_helpers", "with space\nand \udcff"])
 def test_an_odd_name(project, far, does, name):
     (file := far / name / name).parent.mkdir()
     file.write_text("1")

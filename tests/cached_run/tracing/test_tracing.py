@@ -179,6 +179,17 @@ def test_so_does_a_program_that_gains_privileges(project):
     )
 
 
+def test_it_is_traced_where_proc_has_other_numbers_for_the_processes(project):
+    if project.sh("unshare -rpf true").returncode:
+        pytest.skip("no namespace can be made here")
+    read = "threading.Thread(target=lambda: print(open(sys.argv[1]).read())).start()"
+    project.program(f'{sys.executable} -S -c "import sys, threading; {read}" $(echo ZZXaXbXrates | tr ZX ./)')
+    project.write("../a/b/rates", "1")
+    run = "cached-run run --replay -- check"
+    done = project.run("unshare", "-rpf", "sh", "-c", f"{run}; {run}; printf 22 > ../a/b/rates; {run}")
+    assert (done.stdout, project.runs) == ("1\n1\n22\n", 2)
+
+
 def test_a_run_in_a_sandbox_of_its_own_is_not_stored(project):
     if project.sh("unshare -rm true").returncode:
         pytest.skip("no namespace can be made here")

@@ -65,6 +65,10 @@ class OpenWatch:
     def trace(self, paths: Iterable[str]) -> None:
         self.traced.update(path for path in paths if self.add(path, _READS | _WRITES))
 
+    def notice_opens(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            self.add(folder, _IN_OPEN | _CREATES)
+
     def notice_new_files(self, folders: Iterable[str]) -> None:
         for folder in folders:
             self.awaiting.add(folder)

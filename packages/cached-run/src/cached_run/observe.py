@@ -19,6 +19,7 @@ from cached_run.lookup import Miss
 from cached_run.reach import cargo, connections, exemptions, locks, servers, stores
 from cached_run.reach.changes import is_exempt, may_come_upon, source_times
 from cached_run.reach.definition import CheckDefinition
+from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.reach.touched import Footprint, footprint
@@ -58,7 +59,7 @@ _READS_REPORTS = r"""(?x) \b(coverage|c8|nyc)\ (report|xml|html|json|lcov|combin
 class Observer:
     """Made just before a run."""
 
-    def __init__(self, check: Check, before: State, definition: CheckDefinition) -> None:
+    def __init__(self, check: Check, before: State, definition: CheckDefinition, *, is_traced: bool) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
         self.listeners: set[servers.Listener] = set()
         self.network = ""
@@ -80,6 +81,7 @@ class Observer:
         self.opened: set[str] | None = None
         caches = filter(os.path.isdir, before.snapshot.tool_caches)
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
+        self.outside = set() if is_traced else usual_folders(survey.places, before.snapshot.tool_caches)
         self.trace: Trace | None = None
         self.footprint: Footprint | None = None
         self.watch = self.start_watch()
@@ -136,6 +138,7 @@ class Observer:
             watch.notice_new_files(
                 os.fsdecode(each.path) for each in snapshot.folders if each.visit.mode == WHOLE
             )
+            watch.notice_opens(self.outside)
             return watch
         watch.stop()
         return None
@@ -272,6 +275,8 @@ class Observer:
         # The run may have made the cache, and a named path in it may come later.
         counted = (*strays, *places.signs.named_in(caches), *self.listed_caches())
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
+        if self.watch:
+            count_opened(places, self.watch.opened, self.outside, self.scan.began_ns)
         # Go didn't run the tests that it answered from its cache, so our run ends when that answer does.
         for path in stores.go_test_cache_paths(self.scan.survey.tools) if go_used_cache else ():
             places.files[path] = path_signature(path)

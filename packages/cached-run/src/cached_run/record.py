@@ -44,6 +44,8 @@ class Recording:
     def __init__(self, check: Check, before: State, miss: Miss) -> None:
         """Raises UserError for a command that is never cached, and OSError if the cache can't be written."""
         self.check, self.before = check, before
+        self.tracing: Tracing | None = None
+        self.tracing_seconds = 0.0
         if refusal := why_untraceable(check) or self.start_observer():
             stats.count_causes(check.cache, check.rule.pattern, [refusal[:2]])
             raise UserError(refusal.reason)
@@ -56,18 +58,16 @@ class Recording:
         # Whatever this run does, the earlier one is outdated.
         forget_run(check.cache, before.name)
         self.writer = LogWriter(check.cache, check.config.max_size)
-        self.tracing: Tracing | None = None
-        self.tracing_seconds = 0.0
-        with contextlib.suppress(OSError):
-            self.tracing = Tracing() if check.rule.trace else None
 
     def start_observer(self) -> Miss | None:
         """Returns why the command is never cached, if it isn't."""
         definition = CheckDefinition(self.check, self.before)
         if refusal := why_never_cached(self.check, self.before, definition):
             return refusal
+        with contextlib.suppress(OSError):
+            self.tracing = Tracing() if self.check.rule.trace else None
         try:
-            self.observer = Observer(self.check, self.before, definition)
+            self.observer = Observer(self.check, self.before, definition, is_traced=bool(self.tracing))
         except UserError as error:
             return Miss("uncacheable", str(error))
         return None

@@ -18,10 +18,11 @@ from reran_core.state.timestamps import path_signature
 
 # What counts in a tool's own folder, such as `~/.cargo`, which also holds its downloads and logs.
 _SETTINGS_OF_A_TOOL = r"(?i)(config|settings|env|init|.*rc)(\.\w+)*|.*\.(toml|ini|cfg|conf|ya?ml|properties)"
+OF_AN_AGENT = re.compile(r"\.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode)")
 # What agents, shells and package managers make at home as they first run, and what is made for a moment.
 COMES_AND_GOES = re.compile(
-    r"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
-    | \.?(claude|codex|copilot|cursor|gemini|opencode|pi\b|zcode) | \.?te?mp | .*\.lock$"""
+    rf"""(?x) \.?(cache|config|local|share|state|npm|node|pip|uv|go-build|reran|cached-run)$
+    | {OF_AN_AGENT.pattern} | \.?te?mp | .*\.lock$"""
 )
 _TOOLS_OWN_SETTINGS = re.compile(rf"{_SETTINGS_OF_A_TOOL}|credentials.*")
 _LEAST_PATIENCE_S = 3

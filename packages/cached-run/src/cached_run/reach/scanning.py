@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from cached_run.reach import trees
 from cached_run.reach.contents import Contents
-from cached_run.reach.home import installed_at_home
+from cached_run.reach.opened import installed_at_home
 from cached_run.reach.survey import Survey
 from cached_run.store.folder import fingerprint
 from cached_run.store.reach import Servers, StoredReach

@@ -19,7 +19,7 @@ from reran_core.state.timestamps import SECOND
 
 # The names that `mktemp`, Python's `tempfile` and Rust's give.
 _MADE_UP = re.compile(r"(tmp\.[a-zA-Z\d]{10}|tmp[a-z\d_]{8}|\.tmp[a-zA-Z\d]{6})(\.\w+)?")
-
+_OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
 _PYTHONS_FILES = (".py", ".pyi", ".pyc", ".meta.json", ".meta.ff", ".db")
 _KEPT_BY_SECONDS = re.compile(r"/(__pycache__|\.mypy_cache)/")
 
@@ -42,8 +42,10 @@ def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Fo
     found = Footprint({}, [], [], [], _may_have_met_a_stale_cache(touches, zones.places.root))
     new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
-    own = {os.path.dirname(path) for path in new if zones.of(path) in (Zone.IGNORED, Zone.SET_ASIDE)}
-    on_the_way = new.intersection(each for folder in own for each in ancestors(folder))
+    own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
+    on_the_way = new.intersection(
+        each for folder in {*map(os.path.dirname, own)} for each in ancestors(folder)
+    )
     new -= on_the_way
 
     @cache

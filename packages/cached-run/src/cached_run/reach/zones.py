@@ -6,6 +6,7 @@ from collections.abc import Collection
 from enum import Enum, auto
 from functools import cache
 
+from cached_run.reach.bounds import temporary_folder
 from cached_run.reach.places import Places
 from reran_core.state import conventions
 from reran_core.state.records import Snapshot
@@ -15,18 +16,21 @@ from reran_core.state.roots import git_folders
 NO_FILE = re.compile(r"/+(proc|sys|dev/(fd|pts|stdin|stdout|stderr|tty))(/|$)")
 # Tools keep logs here, and results that they would work out alike without them.
 _DERIVED = re.compile(
-    r"""(?x) / (?: __pycache__ | \.(?:mypy|pytest|ruff|import_linter)_cache | \.(?:es|style)?lintcache
-    | \.(?:prettier|cspell)cache | \.(?:ccache|dmypy\.json|gradle|nx|swc|turbo|zig-cache|rustc_info\.json)
+    r"""(?x) / (?: __pycache__ | \.(?:mypy|pytest|ruff|import_linter)_cache | \.(?:es|style)lintcache
+    | \.(?:prettier|cspell)cache | \.(?:ccache|dmypy\.json|nx|swc|turbo|zig-cache|rustc_info\.json)
     | [^/]+\.tsbuildinfo | \.hypothesis/(?:constants|tmp|unicode_data|\.gitignore)
     | node_modules/\.(?:vite|vite-temp|vitest) | \.(?:next|angular)/cache
     | node_modules/\.cache/(?:@?babel[\w-]* | ava | eslint | jiti | nyc | prettier | tsx? | turbo | xo[\w-]*)
-    | (?:node|v8)-compile-cache[\w-]* | (?:jest_|pytest-of-|tsx-|hsperfdata_|yarn--)[\w.-]+
     | \.npm/_(?:cacache|logs|update-notifier-last-checked) | pnpm(?:-state\.json|/store)
-    | go-build\d* | go/telemetry | \.(?:global-cache|package-cache)[\w-]* | uv-\w+\.lock
+    | \.cache/go-build | go/telemetry | \.(?:global-cache|package-cache)[\w-]*
     | \.cache/(?: black | s?ccache | deno | fontconfig | golangci-lint | mesa_shader_cache\w* | pip | pylint
         | staticcheck | uv(?!/archive-|/environments-) )
     ) (?:/|$)"""
 )
+_DERIVED_IN_TEMPORARY = re.compile(
+    r"(node|v8)-compile-cache.*|(jest_|pytest-of-|hsperfdata_).+|(go-build|tsx-|yarn--)\d.*|uv-\w+\.lock"
+)
+_NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
 # Git rewrites these with no change to what they say, and its own part of the key has what they do say.
 _RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|objects|fsmonitor.*|.*\.lock")
 
@@ -43,7 +47,7 @@ class Zone(Enum):
 
 class Zones:
     def __init__(self, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool) -> None:
-        self.places = places
+        self.places, self.temporary = places, ("/tmp", temporary_folder())
         in_git = (git_folders(root) or () for each in snapshots for root, _ in each.checkouts)
         self.tops = {
             **{path: Zone.BEYOND for each in snapshots for path in each.tool_caches},
@@ -52,8 +56,8 @@ class Zones:
             **{path: Zone.GIT if minds_git else Zone.IGNORED for pair in in_git for path in pair},
             **dict.fromkeys(places.scope.excluded, Zone.IGNORED),
         }
-        if bytecode := os.environ.get("PYTHONPYCACHEPREFIX"):
-            self.tops[os.path.realpath(bytecode)] = Zone.IGNORED
+        for moved in filter(None, map(os.environ.get, _NAME_DERIVED)):
+            self.tops[os.path.realpath(moved)] = Zone.IGNORED
         self.special = cache(self._special)
         self.is_scanned = cache(self._is_scanned)
 
@@ -69,6 +73,9 @@ class Zones:
         if above is Zone.IGNORED or (above is Zone.GIT and _RESTLESS_IN_GIT.fullmatch(name)):
             return Zone.IGNORED
         is_derived = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
+        is_derived = is_derived or (
+            _DERIVED_IN_TEMPORARY.fullmatch(name) if folder in self.temporary else None
+        )
         if NO_FILE.match(path) or (is_derived and not self.places.is_above(path)):
             return Zone.IGNORED
         if zone := self.tops.get(path):

@@ -6,6 +6,7 @@ goes on after any fault of its own, and takes them with it if it is killed.
 
 import contextlib
 import ctypes
+import errno
 import os
 import signal
 import stat
@@ -16,6 +17,7 @@ from ipaddress import ip_address
 
 from cached_run.tracing import states
 from cached_run.tracing.calls import CALLS, PathArgument, ways_of_open
+from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
 from cached_run.tracing.report import ASKS, CHANGES, READS, Address, Touch, Trace
 
 _CONTINUE, _SET_OPTIONS, _SEIZE, _INTERRUPT, _LISTEN, _GET_CALL = 7, 0x4200, 0x4206, 0x4207, 0x4208, 0x420E
@@ -24,7 +26,6 @@ _KILL_ON_EXIT = 1 << 20
 _OPTIONS = sum(1 << each for each in (_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER)) | _KILL_ON_EXIT
 _THREADS_TOO = 0x40000000
 _GET_NO_NEW_PRIVILEGES = 39
-_AT_CURRENT_FOLDER = -100
 _SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
 # The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
 _STOPPED_CALL = struct.Struct("32x6QI")
@@ -33,7 +34,7 @@ _MOST_PATHS = 1_000_000
 # libuv, and so node, sets up a ring of this size only to wait on descriptors.
 _LIBUVS_RING = 256
 
-libc = ctypes.CDLL(None)
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Tracer:
@@ -45,6 +46,9 @@ class Tracer:
         self.ptrace, self.copy = libc.ptrace, libc.process_vm_readv
         self.ptrace.argtypes = [ctypes.c_long] * 4
         self.copy.argtypes = [ctypes.c_long] * 6
+        # Of a process that doesn't exist, this fails in another way only where a sandbox forbids it.
+        if self.ptrace(_CONTINUE, 0, 0, 0) and ctypes.get_errno() != errno.ESRCH:
+            raise OSError("tracing is forbidden here")
         self.buffer = ctypes.create_string_buffer(_LONGEST_PATH)
         self.address = ctypes.addressof(self.buffer)
         self.vectors = (ctypes.c_uint64 * 4)(self.address, _LONGEST_PATH)
@@ -54,10 +58,12 @@ class Tracer:
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
-        # In a container, `/proc` may be the host's, with other numbers for the processes.
-        if os.readlink("/proc/self") != str(os.getpid()):
-            return False
-        if self.ptrace(_SEIZE, pid, 0, 0) or self.ptrace(_INTERRUPT, pid, 0, 0):
+        self.processes = Processes()
+        if (
+            not self.processes.own_numbers
+            or self.ptrace(_SEIZE, pid, 0, 0)
+            or self.ptrace(_INTERRUPT, pid, 0, 0)
+        ):
             return False
         os.waitpid(pid, _THREADS_TOO)
         try:
@@ -107,7 +113,9 @@ class Tracer:
                 self.note_call(pid, at, arguments)
             elif event == _ON_EXEC and self.trace.touches:
                 self.note_program(pid)
-            elif not event and os.WIFSTOPPED(status) and os.WSTOPSIG(status) == signal.SIGTRAP:
+            elif not os.WIFSTOPPED(status):
+                self.processes.forget(pid)
+            elif not event and os.WSTOPSIG(status) == signal.SIGTRAP:
                 self.on_disturbed("stops for a debugger")
 
     def note_call(self, pid: int, at: int, arguments: list[int]) -> None:
@@ -118,12 +126,12 @@ class Tracer:
         if paths:
             return
         if name.startswith("getdents"):
-            self.note_listing(_absolute(pid, arguments[0], b"."))
+            self.note_listing(self.processes.absolute(pid, _as_int(arguments[0]), b"."))
         elif name in ("bind", "connect", "sendto"):
             pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
             self.note_address(pid, self.read(pid, pointer, min(size, _USUAL_PATH)), is_bound=name == "bind")
         elif name == "kill":
-            self.trace.asked_after.add(ctypes.c_int(arguments[0]).value)
+            self.trace.asked_after.add(_as_int(arguments[0]))
         elif name in ("clone", "ptrace"):
             self.on_disturbed("traces a process, as debuggers and leak checkers do")
         elif name in ("chroot", "mount", "move_mount", "setns"):
@@ -146,11 +154,12 @@ class Tracer:
 
     def note_program(self, pid: int) -> None:
         """The system itself opens a script's interpreter, and puts its path first among the arguments."""
-        program = os.readlink(f"/proc/{pid}/exe") if os.access(f"/proc/{pid}/exe", os.R_OK) else ""
-        first = _first_argument(pid)
+        # A thread that starts a program takes its process's number.
+        self.processes.forget(pid)
+        program, first = self.processes.program(pid), self.processes.first_argument(pid)
         for path in filter(os.path.isabs, (program, first)):
             self.touch(path, READS)
-        if self.could_gain_privileges and (not program or _gains_privileges(f"/proc/{pid}/exe")):
+        if self.could_gain_privileges and (not program or gains_privileges(program)):
             self.on_disturbed(f"starts {program or first}, which needs privileges")
 
     def note_address(self, pid: int, raw: bytes, *, is_bound: bool) -> None:
@@ -158,14 +167,16 @@ class Tracer:
         if family == _SOCKET_FILE and raw[2:3] == b"\0":
             host, place = "", "@" + os.fsdecode(raw[3:].rstrip(b"\0"))
         elif family == _SOCKET_FILE:
-            host, place = "", _absolute(pid, _AT_CURRENT_FOLDER, raw[2:].partition(b"\0")[0])
+            host, place = "", self.processes.absolute(pid, AT_CURRENT_FOLDER, raw[2:].partition(b"\0")[0])
             self.touch(place, ASKS | (CHANGES if is_bound else 0))
         elif family in (_IPV4, _IPV6):
             address = ip_address(raw[4:8] if family == _IPV4 else raw[8:24])
             host, place = str(getattr(address, "ipv4_mapped", None) or address), str(int.from_bytes(raw[2:4]))
         else:
             return
-        (self.trace.bound if is_bound else self.trace.called).add(Address(host, place, _first_argument(pid)))
+        (self.trace.bound if is_bound else self.trace.called).add(
+            Address(host, place, self.processes.first_argument(pid))
+        )
 
     def path(self, pid: int, argument: PathArgument, arguments: list[int]) -> str:
         """Empty if the call names none, and acts on a descriptor."""
@@ -174,8 +185,8 @@ class Tracer:
         spelt, end, _ = self.read(pid, pointer, _USUAL_PATH).partition(b"\0")
         if not end:
             spelt = self.read(pid, pointer, _LONGEST_PATH).partition(b"\0")[0]
-        folder = _AT_CURRENT_FOLDER if argument.folder is None else arguments[argument.folder]
-        return _absolute(pid, folder, spelt.rstrip(b"/") or b"/") if spelt else ""
+        folder = AT_CURRENT_FOLDER if argument.folder is None else _as_int(arguments[argument.folder])
+        return self.processes.absolute(pid, folder, spelt.rstrip(b"/") or b"/") if spelt else ""
 
     def touch(self, path: str, ways: int) -> None:
         touches = self.trace.touches
@@ -192,7 +203,7 @@ class Tracer:
         self.vectors[2:4] = [pointer, size]
         count = self.copy(pid, self.vectors_address, 1, self.vectors_address + 16, 1, 0)
         if count < 0:
-            os.stat(f"/proc/{pid}/cwd")
+            os.stat(f"{self.processes.folder(pid)}/cwd")
             raise PermissionError
         return ctypes.string_at(self.address, count)
 
@@ -200,23 +211,6 @@ class Tracer:
         self.trace = self.trace._replace(unseen=self.trace.unseen or cause)
 
 
-def _absolute(pid: int, folder: int, spelt: bytes) -> str:
-    if spelt.startswith(b"/"):
-        return os.fsdecode(spelt)
-    descriptor = ctypes.c_int(folder).value
-    start = os.readlink(f"/proc/{pid}/" + ("cwd" if descriptor == _AT_CURRENT_FOLDER else f"fd/{descriptor}"))
-    return f"{start}/{os.fsdecode(spelt)}"
-
-
-def _first_argument(pid: int) -> str:
-    with open(f"/proc/{pid}/cmdline", "rb") as arguments:
-        return os.fsdecode(arguments.read(_LONGEST_PATH).partition(b"\0")[0])
-
-
-def _gains_privileges(program: str) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(
-            os.stat(program).st_mode & (stat.S_ISUID | stat.S_ISGID)
-            or os.getxattr(program, "security.capability")
-        )
-    return False
+def _as_int(argument: int) -> int:
+    """An argument fills 64 bits, of which a C `int` has the lower half."""
+    return ctypes.c_int(argument).value
