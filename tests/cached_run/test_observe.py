@@ -288,7 +288,7 @@ def test_a_worktree_that_git_does_not_ignore_is_no_source_for_a_tool_that_skips_
 def test_the_times_of_source_files_count_for_a_check_that_goes_by_them(project, line, stays):
     project.configure("make **", "sh *")
     project.write("Makefile", "out/app: src/app.txt\n\t@false\ntest: lint\nlint:\n\t@true\n")
-    project.write("newer.sh", "test out/app -nt src/app.txt")
+    project.write("newer.sh", "test out/app -nt src/app.txt" if "newer" in line else "")
     os.utime(project.path / "src/app.txt", (1, 1))
     os.utime(project.write("out/app", ""), (2, 2))
     assert project.cli("run", *line.split()).returncode == 0

@@ -83,7 +83,7 @@ def test_a_quick_read_pays_for_no_scan(agent, project, monkeypatch, replaces):
     abilities = events.ADAPTER.abilities._replace(replaces=replaces)
     monkeypatch.setattr(events, "ADAPTER", msgspec.structs.replace(events.ADAPTER, abilities=abilities))
     scans = []
-    for name in ("first_change", "_first_mapped", "git_state", "take_snapshot"):
+    for name in ("first_change", "mapped_for_writing", "git_state", "take_snapshot"):
         monkeypatch.setattr(proof, name, lambda *_, name=name, **__: scans.append(name))
 
     def quick_read():

@@ -250,6 +250,7 @@ def test_an_untraced_run_that_may_look_at_the_machines_processes_is_not_stored(p
     [
         ("ls /proc", False),
         ("cat /proc/net/tcp", False),
+        ("ss -Hltn || cat /proc/net/tcp", False),
         ("kill -0 $OTHER", False),
         ("cat /proc/$OTHER/stat", False),
         ("cat /proc/self/stat /proc/$PPID/stat /proc/1/cgroup /proc/meminfo", True),

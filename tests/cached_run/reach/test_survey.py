@@ -207,6 +207,9 @@ def test_a_report_that_code_only_looks_for(project):
         ("filecmp.cmp(a, b)", False),
         ("os.listxattr(built)", False),
         ('subprocess.run(["make", "-q"])', False),
+        ('run("[ built -nt source ]", shell=True)', False),
+        ('run(["ls", "-t"])', False),
+        ("assert built.owner() == me", False),
         ("getsize(built)", True),
     ],
 )
@@ -427,9 +430,8 @@ def test_a_path_that_starts_with_the_projects_own_variable(project, home, assign
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its locks")
-@pytest.mark.parametrize(
-    ("file", "first"), [("out/lock", "held"), ("out/lock", "free"), ("src/app.txt", "held")]
-)
+@pytest.mark.parametrize("file", ["out/lock", "src/app.txt", "../away/app.bolt"])
+@pytest.mark.parametrize("first", ["held", "free"])
 def test_a_lock_that_another_process_takes_or_releases(project, file, first):
     project.program(f"flock -n {file} true")
     with open(project.write(file, "")) as other:

@@ -1,5 +1,7 @@
 """Whatever a traced run uses counts, though no text spells its name."""
 
+import fcntl
+import mmap
 import os
 import shutil
 import sys
@@ -196,6 +198,49 @@ def test_a_file_that_changes_under_it(project, far, does):
         gate.write_text("\n")
         running.wait()
     assert project.reasons() == [f"the last run was not stored: {far}/rates changed while it ran"]
+
+
+def test_a_lock_on_part_of_a_file(project, far, does):
+    does(python("import fcntl; fcntl.lockf(open(F), fcntl.LOCK_SH | fcntl.LOCK_NB, 1)"), far / "data")
+    with open(far / "data", "w") as other:
+        assert hits(project) == [False, True]
+        fcntl.lockf(other, fcntl.LOCK_EX)
+        assert project.check().returncode == 1
+
+
+def test_a_file_that_another_process_can_write_through_its_memory(project, far, does):
+    does("cat $F/rates")
+    with open(project.write(far / "rates", "1"), "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        for digit in b"23":
+            memory[0] = digit
+            assert project.check().stdout == chr(digit)
+
+
+def test_a_setting_of_the_system(project, does):
+    if project.sh("unshare -rn sh -c 'echo 77 > /proc/sys/net/core/somaxconn'").returncode:
+        pytest.skip("no network namespace can be made here")
+    does("cat $F", "/proc/sys/net/core/somaxconn")
+    run, change = "cached-run run --replay -- check", "echo {} > /proc/sys/net/core/somaxconn".format
+    done = project.run("unshare", "-rn", "sh", "-c", f"{change(77)}; {run}; {run}; {change(78)}; {run}")
+    assert (done.stdout.split(), project.runs) == (["77", "77", "78"], 2)
+
+
+def test_a_stray_file_among_the_bytecode_that_it_searches(project, does):
+    project.commit({".gitignore": "__pycache__/\n"})
+    project.write("src/__pycache__/a.pyc", "")
+    does("find src -name '*.orig'")
+    assert not project.is_hit()
+    project.write("src/__pycache__/b.pyc", "")
+    assert project.is_hit()
+    project.write("src/__pycache__/a.orig", "")
+    assert not project.is_hit()
+
+
+@pytest.mark.parametrize("start", ["nice -n 5", "trap '' USR1;"])
+def test_what_it_inherits_from_its_shell(project, start):
+    for each in ("", "", start):
+        project.sh(f"{each} cached-run run -- check; true", check=True)
+    assert project.runs == 2
 
 
 def test_the_config_can_leave_a_place_out(project, far, does):

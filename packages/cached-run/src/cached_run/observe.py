@@ -23,7 +23,7 @@ from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.reach.touched import Footprint, footprint
-from cached_run.reach.zones import Zones
+from cached_run.reach.zones import Zone, Zones
 from cached_run.rewrites import Rewrites
 from cached_run.store.reach import Exemptions, Servers
 from cached_run.store.runs import Conditions, tool_cache_stamp
@@ -31,6 +31,7 @@ from cached_run.tracing.report import Trace
 from reran_core.process import inherited_environment
 from reran_core.state.conventions import MANIFESTS, is_report
 from reran_core.state.inputs import Inputs
+from reran_core.state.mappings import mapped_for_writing
 from reran_core.state.records import WHOLE
 from reran_core.state.roots import ancestors, git_folders, is_within
 from reran_core.state.timestamps import path_signature
@@ -83,7 +84,11 @@ class Observer:
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
         self.outside = set() if is_traced else usual_folders(survey.places, before.snapshot.tool_caches)
         self.trace: Trace | None = None
+        self.zones: Zones | None = None
         self.footprint: Footprint | None = None
+        self.mapped: set[str] = set()
+        self.mapping = threading.Thread(target=self.mapped.update, args=[mapped_for_writing()], daemon=True)
+        self.mapping.start()
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
@@ -102,21 +107,24 @@ class Observer:
     def lock_files(self) -> dict[str, bool]:
         """The files that the run may have tried to lock, and whether each was held as it began."""
         places, watch = self.scan.places, self.watch
-        touched = self.footprint.states if self.footprint else ()
-        beyond_source = {*places.data_files, *self.rewrites.ends, *filter(os.path.isfile, touched)}
+        beyond_source = {*places.data_files, *self.rewrites.ends}
         opened = (
             beyond_source
             if watch is None
-            else {*watch.opened, *watch.read, *watch.written, *places.data_files, *touched}
+            else {*watch.opened, *watch.read, *watch.written, *places.data_files}
         )
         opened = {path for path in opened if not places.is_excluded(path.rstrip("/"))}
-        likely = (path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path)))
+        likely = {path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path))}
         # A new file may have got the inode of a deleted one, which was locked.
         new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
         if self.trace:
+            likely |= {path for path in self.trace.locked if self.is_counted(path) and os.path.exists(path)}
             new.update(path for path, touch in self.trace.touches.items() if not touch.kind)
-        held = locks.locked_among(opened - new, self.locked)
+        held = locks.locked_among((opened | likely) - new, self.locked)
         return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
+
+    def is_counted(self, path: str) -> bool:
+        return self.zones is not None and self.zones.of(path) is not Zone.IGNORED
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
@@ -195,8 +203,11 @@ class Observer:
             if touch.is_output and path.endswith(".tsbuildinfo"):
                 return self.rewrites.left(path, "changed")
         snapshots = (self.before.snapshot, after.snapshot)
-        zones = Zones(self.scan.places, snapshots, minds_git=self.check.rule.git is not False)
-        self.footprint = footprint(self.trace.touches, zones, runs_code=self.scan.survey.runs_code)
+        self.zones = Zones(self.scan.places, snapshots, minds_git=self.check.rule.git is not False)
+        self.footprint = footprint(self.trace.touches, self.zones, runs_code=self.scan.survey.runs_code)
+        self.mapping.join()
+        for path in sorted(filter(self.is_counted, self.mapped & self.footprint.read)):
+            return Miss("server", f"another process has {path} in its memory, and can change it unseen", path)
         return self.rewrites.doubt_beyond(self.footprint)
 
     def looked_into(self, places: Iterable[str]) -> list[str]:

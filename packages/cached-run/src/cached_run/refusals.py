@@ -71,11 +71,12 @@ _BLAMES = {
         | failed\ to\ bind | (?:can't|cannot)\ assign\ requested\ address""",
     "the disk": r"""no\ space\ left | \be(?:nospc|dquot|mfile|nfile|rofs)\b
         | disk\ (?:is\ )?(?:full|quota|i/o) | not\ enough\ (?:disk\ )?space | too\ many\ open\ files
-        | input/output\ error | read-only\ file\ system | database\ is\ locked | out\ of\ disk""",
+        | input/output\ error | read-only\ file\ system | out\ of\ disk""",
     "memory": r"""out[ _]?of[ _]?memory | memoryerror | \benomem\b | (?:cannot|can't|unable\ to)\ allocate
         | memory\ (?:allocation|exhausted) | allowed\ memory\ size | bad_alloc | \boom[ -]?kill
-        | heap\ limit | (?:not\ enough|insufficient)\ memory | resource\ temporarily\ unavailable
+        | heap\ limit | (?:not\ enough|insufficient)\ memory
         | can't\ start\ new\ thread""",
+    "a lock or a limit": r"database\ is\ locked | resource\ temporarily\ unavailable",
 }
 
 

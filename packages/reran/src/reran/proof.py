@@ -3,10 +3,9 @@
 import contextlib
 import hashlib
 import os
-import re
 import sys
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -20,6 +19,7 @@ from reran_core.shell import Verdict
 from reran_core.shell.names import SEARCHERS
 from reran_core.state.gitconfig import prints_relative_dates
 from reran_core.state.gitstate import git_state
+from reran_core.state.mappings import mapped_for_writing
 from reran_core.state.marks import Mark, first_change, take_mark
 from reran_core.state.records import Scope, Snapshot, first_touched
 from reran_core.state.roots import is_within, project_root
@@ -34,7 +34,6 @@ SEES_MAPPINGS = sys.platform == "linux"
 
 _LISTERS = ("cd", "echo", "fd", "fdfind", "find", "ls", "pwd", "tree")
 _MOST_HASHED_BYTES = 1 << 20
-_SHARED_WRITABLE_MAPPING = re.compile(rb" .w.s \S+ \S+ \d+ +(/.*)")
 _VARIABLES = frozenset(
     {"CI", "COLUMNS", "FORCE_COLOR", "HOME", "LANG", "LANGUAGE", "NO_COLOR", "PATH", "POSIXLY_CORRECT",
      "SHELL", "TERM", "TIME_STYLE", "TZ", "VIRTUAL_ENV", "XDG_CONFIG_HOME"}
@@ -180,25 +179,8 @@ def _unstamped_write(project: ProjectData, verdict: Verdict) -> str | None:
     scopes = {os.path.realpath(place.path) for step in verdict.steps for place in step.reads if place.path}
     if "git" in verdict.programs or verdict.has_check:
         scopes.add(project.root)
-    return _first_mapped(scopes)
-
-
-def _first_mapped(scopes: Collection[str]) -> str | None:
-    """A file within these real paths that a process has mapped into memory for writing."""
-    with contextlib.suppress(FileNotFoundError):
-        for process in filter(str.isdigit, os.listdir("/proc")):
-            for path in _mapped_by(process):
-                if any(is_within(path, scope) for scope in scopes):
-                    return path
-    return None
-
-
-def _mapped_by(process: str) -> list[str]:
-    try:
-        with open(f"/proc/{process}/maps", "rb") as table:
-            return list(map(os.fsdecode, _SHARED_WRITABLE_MAPPING.findall(table.read())))
-    except OSError:
-        return []
+    mapped = (path for path in mapped_for_writing() if any(is_within(path, each) for each in scopes))
+    return next(mapped, None)
 
 
 def _may_print_dates(argv: tuple[str, ...]) -> bool:

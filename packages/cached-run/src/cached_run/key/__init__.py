@@ -27,6 +27,7 @@ from reran_core.state.records import Scope, Snapshot
 from reran_core.state.snapshots import take_snapshot
 from reran_core.state.timestamps import signature
 
+_SIGNALS = (signal.SIGALRM, signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NPROC", "STACK")
 # node raises this limit for all that it starts, a git hook's check too. No system begins with a lower one.
 _ENOUGH_OPEN_FILES = 256
@@ -93,10 +94,11 @@ def _process_settings() -> tuple[int, ...]:
     umask = os.umask(0o077)
     os.umask(umask)
     processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
-    ignored = (signal.getsignal(each) is signal.SIG_IGN for each in (signal.SIGHUP, signal.SIGINT))
+    ignored = (signal.getsignal(each) is signal.SIG_IGN for each in _SIGNALS)
     limits = (resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[0] for name in _LIMITS)
     open_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], _ENOUGH_OPEN_FILES)
-    return (os.geteuid(), umask, processors, *ignored, *limits, open_files)
+    priority = os.getpriority(os.PRIO_PROCESS, 0)
+    return (os.geteuid(), umask, processors, priority, *ignored, *limits, open_files)
 
 
 def _inherited_files() -> Iterator[tuple[int, int]]:

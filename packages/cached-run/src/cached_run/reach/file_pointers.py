@@ -77,7 +77,8 @@ _TESTED_PATH = re.compile(
 )
 _GLOB_BY_NAME = re.compile(r"""\bglob\w{0,4}\(["']([\w.][\w./-]{0,80}\*[\w./*-]{0,80})["']""")
 _ASKS_TIMES = re.compile(
-    r"st_[cm]time|get[cm]time|\.[cm]time|\.ModTime\(|\.modified\(\)|lastModified\(|filecmp\.|xattr"
+    r"""(?x) st_(?:[cm]time|[gu]id|nlink) | get[cm]time | \.(?:[cm]time|nlink) | \.(?:ModTime|lastModified)\(
+    | \.(?:modified|owner)\(\) | filecmp\. | xattr | ["'\s]-[no]t["'\s] | \bls["',\s]{1,4}-\w{0,4}t\b"""
 )
 _BELOW_A_HIDDEN_NAME = re.compile(r"(?<![\w.-])(?=((?:\.\w|__|cache)[\w.-]{0,40})(/\w[\w./-]{0,200}))")
 # A tool that is told where to keep its cache rewrites it on each run.

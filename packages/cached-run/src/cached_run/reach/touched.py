@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import READS, Touch
-from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, digest, state
+from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 from reran_core.state.timestamps import SECOND
 
@@ -33,13 +33,18 @@ class Footprint(NamedTuple):
     """What the run changed or removed after it had used it."""
     made: list[str]
     """What it made and left, and would find the next time, unless it chooses a new name then."""
+    read: set[str]
+    """All that was there before the run, and that it read."""
     goes_by_times: bool
 
 
 def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Footprint:
     """A linter or a compiler, which doesn't `run_code`, goes the same way whatever it has built before."""
+    # The system's own settings have no times that tell of a change.
+    settings = {path: (TEXT, state(path, TEXT)) for path in touches if path.startswith("/proc/sys/")}
     touches = _by_real_path(touches)
-    found = Footprint({}, [], [], [], _may_have_met_a_stale_cache(touches, zones.places.root))
+    read = {path for path, touch in touches.items() if touch.ways & READS and touch.kind}
+    found = Footprint(settings, [], [], [], read, _may_have_met_a_stale_cache(touches, zones.places.root))
     new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
@@ -55,9 +60,12 @@ def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Fo
 
     for path, touch in touches.items():
         zone = zones.of(path)
-        if zone is Zone.IGNORED or path in on_the_way or is_in_new_folder(path):
+        if path in on_the_way or is_in_new_folder(path):
             continue
-        if zone is Zone.COVERED:
+        if zone is Zone.IGNORED:
+            if touch.names and path.endswith("/__pycache__"):
+                found.states[path] = NAMES, state(path, NAMES)
+        elif zone is Zone.COVERED:
             if runs_code and path in new and _is_left_to_find(path, touch):
                 found.made.append(path)
         elif zone is Zone.BEYOND:

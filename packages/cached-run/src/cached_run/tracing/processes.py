@@ -37,10 +37,12 @@ class Processes:
         self.folders.pop(pid, None)
 
     def absolute(self, pid: int, descriptor: int, spelt: bytes) -> str:
-        if spelt.startswith(b"/"):
-            return os.fsdecode(spelt)
-        start = "cwd" if descriptor == AT_CURRENT_FOLDER else f"fd/{descriptor}"
-        return f"{os.readlink(f'{self.folder(pid)}/{start}')}/{os.fsdecode(spelt)}"
+        path = os.fsdecode(spelt)
+        return path if path.startswith("/") else f"{self.path_of(pid, descriptor)}/{path}"
+
+    def path_of(self, pid: int, descriptor: int) -> str:
+        link = "cwd" if descriptor == AT_CURRENT_FOLDER else f"fd/{descriptor}"
+        return os.readlink(f"{self.folder(pid)}/{link}")
 
     def first_argument(self, pid: int) -> str:
         with open(f"{self.folder(pid)}/cmdline", "rb") as arguments:

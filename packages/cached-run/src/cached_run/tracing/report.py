@@ -41,6 +41,8 @@ class Trace(NamedTuple):
     """By absolute path, in the order of first use. Links and `..` are left as they were spelt."""
     called: set[Address]
     bound: set[Address]
+    locked: set[str]
+    """The files whose lock it tried, without waiting for it."""
     processes: set[int]
     """The run's own, with their threads."""
     asked_after: set[int]

@@ -9,8 +9,8 @@ from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
-KIND, CONTENT, NAMES = range(3)
-"""Whether it is there and what it is; a file's times and size as well; a folder's entries as well."""
+KIND, CONTENT, NAMES, TEXT = range(4)
+"""Whether it is there and what it is; a file's times and size; a folder's entries; what a file says."""
 ABSENT = 0
 _LARGEST_DIGESTED = 1 << 20
 
@@ -29,11 +29,14 @@ def kind_and_content(path: str) -> tuple[int, int]:
 
 
 def names(folder: str) -> int:
-    """Python makes its folder for bytecode wherever any command imports a module."""
+    """Python leaves its bytecode wherever any command imports a module."""
     try:
-        return crc32(b"/".join(sorted({*os.listdir(os.fsencode(folder))} - {b"__pycache__"}))) + 1
+        entries = {*os.listdir(os.fsencode(folder))} - {b"__pycache__"}
     except OSError:
         return ABSENT
+    if folder.removesuffix("/.").endswith("/__pycache__"):
+        entries = {name for name in entries if not name.endswith(b".pyc")}
+    return crc32(b"/".join(sorted(entries))) + 1
 
 
 def digest(file: str) -> str:
@@ -45,4 +48,6 @@ def digest(file: str) -> str:
 
 
 def state(path: str, depth: int) -> int:
+    if depth == TEXT:
+        return crc32(digest(path).encode())
     return names(path) if depth == NAMES else kind_and_content(path)[depth]

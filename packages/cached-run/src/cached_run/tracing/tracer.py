@@ -54,7 +54,7 @@ class Tracer:
         self.vectors = (ctypes.c_uint64 * 4)(self.address, _LONGEST_PATH)
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
-        self.trace = Trace({}, set(), set(), set(), set(), "", 0)
+        self.trace = Trace({}, set(), set(), set(), set(), set(), "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -130,6 +130,11 @@ class Tracer:
         elif name in ("bind", "connect", "sendto"):
             pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
             self.note_address(pid, self.read(pid, pointer, min(size, _USUAL_PATH)), is_bound=name == "bind")
+        elif name in ("fcntl", "flock"):
+            self.trace.locked.add(self.processes.path_of(pid, _as_int(arguments[0])))
+        elif name == "socket":
+            # `ss` asks the system in this way for what that table holds.
+            self.touch("/proc/net/tcp", READS)
         elif name == "kill":
             self.trace.asked_after.add(_as_int(arguments[0]))
         elif name in ("clone", "ptrace"):
