@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -14,31 +13,29 @@ from cached_run.key import State
 from cached_run.key.git import git_fingerprint
 from cached_run.key.scope import absolute
 from cached_run.key.variables import points_git_elsewhere
-from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import cargo, connections, exemptions, locks, servers, stores
+from cached_run.others import OtherProcesses
+from cached_run.reach import cargo, exemptions, stores
 from cached_run.reach.changes import is_exempt, may_come_upon, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.opened import count_opened, usual_folders
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.reach.touched import Footprint, footprint
-from cached_run.reach.zones import Zone, Zones
+from cached_run.reach.zones import Zones
 from cached_run.rewrites import Rewrites
-from cached_run.store.reach import Exemptions, Servers
+from cached_run.store.reach import Exemptions, StoredReach
 from cached_run.store.runs import Conditions, tool_cache_stamp
 from cached_run.tracing.report import Trace
 from reran_core.process import inherited_environment
 from reran_core.state.conventions import MANIFESTS, is_report
 from reran_core.state.inputs import Inputs
-from reran_core.state.mappings import mapped_for_writing
 from reran_core.state.records import WHOLE
 from reran_core.state.roots import ancestors, git_folders, is_within
 from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
-_IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -62,12 +59,7 @@ class Observer:
 
     def __init__(self, check: Check, before: State, definition: CheckDefinition, *, is_traced: bool) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
-        self.listeners: set[servers.Listener] = set()
-        self.network = ""
-        self.locked: frozenset[int] = frozenset()
-        # The system is slow to list these, and the survey needn't wait for it.
-        listing = threading.Thread(target=self.list_processes)
-        listing.start()
+        self.others = OtherProcesses()
         survey = Survey(check, before, definition)
         self.rewrites = Rewrites(survey)
         self.known_to_skip = exemptions.known_to_skip(definition)
@@ -84,47 +76,11 @@ class Observer:
         self.caches = [each for each in caches if may_come_upon(each, self.known_to_skip, before.snapshot)]
         self.outside = set() if is_traced else usual_folders(survey.places, before.snapshot.tool_caches)
         self.trace: Trace | None = None
-        self.zones: Zones | None = None
         self.footprint: Footprint | None = None
-        self.mapped: set[str] = set()
-        self.mapping = threading.Thread(target=self.mapped.update, args=[mapped_for_writing()], daemon=True)
-        self.mapping.start()
         self.watch = self.start_watch()
         self.scan = TreeScan(survey, before.snapshot.installed)
         self.is_quick = False
-        listing.join()
-        if survey.runs_code:
-            self.listeners |= servers.listening(connections.places_of(None, survey.places), ())
-
-    def list_processes(self) -> None:
-        self.listeners, self.network = set(servers.listed()), servers.network()
-        self.locked = locks.locked_inodes()
-
-    def servers_at_start(self) -> Servers:
-        tried = connections.places_of(self.trace, self.scan.places)
-        return Servers(frozenset(each for each in self.listeners if each[0] in tried), tried, self.network)
-
-    def lock_files(self) -> dict[str, bool]:
-        """The files that the run may have tried to lock, and whether each was held as it began."""
-        places, watch = self.scan.places, self.watch
-        beyond_source = {*places.data_files, *self.rewrites.ends}
-        opened = (
-            beyond_source
-            if watch is None
-            else {*watch.opened, *watch.read, *watch.written, *places.data_files}
-        )
-        opened = {path for path in opened if not places.is_excluded(path.rstrip("/"))}
-        likely = {path for path in opened & beyond_source if _IS_FOR_LOCKING.search(os.path.basename(path))}
-        # A new file may have got the inode of a deleted one, which was locked.
-        new = {*places.data_files, *(watch.new if watch else ())} - self.rewrites.ends.keys()
-        if self.trace:
-            likely |= {path for path in self.trace.locked if self.is_counted(path) and os.path.exists(path)}
-            new.update(path for path, touch in self.trace.touches.items() if not touch.kind)
-        held = locks.locked_among((opened | likely) - new, self.locked)
-        return dict.fromkeys(likely, False) | dict.fromkeys(held, True)
-
-    def is_counted(self, path: str) -> bool:
-        return self.zones is not None and self.zones.of(path) is not Zone.IGNORED
+        self.others.finish_listing(survey.places)
 
     def start_watch(self) -> OpenWatch | None:
         snapshot = self.before.snapshot
@@ -166,8 +122,10 @@ class Observer:
         """Why the run should not be stored, for what lies beyond the source."""
         if self.trace and self.trace.unseen:
             return Miss("untraced", f"it {self.trace.unseen}, which hides the files that it uses")
+        places = self.scan.places
         minds_others = self.scan.survey.runs_code and not self.check.rule.cache_with_servers
-        if minds_others and (refusal := self.used_others()):
+        programs = places.signs.started | self.definition.tools
+        if minds_others and (refusal := self.others.used(self.trace, places, programs)):
             return refusal
         stirred = self.scan.stirred() if self.is_quick else {}
         if self.is_quick:
@@ -182,33 +140,23 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        return self.rewrites.doubt(after, self.watch, failure_text, list(stirred)) or self.left_changed(
-            after, failed=bool(failure_text)
+        refusal = self.rewrites.doubt(after, self.watch, failure_text, list(stirred))
+        if refusal or not self.trace:
+            return refusal
+        snapshots = (self.before.snapshot, after.snapshot)
+        zones = Zones(places, snapshots, minds_git=self.check.rule.git is not False)
+        self.footprint = found = footprint(self.trace, zones, runs_code=self.scan.survey.runs_code)
+        return self.others.in_memory(found.read) or self.rewrites.doubt_beyond(
+            found, failed=bool(failure_text)
         )
 
-    def used_others(self) -> Miss | None:
-        places = self.scan.places
-        if server := connections.used_server(self.trace, places, self.servers_at_start().listening):
-            return Miss("server", f"it may have used the server on {server}, whose data can change")
-        if connections.looks_at_processes(self.trace, places.signs.started | self.definition.tools):
-            return Miss("server", "it looks at the machine's processes, which can change")
-        return None
-
-    def left_changed(self, after: State, *, failed: bool) -> Miss | None:
-        """This also takes the footprint of a traced run."""
-        if not self.trace:
-            return None
-        # tsc ends with 2 for an error that is new, and with 1 once it has that on record.
-        for path, touch in self.trace.touches.items() if failed else ():
-            if touch.is_output and path.endswith(".tsbuildinfo"):
-                return self.rewrites.left(path, "changed")
-        snapshots = (self.before.snapshot, after.snapshot)
-        self.zones = Zones(self.scan.places, snapshots, minds_git=self.check.rule.git is not False)
-        self.footprint = footprint(self.trace.touches, self.zones, runs_code=self.scan.survey.runs_code)
-        self.mapping.join()
-        for path in sorted(filter(self.is_counted, self.mapped & self.footprint.read)):
-            return Miss("server", f"another process has {path} in its memory, and can change it unseen", path)
-        return self.rewrites.doubt_beyond(self.footprint)
+    def record_reach(self) -> StoredReach:
+        places, found = self.scan.places, self.footprint
+        touched = found.states if found else None
+        if not self.scan.survey.runs_code:
+            return self.scan.record(touched, None, {})
+        held = self.others.lock_files(places, self.watch, self.rewrites.ends, found.locked if found else ())
+        return self.scan.record(touched, self.others.servers_tried(self.trace, places), held)
 
     def looked_into(self, places: Iterable[str]) -> list[str]:
         """Those among these reports or worktrees that the run may have entered."""
@@ -300,7 +248,6 @@ class Observer:
             or exemptions.goes_by_times(self.definition, started)
             or bool(self.footprint and self.footprint.goes_by_times)
         )
-        touched = self.footprint and self.footprint.states
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,
@@ -309,9 +256,7 @@ class Observer:
             tool_caches=caches,
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
-            reach=self.scan.record(touched, self.servers_at_start(), self.lock_files())
-            if runs_code
-            else self.scan.record(touched, None, {}),
+            reach=self.record_reach(),
             exemptions=exempt,
             times=source_times(after.snapshot) if goes_by_times else "",
             lists_folders=runs_code and places.signs.lists_folders,

@@ -81,7 +81,10 @@ class Rewrites:
             or self.left_for_a_repeat(changes, watch, after.snapshot)
         )
 
-    def doubt_beyond(self, footprint: Footprint) -> Miss | None:
+    def doubt_beyond(self, footprint: Footprint, *, failed: bool) -> Miss | None:
+        # tsc ends with 2 for an error that is new, and with 1 once it has that on record.
+        for path in (each for each in footprint.written if failed and each.endswith(".tsbuildinfo")):
+            return self.left(path, "changed")
         if footprint.changed:
             return Miss("wrote-outside", f"{footprint.changed[0]} changed while it ran", footprint.changed[0])
         if footprint.altered:

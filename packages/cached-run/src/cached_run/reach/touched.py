@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import READS, Touch
+from cached_run.tracing.report import READS, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 from reran_core.state.timestamps import SECOND
@@ -33,19 +33,31 @@ class Footprint(NamedTuple):
     """What the run changed or removed after it had used it."""
     made: list[str]
     """What it made and left, and would find the next time, unless it chooses a new name then."""
-    read: set[str]
-    """All that was there before the run, and that it read."""
+    read: list[str]
+    """What was there before the run, and was read."""
+    locked: list[str]
+    written: list[str]
     goes_by_times: bool
 
 
-def footprint(touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> Footprint:
+def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     """A linter or a compiler, which doesn't `run_code`, goes the same way whatever it has built before."""
     # The system's own settings have no times that tell of a change.
-    settings = {path: (TEXT, state(path, TEXT)) for path in touches if path.startswith("/proc/sys/")}
-    touches = _by_real_path(touches)
-    read = {path for path, touch in touches.items() if touch.ways & READS and touch.kind}
-    found = Footprint(settings, [], [], [], read, _may_have_met_a_stale_cache(touches, zones.places.root))
-    new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
+    settings = {path: (TEXT, state(path, TEXT)) for path in trace.touches if path.startswith("/proc/sys/")}
+    touches = _by_real_path(trace.touches)
+    written = [path for path, touch in touches.items() if touch.is_output]
+    new = {path for path in written if touches[path].kind == ABSENT}
+    read = (path for path, touch in touches.items() if touch.ways & READS and touch.kind)
+    found = Footprint(
+        settings,
+        changed=[],
+        altered=[],
+        made=[],
+        read=[path for path in read if zones.special(path) is not Zone.IGNORED],
+        locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
+        written=written,
+        goes_by_times=_may_have_met_a_stale_cache(touches, zones.places.root),
+    )
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
     on_the_way = new.intersection(
