@@ -121,6 +121,14 @@ def test_nor_if_nothing_names_its_port(project):
         assert [project.is_hit() for _ in range(2)] == [False, False]
 
 
+def test_nor_if_it_is_a_type_checker(project, client):
+    project.configure("mypy")
+    project.program("perl src/client.pl", name="mypy")
+    with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
+        env = {"SHOP": str(server.getsockname()[1])}
+        assert [project.cli("run", "mypy", env=env).returncode for _ in range(2)] == [0, 1]
+
+
 def test_nor_if_it_sends_a_datagram(project):
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))

@@ -270,6 +270,16 @@ def test_a_path_in_the_project_that_the_snapshot_leaves_out(project, does, file,
     assert not project.is_hit()
 
 
+def test_a_new_file_among_the_reports_that_a_known_tool_lists(project):
+    project.configure("pytest")
+    project.commit({".gitignore": "coverage/\n", "package.json": "{}"})
+    project.write("coverage/a.html", "")
+    project.program("ls $(echo egarevoc | rev)", name="pytest")
+    assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+    project.write("coverage/b.html", "")
+    assert not project.is_hit("pytest")
+
+
 def test_a_package_of_the_workspace_that_it_reaches(project, does):
     files = {
         "package.json": '{"workspaces": ["packages/*"]}',

@@ -123,7 +123,7 @@ class Observer:
         if self.trace and self.trace.unseen:
             return Miss("untraced", f"it {self.trace.unseen}, which hides the files that it uses")
         places = self.scan.places
-        minds_others = self.scan.survey.runs_code and not self.check.rule.cache_with_servers
+        minds_others = self.may_meet_others() and not self.check.rule.cache_with_servers
         programs = places.signs.started | self.definition.tools
         if minds_others and (refusal := self.others.used(self.trace, places, programs)):
             return refusal
@@ -150,10 +150,14 @@ class Observer:
             found, failed=bool(failure_text)
         )
 
+    def may_meet_others(self) -> bool:
+        """A plugin or a macro may take a linter or a compiler to a server too, but only a trace shows that."""
+        return bool(self.trace) or self.scan.survey.runs_code
+
     def record_reach(self) -> StoredReach:
         places, found = self.scan.places, self.footprint
         touched = found.states if found else None
-        if not self.scan.survey.runs_code:
+        if not self.may_meet_others():
             return self.scan.record(touched, None, {})
         held = self.others.lock_files(places, self.watch, self.rewrites.ends, found.locked if found else ())
         return self.scan.record(touched, self.others.servers_tried(self.trace, places), held)

@@ -86,6 +86,8 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             _count(found, path, touch)
         elif zone is Zone.SET_ASIDE and touch.is_output and touch.ways & READS and os.path.isfile(path):
             _count(found, path, touch)
+        elif zone is Zone.SET_ASIDE and touch.names:
+            found.states[path] = NAMES, state(path, NAMES)
         elif not (touch.is_output or (zone is Zone.SET_ASIDE and touch.ways & READS and touch.kind)):
             # A search asks after all that it comes upon, and git's part of the key has its folders' entries.
             is_searched = zone is Zone.SET_ASIDE and _is_listed(os.path.dirname(path), touches)

@@ -46,7 +46,7 @@ class StoredReach(NamedTuple):
     trees: str
     """The record that holds the folders which count with all their files, if there are any."""
     servers: Servers | None
-    """None for a check that depends only on files."""
+    """None for an untraced check that depends only on files."""
     locks: Mapping[str, bool]
     """The files that it may have tried to lock, and whether another process held each."""
 
