@@ -216,6 +216,13 @@ def test_a_file_that_another_process_can_write_through_its_memory(project, far, 
             assert project.check().stdout == chr(digit)
 
 
+@pytest.mark.parametrize(("script", "stays"), [("cd $F; git var GIT_AUTHOR_IDENT", False), ("true", True)])
+def test_a_hooks_variables_count_for_a_run_that_uses_git_elsewhere(project, does, script, stays):
+    does(script)
+    assert hits(project) == [False, True]
+    assert project.is_hit(env={"GIT_PREFIX": "", "GIT_AUTHOR_NAME": "Hook"}) == stays
+
+
 def test_a_setting_of_the_system(project, does):
     if project.sh("unshare -rn sh -c 'echo 77 > /proc/sys/net/core/somaxconn'").returncode:
         pytest.skip("no network namespace can be made here")

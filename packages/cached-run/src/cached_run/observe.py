@@ -12,13 +12,14 @@ from cached_run.inotify import OpenWatch
 from cached_run.key import State
 from cached_run.key.git import git_fingerprint
 from cached_run.key.scope import absolute
-from cached_run.key.variables import points_git_elsewhere
+from cached_run.key.variables import STEER_GIT, points_git_elsewhere
 from cached_run.lookup import Miss
 from cached_run.others import OtherProcesses
 from cached_run.reach import cargo, exemptions, stores
 from cached_run.reach.changes import is_exempt, may_come_upon, source_times
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.opened import count_opened, usual_folders
+from cached_run.reach.pointers import Pointer
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.reach.touched import Footprint, footprint
@@ -36,6 +37,7 @@ from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
+_SIGNS_OF_USING_GIT = ("/bin/git", "/HEAD")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -151,12 +153,16 @@ class Observer:
         )
 
     def may_meet_others(self) -> bool:
-        """A plugin or a macro may take a linter or a compiler to a server too, but only a trace shows that."""
+        """A plugin or a macro may take a linter or a compiler to a server, but only a trace shows that."""
         return bool(self.trace) or self.scan.survey.runs_code
 
     def record_reach(self) -> StoredReach:
         places, found = self.scan.places, self.footprint
         touched = found.states if found else None
+        # Git and its libraries take a hook's variables for their own repository's.
+        used = (*found.read, *found.written) if found and self.check.rule.git is not False else ()
+        if any(path.endswith(_SIGNS_OF_USING_GIT) for path in used):
+            places.signs.variables.update(Pointer(f"${name}") for name in STEER_GIT)
         if not self.may_meet_others():
             return self.scan.record(touched, None, {})
         held = self.others.lock_files(places, self.watch, self.rewrites.ends, found.locked if found else ())

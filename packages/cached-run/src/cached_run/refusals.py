@@ -29,7 +29,8 @@ _OVERLAP = 200
 _UNTRACED_FOR_S = 86400
 # make, pytest, cargo, go and others tell of a signal in words, and then exit like any failure.
 _STOPPED_IN_A_FAILURE = re.compile(
-    rb"""(?mx) Killed\b | Terminated\b | Hangup\b | KeyboardInterrupt | SIG(?:KILL|TERM|INT|HUP)\b
+    rb"""(?mx) Killed\b | Terminated\b | Hangup\b | SIG(?:KILL|TERM|INT|HUP)\b
+    | (?<!except\ )(?<!class\ ')(?<!Including\ )KeyboardInterrupt
     | signal:\ (?:killed|terminated|interrupt|hangup) | \]\ Interrupt\b | ^Interrupted\r?$ | ^Aborted!
     | (?:Error|exit\ code|exit\ status|exited\ with(?:\ code)?):?\ (?:124|129|130|137|143)\b
     | Not\ properly\ terminated | Interrupted\ while | [Bb]uild\ cancelled | context\ canceled"""

@@ -46,6 +46,14 @@ _HOOK_NAMES = ("GIT_CONFIG_PARAMETERS", "GIT_EDITOR", "GIT_EXEC_PATH", "GIT_PREF
 _HOOK_PREFIXES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GITHEAD_", "HUSKY", "LEFTHOOK", "PRE_COMMIT")
 _SIGNS_OF_A_HOOK = ("GIT_PREFIX", "GIT_INDEX_FILE", "PRE_COMMIT")
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+# Of what a hook is given, these change what git does in a test's own repository.
+STEER_GIT = (
+    *_GIT_LOCATIONS,
+    "GIT_AUTHOR_DATE",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_AUTHOR_NAME",
+    "GIT_CONFIG_PARAMETERS",
+)
 _HUSKYS_FOLDER = "node_modules/.bin"
 # These put that folder on PATH themselves.
 _PACKAGE_MANAGERS = ("bun", "bunx", "npm", "npx", "pnpm", "yarn")
@@ -89,7 +97,7 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
         if not for_hooks:
             strict.append((name, fingerprint((name, value), check.cache.salt)))
     caller = Caller(in_git_hook, adds_programs, tuple(of_hooks))
-    return KeyedEnvironment(env, tuple(strict), caller, _VOLATILE_NAMES.union(_GIT_LOCATIONS) - ignored)
+    return KeyedEnvironment(env, tuple(strict), caller, _VOLATILE_NAMES.union(STEER_GIT) - ignored)
 
 
 def _resolve_path(env: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 ARE_LISTED = os.path.exists("/proc/net/tcp")
 _WAITING = ("0A", "07")  # TCP_LISTEN, and TCP_CLOSE for a datagram socket that has no peer.
 _LISTENING_ON_A_FILE = "00010000"
-_ADDRESSES = {"fib_trie": r"(\S+)\s+/32 host", "if_inet6": r"(?m)^\w+"}
+_ADDRESSES = {"fib_trie": r"(\S+)\s+/32 host", "if_inet6": r"(?m)^\w+", "dev": r"(?m)^ *(\S+):"}
 
 Listener = tuple[str, str]
 """A port or a socket file, with the id of its socket, which a restart renews."""
@@ -49,7 +49,7 @@ def _is_taken(port: int) -> bool:
 
 
 def network() -> str:
-    """The machine's addresses, which tell of a lost connection or of a VPN."""
+    """The machine's interfaces and addresses, which tell of a lost connection or of a VPN."""
     return " ".join(
         sorted({each for name, own in _ADDRESSES.items() for each in re.findall(own, _table(name))})
     )
