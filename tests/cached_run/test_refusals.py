@@ -96,6 +96,7 @@ def test_a_script_that_passes_over_a_killed_step_is_not_stored(project, shell_na
 def test_a_pass_may_speak_of_killing_and_a_collection_error_is_no_interruption(project):
     for script in (
         "echo 'ok: Killed on SIGTERM'",
+        "echo '    except KeyboardInterrupt:'; echo '    except:  # Including KeyboardInterrupt'; exit 1",
         "echo '!! Interrupted: 1 error during collection !!'; exit 2",
     ):
         project.program(script)
