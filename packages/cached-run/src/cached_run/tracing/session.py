@@ -109,7 +109,9 @@ class Tracing:
         """Call this once the command has ended. None if the system didn't let it be traced."""
         was_attached = os.read(self.reported, 1) == _ATTACHED
         if self.tracer_pid > 0 and os.read(self.reported, 1) != _STAYS:
-            os.waitpid(self.tracer_pid, 0)
+            # The system has reaped it already if our caller ignores SIGCHLD.
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(self.tracer_pid, 0)
         if not was_attached:
             return None
         if not (data := os.pread(self.report, os.fstat(self.report).st_size, 0)):

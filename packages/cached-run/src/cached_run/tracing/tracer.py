@@ -154,7 +154,7 @@ class Tracer:
 
     def note_listing(self, folder: str) -> None:
         self.touch(folder, READS)
-        if (touch := self.trace.touches.get(folder)) and not touch.names:
+        if (touch := self.trace.touches.get(folder)) and not (touch.names or self.trace.unseen):
             self.trace.touches[folder] = touch._replace(names=states.names(folder))
 
     def note_program(self, pid: int) -> None:
@@ -195,6 +195,9 @@ class Tracer:
 
     def touch(self, path: str, ways: int) -> None:
         touches = self.trace.touches
+        if self.trace.unseen:
+            # The run may have mounted a file system that it serves itself, and can't while it waits for us.
+            return
         if len(touches) > _MOST_PATHS:
             self.lose_sight(f"uses more than {_MOST_PATHS:,} paths")
         elif (old := touches.get(path)) is None or old.ways & ways != ways:
