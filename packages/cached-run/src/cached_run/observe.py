@@ -37,7 +37,6 @@ from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
-_SIGNS_OF_USING_GIT = ("/bin/git", "/HEAD")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -156,12 +155,17 @@ class Observer:
         """A plugin or a macro may take a linter or a compiler to a server, but only a trace shows that."""
         return bool(self.trace) or self.scan.survey.runs_code
 
+    def used_another_repository(self, found: Footprint) -> bool:
+        ran_git = any(path.endswith("/bin/git") for path in found.read)
+        heads = (path for path in (*found.read, *found.written) if path.endswith("/HEAD"))
+        is_elsewhere = any(not any(is_within(path, top) for top in self.git_folders) for path in heads)
+        return is_elsewhere or (ran_git and not self.depends_on_git())
+
     def record_reach(self) -> StoredReach:
         places, found = self.scan.places, self.footprint
         touched = found.states if found else None
         # Git and its libraries take a hook's variables for their own repository's.
-        used = (*found.read, *found.written) if found and self.check.rule.git is not False else ()
-        if any(path.endswith(_SIGNS_OF_USING_GIT) for path in used):
+        if found and self.check.rule.git is not False and self.used_another_repository(found):
             places.signs.variables.update(Pointer(f"${name}") for name in STEER_GIT)
         if not self.may_meet_others():
             return self.scan.record(touched, None, {})
