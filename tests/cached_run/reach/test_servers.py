@@ -193,6 +193,17 @@ def test_or_at_the_port_that_it_needs_for_its_own(project):
         assert project.check().returncode != 0
 
 
+@pytest.mark.parametrize("reuses", [0, 1])
+@alone_on_the_network
+def test_a_server_of_its_own_that_leaves_its_port_blocked(project, reuses):
+    start = f"$own = IO::Socket::INET->new(LocalPort => 7000, Listen => 1, ReuseAddr => {reuses}) or exit 1"
+    call = '$link = IO::Socket::INET->new("127.0.0.1:7000"); close $own->accept; close $link'
+    project.write("src/serve.pl", f"use IO::Socket; {start}; {call}")
+    project.program("perl src/serve.pl")
+    assert [project.check().returncode for _ in range(2)] == [0, 1 - reuses]
+    assert project.runs == 2 - reuses
+
+
 def test_the_config_can_have_such_a_run_stored(project, client):
     project.configure(TRUSTING)
     with socket.create_server(("127.0.0.1", 0)) as server, serving(server):

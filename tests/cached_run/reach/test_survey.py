@@ -583,6 +583,13 @@ def test_a_change_during_the_run_that_is_undone_after_it(project, rates, kind):
     assert [project.is_hit(), project.is_hit()] == [False, True]
 
 
+def test_a_search_outside_that_takes_too_long_leaves_the_check_uncached(project, rates, monkeypatch):
+    monkeypatch.setattr("cached_run.reach.survey._LONGEST_SEARCH_OUTSIDE_S", 0)
+    project.write("test_a.py", 'load("../rates/src")')
+    done = project.check()
+    assert (done.stdout, "its paths lead on too far" in done.stderr) == ("fine\n", True)
+
+
 def test_the_modules_beside_a_lone_file_above_the_project(project):
     project.write("tests/a.rs", '#[path = "../../outer.rs"] mod outer;')
     project.write("../outer.rs", "pub mod inner;")

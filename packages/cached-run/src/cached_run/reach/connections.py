@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cached_run.reach.places import Places
 from cached_run.reach.servers import Listener, in_words
-from cached_run.tracing.report import ASKS, READS, Address, Trace
+from cached_run.tracing.report import ASKS, Address, Trace
 from cached_run.tracing.states import KIND, state
 
 _SCCACHE_PORT = "4226"
@@ -22,7 +22,7 @@ _HOLDS_NO_DATA = re.compile(
 # These only start a script, and go to the network to learn of their own updates or to report their use.
 _LAUNCHERS = re.compile(r"npm (exec|run|run-script|t|test)( .*)?|.*/turbo")
 _AGENTS_API = re.compile(r"(ANTHROPIC|COPILOT|GOOGLE_GEMINI|OPENAI)_\w*BASE_URL")
-_LISTS_OTHERS = re.compile(r"/proc/(\.|(self/)?net/(tcp|udp|unix)6?)")
+_LISTS_SOCKETS = re.compile(r"/proc/(self/)?net/(tcp|udp|unix)6?")
 _PROCESS_LISTERS = ("fuser", "killall", "lsof", "pgrep", "pidof", "pkill", "ps")
 _OF_A_PROCESS = re.compile(r"/proc/(\d+)")
 
@@ -86,7 +86,7 @@ def looks_at_processes(trace: Trace | None, programs: set[str]) -> bool:
     if trace is None:
         return not programs.isdisjoint(_PROCESS_LISTERS)
     in_proc = {path: touch for path, touch in trace.touches.items() if path.startswith("/proc")}
-    if any(touch.ways & READS and _LISTS_OTHERS.fullmatch(path) for path, touch in in_proc.items()):
+    if any(_LISTS_SOCKETS.fullmatch(path) or (path == "/proc" and in_proc[path].names) for path in in_proc):
         return True
     asked = {*trace.asked_after, *(int(found[1]) for path in in_proc if (found := _OF_A_PROCESS.match(path)))}
     # Programs ask after their parents and the first process to learn where they run.

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import time
 from collections.abc import Iterable
 from glob import escape, glob
 
@@ -43,6 +44,8 @@ _NAMES_DATA = re.compile(r"^(?!XDG_).*(ASSET|CERT|CONF|DATA|FIXTURE|MODEL|SCHEMA
 _LOCAL_SETTINGS = re.compile(r"(?i)(.*[._-])?(conf|config|env|local|paths|secrets|settings)([._-].*)?")
 # But a generator may leave a few short files there that only lead on, to anywhere.
 _DEEPEST_IGNORED, _MOST_STUBS, _LARGEST_STUB = 4, 30, 4096
+# One outside folder's text may name the next without end, and the command waits meanwhile.
+_LONGEST_SEARCH_OUTSIDE_S = 10
 _GITS_STATE = ("HEAD", "FETCH_HEAD", "index", "packed-refs", "refs/heads", "refs/tags")
 # People set these for all their projects, so only a connection shows that a check goes there.
 _NAMES_NO_SERVER_OF_A_CHECK = re.compile(r"(?i)PROXY|^DOCKER_HOST$")
@@ -234,7 +237,7 @@ class Survey:
     def follow_onward(self, tools: Tools) -> None:
         """Read what was found, and what that leads to, until nothing is new."""
         places, done = self.places, set[object]()
-        scans_read = 0
+        scans_read, deadline = 0, time.process_time() + _LONGEST_SEARCH_OUTSIDE_S
         is_last = False
         while not is_last:
             starts = len(places.loose_starts)
@@ -270,6 +273,11 @@ class Survey:
                 self.mentioned = set(places.mentioned)
             unread, scans_read = places.scans[scans_read:], len(places.scans)
             for record in (scan.record for scan in unread):
+                if time.process_time() > deadline:
+                    raise UserError(
+                        f"its paths lead on too far, as to {os.fsdecode(record.path)}",
+                        remedy="List the places that it doesn't use in `ignorePaths`.",
+                    )
                 folder, digest = (
                     os.fsdecode(record.path),
                     fingerprint((record.path, record.names, record.stamps)).encode(),

@@ -17,6 +17,7 @@ _DIFFERS, _MASKED_EQUALS = 1, 7
 _AT_EMPTY_PATH, _CLONE_UNTRACED = 0x1000, 0x800000
 _TRIES_A_LOCK = (5, 6, 36, 37)  # F_GETLK, F_SETLK, F_OFD_GETLK, F_OFD_SETLK
 _LISTS_SOCKETS = 4  # NETLINK_SOCK_DIAG
+_REUSES_ADDRESS = 2  # SO_REUSEADDR
 _UNKNOWN_NAME = -1
 
 
@@ -81,6 +82,7 @@ CALLS = (
     Call("flock", only_if=Condition(1, _MASKED_EQUALS, fcntl.LOCK_NB, fcntl.LOCK_NB)),
     *(Call("fcntl", only_if=Condition(1, _MASKED_EQUALS, 0xFFFF, command)) for command in _TRIES_A_LOCK),
     Call("socket", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _LISTS_SOCKETS)),
+    Call("setsockopt", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _REUSES_ADDRESS)),
     Call("sendto", only_if=Condition(4, _DIFFERS, 0, 0)),
     Call("kill", only_if=Condition(1, _MASKED_EQUALS, 0xFF, 0)),
 )

@@ -41,6 +41,8 @@ class Trace(NamedTuple):
     """By absolute path, in the order of first use. Links and `..` are left as they were spelt."""
     called: set[Address]
     bound: set[Address]
+    bound_alone: set[str]
+    """The ports that it bound without SO_REUSEADDR. A connection blocks such a one for a minute after."""
     locked: set[str]
     """The files whose lock it tried, without waiting for it."""
     processes: set[int]

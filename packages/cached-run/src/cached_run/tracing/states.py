@@ -34,7 +34,7 @@ def names(folder: str) -> int:
         entries = {*os.listdir(os.fsencode(folder))} - {b"__pycache__"}
     except OSError:
         return ABSENT
-    if folder.removesuffix("/.").endswith("/__pycache__"):
+    if folder.endswith("/__pycache__"):
         entries = {name for name in entries if not name.endswith(b".pyc")}
     return crc32(b"/".join(sorted(entries))) + 1
 

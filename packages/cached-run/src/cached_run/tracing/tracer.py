@@ -33,6 +33,8 @@ _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _MOST_PATHS = 1_000_000
 # libuv, and so node, sets up a ring of this size only to wait on descriptors.
 _LIBUVS_RING = 256
+# esbuild, and so vitest, lists every folder above its own, however busy, only to find these.
+_ESBUILD_LOOKS_FOR = (".pnp.cjs", "jsconfig.json", "node_modules", "package.json", "tsconfig.json")
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -54,7 +56,8 @@ class Tracer:
         self.vectors = (ctypes.c_uint64 * 4)(self.address, _LONGEST_PATH)
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
-        self.trace = Trace({}, set(), set(), set(), set(), set(), "", 0)
+        self.reusing: set[str] = set()
+        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -126,10 +129,16 @@ class Tracer:
         if paths:
             return
         if name.startswith("getdents"):
-            self.note_listing(self.processes.absolute(pid, _as_int(arguments[0]), b"."))
+            self.note_listing(pid, self.processes.path_of(pid, _as_int(arguments[0])))
         elif name in ("bind", "connect", "sendto"):
             pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
-            self.note_address(pid, self.read(pid, pointer, min(size, _USUAL_PATH)), is_bound=name == "bind")
+            raw = self.read(pid, pointer, min(size, _USUAL_PATH))
+            if address := self.address_in(pid, raw, is_bound=name == "bind"):
+                (self.trace.bound if name == "bind" else self.trace.called).add(address)
+                if name == "bind" and self.processes.path_of(pid, _as_int(arguments[0])) not in self.reusing:
+                    self.trace.bound_alone.update([address.place] if address.host else [])
+        elif name == "setsockopt":
+            self.reusing.add(self.processes.path_of(pid, _as_int(arguments[0])))
         elif name in ("fcntl", "flock"):
             self.trace.locked.add(self.processes.path_of(pid, _as_int(arguments[0])))
         elif name == "socket":
@@ -152,7 +161,12 @@ class Tracer:
         flags = arguments[argument.path + 1]
         return ways_of_open(struct.unpack("Q", self.read(pid, flags, 8))[0] if name == "openat2" else flags)
 
-    def note_listing(self, folder: str) -> None:
+    def note_listing(self, pid: int, folder: str) -> None:
+        is_esbuild = self.processes.program(pid).endswith("/esbuild")
+        if is_esbuild and self.processes.path_of(pid, AT_CURRENT_FOLDER).startswith(f"{folder.rstrip('/')}/"):
+            for name in _ESBUILD_LOOKS_FOR:
+                self.touch(os.path.join(folder, name), ASKS)
+            return
         self.touch(folder, READS)
         if (touch := self.trace.touches.get(folder)) and not (touch.names or self.trace.unseen):
             self.trace.touches[folder] = touch._replace(names=states.names(folder))
@@ -167,7 +181,7 @@ class Tracer:
         if self.could_gain_privileges and (not program or gains_privileges(program)):
             self.on_disturbed(f"starts {program or first}, which needs privileges")
 
-    def note_address(self, pid: int, raw: bytes, *, is_bound: bool) -> None:
+    def address_in(self, pid: int, raw: bytes, *, is_bound: bool) -> Address | None:
         family = struct.unpack("H", raw[:2].ljust(2))[0]
         if family == _SOCKET_FILE and raw[2:3] == b"\0":
             host, place = "", "@" + os.fsdecode(raw[3:].rstrip(b"\0"))
@@ -178,10 +192,8 @@ class Tracer:
             address = ip_address(raw[4:8] if family == _IPV4 else raw[8:24])
             host, place = str(getattr(address, "ipv4_mapped", None) or address), str(int.from_bytes(raw[2:4]))
         else:
-            return
-        (self.trace.bound if is_bound else self.trace.called).add(
-            Address(host, place, self.processes.first_argument(pid))
-        )
+            return None
+        return Address(host, place, self.processes.first_argument(pid))
 
     def path(self, pid: int, argument: PathArgument, arguments: list[int]) -> str:
         """Empty if the call names none, and acts on a descriptor."""
