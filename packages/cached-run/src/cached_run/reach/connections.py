@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cached_run.reach.places import Places
 from cached_run.reach.servers import Listener, in_words
-from cached_run.tracing.report import ASKS, Address, Trace
+from cached_run.tracing.report import ASKS, READS, Address, Trace
 from cached_run.tracing.states import KIND, state
 
 _SCCACHE_PORT = "4226"
@@ -86,7 +86,8 @@ def looks_at_processes(trace: Trace | None, programs: set[str]) -> bool:
     if trace is None:
         return not programs.isdisjoint(_PROCESS_LISTERS)
     in_proc = {path: touch for path, touch in trace.touches.items() if path.startswith("/proc")}
-    if any(_LISTS_SOCKETS.fullmatch(path) or (path == "/proc" and in_proc[path].names) for path in in_proc):
+    read = (path for path, touch in in_proc.items() if touch.ways & READS)
+    if any(_LISTS_SOCKETS.fullmatch(path) or (path == "/proc" and in_proc[path].names) for path in read):
         return True
     asked = {*trace.asked_after, *(int(found[1]) for path in in_proc if (found := _OF_A_PROCESS.match(path)))}
     # Programs ask after their parents and the first process to learn where they run.
