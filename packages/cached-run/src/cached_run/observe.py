@@ -156,6 +156,7 @@ class Observer:
         return bool(self.trace) or self.scan.survey.runs_code
 
     def used_another_repository(self, found: Footprint) -> bool:
+        """Whether the run used git on anything but the project's own checkouts."""
         ran_git = any(path.endswith("/bin/git") for path in found.read)
         heads = (path for path in (*found.read, *found.written) if path.endswith("/HEAD"))
         is_elsewhere = any(not any(is_within(path, top) for top in self.git_folders) for path in heads)

@@ -11,7 +11,7 @@ from pathlib import Path
 from cached_run.reach.places import Places
 from cached_run.reach.servers import Listener, in_words
 from cached_run.tracing.report import ASKS, READS, Address, Trace
-from cached_run.tracing.states import KIND, state
+from cached_run.tracing.states import KIND, mode_in, state
 
 _SCCACHE_PORT = "4226"
 # These serve the system, the desktop or a build, and hold nothing that a test could change.
@@ -59,15 +59,15 @@ def _used_servers(trace: Trace, waiting: set[str]) -> Iterator[str]:
             yield in_words(place)
         elif (touch := trace.touches.get(place)) and not _is_own(trace, place):
             # The system lists no socket of a server in a container.
-            yield from [place] if stat.S_ISSOCK(touch.kind & 0xFFFF) else []
+            yield from [place] if stat.S_ISSOCK(touch.mode) else []
     for path, touch in trace.touches.items():
-        is_pipe = touch.ways != ASKS and stat.S_ISFIFO(touch.kind & 0xFFFF)
+        is_pipe = touch.ways != ASKS and stat.S_ISFIFO(touch.mode)
         if is_pipe and not path.startswith(("/dev/", "/proc/")) and state(path, KIND):
             yield path
 
 
 def _is_own(trace: Trace, file: str) -> bool:
-    """A server may bind its socket by another spelling, or move it into place."""
+    """Whether the run bound this socket file under any spelling, or the file is gone again."""
     bound = {os.path.realpath(each.place) for each in trace.bound if not each.host}
     return not _is_socket(file) or os.path.realpath(file) in bound
 
@@ -78,7 +78,7 @@ def _may_hold_data(address: Address) -> bool:
 
 
 def _is_socket(file: str) -> bool:
-    return stat.S_ISSOCK(state(file, KIND) & 0xFFFF)
+    return stat.S_ISSOCK(mode_in(state(file, KIND)))
 
 
 def looks_at_processes(trace: Trace | None, programs: set[str]) -> bool:

@@ -105,7 +105,7 @@ def _may_have_met_a_stale_cache(touches: dict[str, Touch], root: str) -> bool:
     edited = []
     for path, touch in touches.items():
         is_own = path.startswith(f"{root}/") and "/site-packages/" not in path
-        if is_own and path.endswith(_PYTHONS_FILES) and stat.S_ISREG(touch.kind & 0xFFFF):
+        if is_own and path.endswith(_PYTHONS_FILES) and stat.S_ISREG(touch.mode):
             with contextlib.suppress(OSError):
                 module, mtime = os.path.basename(path).partition(".")[0], os.stat(path).st_mtime_ns
                 if _KEPT_BY_SECONDS.search(path):
@@ -143,7 +143,7 @@ def _depth(touch: Touch) -> int:
     """A folder's times move with every file in it, and a device's with its use."""
     if touch.names:
         return NAMES
-    return CONTENT if touch.is_input and stat.S_ISREG(touch.kind & 0xFFFF) else KIND
+    return CONTENT if touch.is_input and stat.S_ISREG(touch.mode) else KIND
 
 
 def _by_real_path(touches: dict[str, Touch]) -> dict[str, Touch]:

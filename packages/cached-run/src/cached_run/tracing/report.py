@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from cached_run.tracing.states import mode_in
+
 ASKS, READS, CHANGES, REPLACES = 1, 2, 4, 8
 """The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own."""
 
@@ -14,6 +16,10 @@ class Touch(NamedTuple):
     """These three are the path's states as the run found it, and the last is set only for a listed folder."""
     digest: str = ""
     """Of a file that the run read and went on to write, as it was before that."""
+
+    @property
+    def mode(self) -> int:
+        return mode_in(self.kind)
 
     @property
     def is_input(self) -> bool:

@@ -16,7 +16,7 @@ _LARGEST_DIGESTED = 1 << 20
 
 
 def kind_and_content(path: str) -> tuple[int, int]:
-    """The first is a mode in its lowest 16 bits. Both also tell where a link leads."""
+    """A path's states at the depths KIND and CONTENT. Both also tell where a link leads."""
     link = 0
     try:
         status = os.lstat(path)
@@ -28,8 +28,13 @@ def kind_and_content(path: str) -> tuple[int, int]:
     return link | status.st_mode, link ^ signature(status)
 
 
+def mode_in(kind: int) -> int:
+    """The file's mode, which is the part of a KIND state below the link's."""
+    return kind & 0xFFFF
+
+
 def names(folder: str) -> int:
-    """Python leaves its bytecode wherever any command imports a module."""
+    """A checksum of a folder's entries, less the bytecode that Python leaves on any import."""
     try:
         entries = {*os.listdir(os.fsencode(folder))} - {b"__pycache__"}
     except OSError:

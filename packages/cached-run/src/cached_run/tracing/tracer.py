@@ -215,7 +215,7 @@ class Tracer:
         elif (old := touches.get(path)) is None or old.ways & ways != ways:
             new = old.then(ways) if old else Touch(ways, *states.kind_and_content(path))
             begins_rewrite = new.is_output and new.ways & READS and not (old and old.is_output)
-            is_file = stat.S_ISREG(new.kind & 0xFFFF)
+            is_file = stat.S_ISREG(new.mode)
             touches[path] = new._replace(digest=states.digest(path)) if begins_rewrite and is_file else new
 
     def read(self, pid: int, pointer: int, size: int) -> bytes:
