@@ -129,12 +129,21 @@ def test_nor_if_it_is_a_type_checker(project, client):
         assert [project.cli("run", "mypy", env=env).returncode for _ in range(2)] == [0, 1]
 
 
-def test_nor_if_it_sends_a_datagram(project):
+@pytest.mark.parametrize("call", ["sendto(bytes(1), {})", "sendmsg([bytes(1)], [], 0, {})"])
+def test_nor_if_it_sends_a_datagram(project, call):
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))
-        send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(bytes(1), {server.getsockname()})"
+        send = f"socket.socket(type=socket.SOCK_DGRAM).{call.format(server.getsockname())}"
         project.program(f'{sys.executable} -S -c "import socket; {send}"')
         assert [project.is_hit() for _ in range(2)] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("call", "hits"), [("shmget(7, 1, 0)", False), ("msgget(7, 0)", False), ("shmget(0, 0, 0)", True)]
+)
+def test_nor_if_it_asks_for_memory_or_a_queue_that_programs_share(project, call, hits):
+    project.program(f"perl -e '{call}'")
+    assert [project.is_hit() for _ in range(2)] == [False, hits]
 
 
 def test_nor_if_it_reads_another_programs_pipe(project):
@@ -204,6 +213,20 @@ def test_a_server_of_its_own_that_leaves_its_port_blocked(project, reuses):
     assert project.runs == 2 - reuses
 
 
+@pytest.mark.parametrize(
+    ("family", "address"), [(socket.AF_INET, ("127.0.0.1", 7000)), (socket.AF_UNIX, "\0shop")]
+)
+@alone_on_the_network
+def test_an_address_of_its_own_that_another_program_holds_without_listening(project, family, address):
+    project.write("src/serve", f"import socket; socket.socket({family:d}).bind({address!r})")
+    project.program(f"{sys.executable} -S src/serve")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    with socket.socket(family) as other:
+        other.bind(address)
+        assert project.reasons()[0].endswith("which is taken")
+        assert project.check().returncode == 1
+
+
 def test_the_config_can_have_such_a_run_stored(project, client):
     project.configure(TRUSTING)
     with socket.create_server(("127.0.0.1", 0)) as server, serving(server):
@@ -271,6 +294,7 @@ def test_an_untraced_run_that_may_look_at_the_machines_processes_is_not_stored(p
         ("cat /proc/net/tcp", False),
         ("ss -Hltn || cat /proc/net/tcp", False),
         ("kill -0 $OTHER", False),
+        ("kill -CONT $OTHER", False),
         ("cat /proc/$OTHER/stat", False),
         ("cat /proc/self/stat /proc/$PPID/stat /proc/1/cgroup /proc/meminfo", True),
         ("cat < /dev/zero & kill -0 $!; kill $!; wait", True),

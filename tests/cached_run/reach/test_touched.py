@@ -200,12 +200,13 @@ def test_a_file_that_changes_under_it(project, far, does):
     assert project.reasons() == [f"the last run was not stored: {far}/rates changed while it ran"]
 
 
-def test_a_lock_on_part_of_a_file(project, far, does):
-    does(python("import fcntl; fcntl.lockf(open(F), fcntl.LOCK_SH | fcntl.LOCK_NB, 1)"), far / "data")
+@pytest.mark.parametrize("call", ["lockf(f, LOCK_SH | LOCK_NB, 1)", "lockf(f, LOCK_SH)", "flock(f, LOCK_SH)"])
+def test_a_lock_that_it_tries_or_waits_for(project, far, does, call):
+    does(python(f"from fcntl import *; f = open(F); {call}"), far / "data")
     with open(far / "data", "w") as other:
         assert hits(project) == [False, True]
-        fcntl.lockf(other, fcntl.LOCK_EX)
-        assert project.check().returncode == 1
+        getattr(fcntl, call[:5])(other, fcntl.LOCK_EX)
+        assert project.reasons() == [f"another process has taken or released its lock on {far}/data"]
 
 
 def test_a_file_that_another_process_can_write_through_its_memory(project, far, does):

@@ -143,6 +143,9 @@ def changed_processes(reach: StoredReach, state: State) -> Miss | None:
         return Miss("server", "the machine has joined or left a network")
     if place := changes.changed_server(reach):
         return Miss("server", f"a server was started or stopped on {servers.in_words(place)}")
+    for host, place, is_reused in sorted(reach.servers.claimed) if reach.servers else ():
+        if servers.is_taken(host, place, is_reused):
+            return Miss("server", f"it needs {servers.in_words(place)}, which is taken")
     if file := changes.changed_lock(reach):
         name = file.removeprefix(f"{state.root}/")
         return Miss("server", f"another process has taken or released its lock on {name}", name)

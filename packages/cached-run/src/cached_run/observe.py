@@ -122,7 +122,7 @@ class Observer:
     def doubt(self, after: State, failure_text: str) -> Miss | None:
         """Why the run should not be stored, for what lies beyond the source."""
         if self.trace and self.trace.unseen:
-            return Miss("untraced", f"it {self.trace.unseen}, which hides the files that it uses")
+            return Miss("untraced", f"it {self.trace.unseen}, which hides what it depends on")
         places = self.scan.places
         minds_others = self.may_meet_others() and not self.check.rule.cache_with_servers
         programs = places.signs.started | self.definition.tools

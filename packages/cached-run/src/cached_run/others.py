@@ -41,14 +41,13 @@ class OtherProcesses:
 
     def servers_tried(self, trace: Trace | None, places: Places) -> Servers:
         tried = connections.places_of(trace, places)
-        return Servers(frozenset(each for each in self.listeners if each[0] in tried), tried, self.network)
+        listening = frozenset(each for each in self.listeners if each[0] in tried)
+        return Servers(listening, tried, connections.claimed(trace), self.network)
 
     def used(self, trace: Trace | None, places: Places, programs: set[str]) -> Miss | None:
         """`programs` are those that the check may start."""
         if server := connections.used_server(trace, places, self.servers_tried(trace, places).listening):
             return Miss("server", f"it may have used the server on {server}, whose data can change")
-        for port in trace.bound_alone & {each.place for each in trace.called} - {"0"} if trace else ():
-            return Miss("server", f"its own server may leave port {port} blocked for the next run")
         if connections.looks_at_processes(trace, programs):
             return Miss("server", "it looks at the machine's processes, which can change")
         return None

@@ -35,6 +35,13 @@ def places_of(trace: Trace | None, places: Places) -> frozenset[str]:
     return frozenset(each.place for each in trace.called | trace.bound if _may_hold_data(each)) - {"0"}
 
 
+def claimed(trace: Trace | None) -> frozenset[tuple[str, str, bool]]:
+    """The ports, and the names without a file, that a run took for servers of its own."""
+    bound = filter(_may_hold_data, trace.bound if trace else ())
+    fixed = (each for each in bound if each.place != "0" and not each.place.startswith("/"))
+    return frozenset((each.host, each.place, each.is_reused) for each in fixed)
+
+
 def _gateway_ports(places: Places) -> set[str]:
     """An agent's gateway to its model is no test's server, unless the project names its variable."""
     named = {pointer.word for pointer in places.signs.variables}
@@ -52,7 +59,7 @@ def used_server(trace: Trace | None, places: Places, at_start: Collection[Listen
 
 
 def _used_servers(trace: Trace, waiting: set[str]) -> Iterator[str]:
-    for host, place, _ in filter(_may_hold_data, trace.called):
+    for host, place, *_ in filter(_may_hold_data, trace.called):
         if host and not ((address := ip_address(host)).is_loopback or address.is_unspecified):
             yield f"{host}, port {place}"
         elif place in waiting:

@@ -9,7 +9,14 @@ from collections.abc import Collection, Iterable, Iterator
 ARE_LISTED = os.path.exists("/proc/net/tcp")
 _WAITING = ("0A", "07")  # TCP_LISTEN, and TCP_CLOSE for a datagram socket that has no peer.
 _LISTENING_ON_A_FILE = "00010000"
-_ADDRESSES = {"fib_trie": r"(\S+)\s+/32 host", "if_inet6": r"(?m)^\w+", "dev": r"(?m)^ *(\S+):"}
+_ADDRESSES = {
+    "dev": r"(?m)^ *(\S+):",
+    "fib_trie": r"(\S+)\s+/32 host",
+    "if_inet6": r"(?m)^\w+",
+    "route": r"(?m)^\S+\t\w+\t\w+",
+}
+# macOS refuses only the very address that a server has.
+_OWN_HOSTS = ("127.0.0.1", "0.0.0.0", "::1", "::")
 
 Listener = tuple[str, str]
 """A port or a socket file, with the id of its socket, which a restart renews."""
@@ -29,27 +36,27 @@ def listed() -> Iterator[Listener]:
 def listening(places: Collection[str], listeners: Iterable[Listener]) -> frozenset[Listener]:
     """The servers at these places. Where the system lists none, a port that can't be bound shows one."""
     if not ARE_LISTED:
-        return frozenset((port, "") for port in places if port.isdecimal() and _is_taken(int(port)))
+        ports = (each for each in places if each.isdecimal() and int(each) < 1 << 16)
+        return frozenset((port, "") for port in ports for host in _OWN_HOSTS if is_taken(host, port, True))
     return frozenset(each for each in listeners if each[0] in places) if places else frozenset()
 
 
-def _is_taken(port: int) -> bool:
-    import socket  # No hit on Linux needs it.
+def is_taken(host: str, place: str, is_reused: bool) -> bool:
+    """Whether binding this port, or this name that has no file, would fail. No table lists all that do."""
+    import socket  # Few hits need it.
 
-    # macOS refuses only the very address that a server has.
-    for host in ("127.0.0.1", "0.0.0.0", "::1", "::") if port < 1 << 16 else ():
-        try:
-            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-                probe.bind((host, port))
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                return True
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET if host else socket.AF_UNIX
+    try:
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, is_reused)
+            probe.bind((host, int(place)) if host else "\0" + place[1:])
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
     return False
 
 
 def network() -> str:
-    """The machine's interfaces and addresses, which tell of a lost connection or of a VPN."""
+    """The machine's interfaces, addresses and routes, which tell of a lost connection or of a VPN."""
     return " ".join(
         sorted({each for name, own in _ADDRESSES.items() for each in re.findall(own, _table(name))})
     )

@@ -29,6 +29,8 @@ class Servers(NamedTuple):
     """Each of the places that had a server, with the id of its socket."""
     places: frozenset[str]
     """The ports and socket files that it may have tried."""
+    claimed: frozenset[tuple[str, str, bool]]
+    """Each address that it bound: the host, the port or name, and whether with SO_REUSEADDR."""
     network: str
 
 

@@ -4,7 +4,6 @@ libseccomp knows each machine's numbers for the calls. A stop carries the call's
 """
 
 import ctypes
-import fcntl
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,10 +14,11 @@ _ALLOW, _TRACE = 0x7FFF0000, 0x7FF00000
 _ON_OTHER_MACHINES, _KEEPS_SPECULATION = 2, 7  # SCMP_FLTATR_ACT_BADARCH, SCMP_FLTATR_CTL_SSB
 _DIFFERS, _MASKED_EQUALS = 1, 7
 _AT_EMPTY_PATH, _CLONE_UNTRACED = 0x1000, 0x800000
-_TRIES_A_LOCK = (5, 6, 36, 37)  # F_GETLK, F_SETLK, F_OFD_GETLK, F_OFD_SETLK
+_TRIES_A_LOCK = (5, 6, 7, 36, 37, 38)  # F_GETLK, F_SETLK, F_SETLKW, and their F_OFD forms
 _LISTS_SOCKETS = 4  # NETLINK_SOCK_DIAG
 _REUSES_ADDRESS = 2  # SO_REUSEADDR
 _UNKNOWN_NAME = -1
+SHARED_BY_KEY = ("add_key", "keyctl", "mq_open", "msgget", "request_key", "semget", "shmget")
 
 
 class Condition(ctypes.Structure):
@@ -77,14 +77,15 @@ CALLS = (
     *_in_folder("linkat", READS | CHANGES, _ALTERS),
     *_plain("symlink", 0, _ALTERS),
     Call("symlinkat", (PathArgument(1, 2, _ALTERS),)),
-    *_plain("bind chroot connect getdents getdents64 io_uring_setup mount move_mount ptrace setns"),
+    *_plain("bind connect flock getdents getdents64 kill pidfd_open sendmmsg sendmsg"),
+    *_plain("chroot io_uring_setup mount move_mount ptrace setns"),
+    # The key IPC_PRIVATE, which is 0, makes something new.
+    *(Call(name, only_if=Condition(0, _DIFFERS, 0, 0)) for name in SHARED_BY_KEY),
     Call("clone", only_if=Condition(0, _MASKED_EQUALS, _CLONE_UNTRACED, _CLONE_UNTRACED)),
-    Call("flock", only_if=Condition(1, _MASKED_EQUALS, fcntl.LOCK_NB, fcntl.LOCK_NB)),
     *(Call("fcntl", only_if=Condition(1, _MASKED_EQUALS, 0xFFFF, command)) for command in _TRIES_A_LOCK),
     Call("socket", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _LISTS_SOCKETS)),
     Call("setsockopt", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _REUSES_ADDRESS)),
     Call("sendto", only_if=Condition(4, _DIFFERS, 0, 0)),
-    Call("kill", only_if=Condition(1, _MASKED_EQUALS, 0xFF, 0)),
 )
 
 

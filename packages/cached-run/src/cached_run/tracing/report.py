@@ -40,6 +40,8 @@ class Address(NamedTuple):
     """The port or the file. A name that has no file starts with `@`."""
     caller: str
     """The program that used it, or the title that it has given itself."""
+    is_reused: bool = False
+    """Bound with SO_REUSEADDR, so that the remains of a connection don't block it."""
 
 
 class Trace(NamedTuple):
@@ -47,14 +49,12 @@ class Trace(NamedTuple):
     """By absolute path, in the order of first use. Links and `..` are left as they were spelt."""
     called: set[Address]
     bound: set[Address]
-    bound_alone: set[str]
-    """The ports that it bound without SO_REUSEADDR. A connection blocks such a one for a minute after."""
     locked: set[str]
-    """The files whose lock it tried, without waiting for it."""
+    """The files whose lock it tried."""
     processes: set[int]
     """The run's own, with their threads."""
     asked_after: set[int]
-    """The processes of which it asked whether they are alive."""
+    """The processes that it signalled, if only to learn whether they are alive."""
     unseen: str
     """What it did that hides its use of files, if anything."""
     seconds: float

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from ipaddress import ip_address
 
 from cached_run.tracing import states
-from cached_run.tracing.calls import CALLS, PathArgument, ways_of_open
+from cached_run.tracing.calls import CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
 from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
 from cached_run.tracing.report import ASKS, CHANGES, READS, Address, Touch, Trace
 
@@ -29,6 +29,8 @@ _GET_NO_NEW_PRIVILEGES = 39
 _SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
 # The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
 _STOPPED_CALL = struct.Struct("32x6QI")
+# The start of `msghdr`: where the address lies, and its size.
+_ADDRESSED_MESSAGE = struct.Struct("QI")
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _MOST_PATHS = 1_000_000
 # libuv, and so node, sets up a ring of this size only to wait on descriptors.
@@ -57,7 +59,7 @@ class Tracer:
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
         self.reusing: set[str] = set()
-        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", 0)
+        self.trace = Trace({}, set(), set(), set(), set(), set(), "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -130,13 +132,8 @@ class Tracer:
             return
         if name.startswith("getdents"):
             self.note_listing(pid, self.processes.path_of(pid, _as_int(arguments[0])))
-        elif name in ("bind", "connect", "sendto"):
-            pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
-            raw = self.read(pid, pointer, min(size, _USUAL_PATH))
-            if address := self.address_in(pid, raw, is_bound=name == "bind"):
-                (self.trace.bound if name == "bind" else self.trace.called).add(address)
-                if name == "bind" and self.processes.path_of(pid, _as_int(arguments[0])) not in self.reusing:
-                    self.trace.bound_alone.update([address.place] if address.host else [])
+        elif name in ("bind", "connect", "sendmmsg", "sendmsg", "sendto"):
+            self.note_address(pid, name, arguments)
         elif name == "setsockopt":
             self.reusing.add(self.processes.path_of(pid, _as_int(arguments[0])))
         elif name in ("fcntl", "flock"):
@@ -144,12 +141,14 @@ class Tracer:
         elif name == "socket":
             # `ss` asks the system in this way for what that table holds.
             self.touch("/proc/net/tcp", READS)
-        elif name == "kill":
+        elif name in ("kill", "pidfd_open"):
             self.trace.asked_after.add(_as_int(arguments[0]))
         elif name in ("clone", "ptrace"):
             self.on_disturbed("traces a process, as debuggers and leak checkers do")
         elif name in ("chroot", "mount", "move_mount", "setns"):
             self.lose_sight("enters a container or a sandbox")
+        elif name in SHARED_BY_KEY:
+            self.lose_sight("uses memory, a queue or a key that the system shares between programs")
         elif name != "io_uring_setup":
             self.lose_sight("ran a program for another kind of machine")
         elif arguments[0] != _LIBUVS_RING:
@@ -180,6 +179,18 @@ class Tracer:
             self.touch(path, READS)
         if self.could_gain_privileges and (not program or gains_privileges(program)):
             self.on_disturbed(f"starts {program or first}, which needs privileges")
+
+    def note_address(self, pid: int, name: str, arguments: list[int]) -> None:
+        pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
+        if name.endswith("msg"):
+            pointer, size = _ADDRESSED_MESSAGE.unpack(self.read(pid, pointer, _ADDRESSED_MESSAGE.size))
+        raw = self.read(pid, pointer, min(size, _USUAL_PATH)) if pointer else b""
+        address = self.address_in(pid, raw, is_bound=name == "bind")
+        if address and name == "bind":
+            is_reused = self.processes.path_of(pid, _as_int(arguments[0])) in self.reusing
+            self.trace.bound.add(address._replace(is_reused=is_reused))
+        elif address:
+            self.trace.called.add(address)
 
     def address_in(self, pid: int, raw: bytes, *, is_bound: bool) -> Address | None:
         family = struct.unpack("H", raw[:2].ljust(2))[0]
