@@ -18,6 +18,12 @@ def project(tmp_path, stub, monkeypatch):
 
 
 @pytest.fixture
+def untraced(project):
+    """As on macOS, where only a search of the project's text tells what a check can reach."""
+    project.configure({"command": "check **", "trace": False})
+
+
+@pytest.fixture
 def new_interpreters(project):
     """For tests of the process itself: its streams, its signals and its end."""
     project.forks = False

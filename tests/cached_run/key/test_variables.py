@@ -1,6 +1,7 @@
 """What a git hook, a terminal or a sandbox adds to the environment."""
 
 import os
+import sys
 
 import pytest
 
@@ -38,7 +39,7 @@ def test_it_is_a_hit_in_a_pre_push_hook_and_in_a_worktrees_hook(project):
 
 
 def test_a_check_that_looks_at_the_index_hits_only_on_the_same_index(project):
-    project.program("git diff --cached --stat")
+    project.program("grep -c app .git/index")
     project.sh(f"echo two > src/app.txt; git add -A; {LINE}", check=True)
     assert not commits(project)
     project.sh(f"echo three > src/app.txt; {LINE}", check=True)
@@ -96,6 +97,29 @@ def test_a_clients_variable_counts_for_a_project_that_names_it(project, code):
     project.check()
     assert project.is_hit(env={"CLAUDE_PID": "7"})
     assert project.reasons(env={"CLAUDE_EFFORT": "high"}) == ["variable changed: CLAUDE_EFFORT"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(
+    ("code", "name", "counts"),
+    [
+        ('get("GIT_AUTHOR_NAME")', "GIT_AUTHOR_NAME", True),
+        ('get("GIT_" + kind + "_NAME")', "GIT_AUTHOR_NAME", True),
+        ('get(f"GIT_AUTHOR_{part}")', "GIT_AUTHOR_NAME", True),
+        ("name.startswith('GIT')", "GIT_EDITOR", True),
+        ("/^GIT_/.test(name)", "GIT_EDITOR", True),
+        ('get("TMUX_" + "PANE")', "TMUX_PANE", True),
+        ("\0\x7fELFerrorPROMPTnot set", "PROMPT", True),
+        ('get("GIT_SSH"); DIGIT_ = "DIGIT"; # GIT is', "GIT_AUTHOR_NAME", False),
+    ],
+)
+def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code, name, counts):
+    project.write("node_modules/used/index.js", code)
+    project.write("node_modules/unused/index.js", name)
+    project.program("cat node_modules/used/index.js")
+    assert [project.is_hit(env={"GIT_PREFIX": ""}) for _ in range(2)] == [False, True]
+    reasons = [f"variable changed that node_modules/used/index.js names: {name}"]
+    assert project.reasons(env={"GIT_PREFIX": "", name: "1"}) == reasons * counts
 
 
 def test_a_new_link_on_path_in_each_shell_counts_by_where_it_leads(project):

@@ -7,12 +7,10 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports opens")
-
-
-@pytest.fixture(autouse=True)
-def untraced(project):
-    project.configure({"command": "check", "trace": False})
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux reports opens"),
+    pytest.mark.usefixtures("untraced"),
+]
 
 
 @pytest.fixture

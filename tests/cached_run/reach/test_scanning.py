@@ -89,7 +89,7 @@ def test_so_does_one_whose_packages_lie_above_the_project_too(project):
     assert not project.is_hit()
 
 
-def test_so_does_a_python_package_that_is_installed_as_a_link(project):
+def test_so_does_a_python_package_that_is_installed_as_a_link(project, untraced):
     project.write("../lib/src/rates/__init__.py", 'TABLE = Path(__file__).resolve().parents[2] / "table.txt"')
     project.write("../lib/table.txt", "1")
     project.write("out/venv/pyvenv.cfg", "")

@@ -83,7 +83,7 @@ def test_what_a_linked_file_imports_from_its_real_place(project, rates, link, te
         ("settings.py", "class Settings(BaseSettings):\n    rates: Path\n"),
     ],
 )
-def test_a_dependency_beside_the_project(project, rates, file, text):
+def test_a_dependency_beside_the_project(project, untraced, rates, file, text):
     project.write(file, text.replace("{rates}", str(rates)))
     assert sees(project, "../rates/src/rates.py", env={"RATES": str(rates)})
 
@@ -163,7 +163,7 @@ def test_the_folder_above_the_project_as_a_search_path(project, rates, file, tex
         'home, _ := os.UserHomeDir()\nload(filepath.Join(home, "fixtures"))',
     ],
 )
-def test_a_folder_at_home_that_code_goes_to(project, home, code):
+def test_a_folder_at_home_that_code_goes_to(project, untraced, home, code):
     project.write("test_a.py", code)
     assert sees(project, project.write(home / "fixtures/a.json", ""))
 
@@ -182,16 +182,26 @@ def test_data_that_code_keeps_in_a_cache(project, home, named, file, counts):
     assert sees(project, project.write(home / file, "")) == counts
 
 
-def test_a_folder_from_one_file_and_a_name_from_another(project, rates):
+def test_a_folder_from_one_file_and_a_name_from_another(project, untraced, rates):
     project.write("tests/paths.py", "TOP = HERE.parent")
     project.write("tests/unit/test_a.py", 'load(TOP / "rates")')
     assert sees(project, "../rates/src/rates.py")
 
 
 @pytest.mark.parametrize("code", ['load(ROOT.parent / "rates")', 'load("../rates")'])
-def test_a_name_that_the_project_has_too(project, rates, code):
+def test_a_name_that_the_project_has_too(project, untraced, rates, code):
     project.write("rates/__init__.py", code)
     assert sees(project, "../rates/src/rates.py")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+def test_with_a_trace_no_guess_leads_the_search_through_the_projects_neighbours(project, rates):
+    project.write("../rates/src/rates.py", 'open("../../other/a.py")')
+    project.write("../other/a.py", "")
+    project.write(
+        "test_a.py", 'open("../rates/Makefile"); sys.path += ["../rates"]; load(ROOT.parent / "other")'
+    )
+    assert not sees(project, "../other/a.py")
 
 
 def test_a_report_that_code_only_looks_for(project):
@@ -216,7 +226,7 @@ def test_a_report_that_code_only_looks_for(project):
 def test_the_times_of_files_count_where_code_asks_for_one(project, code, stays):
     project.write("test_a.py", code)
     project.check()
-    os.utime(project.path / "src/app.txt", (1, 1))
+    project.write("src/app.txt", "one\n")
     assert project.is_hit() == stays
 
 
@@ -251,7 +261,7 @@ def test_a_socket_that_goes_away(project, monkeypatch):
     assert not project.is_hit()
 
 
-def test_a_name_two_folders_up(project):
+def test_a_name_two_folders_up(project, untraced):
     project.write("test_a.py", 'load(ROOT.parent.parent / "two-up")')
     assert sees(project, project.write("../../two-up/a.txt", ""))
 
@@ -338,7 +348,7 @@ def test_a_folder_that_the_command_names(project, rates):
         {"../.cargo/config.toml": 'patch = { path = "base" }'},
     ],
 )
-def test_what_was_found_is_followed_in_turn(project, files):
+def test_what_was_found_is_followed_in_turn(project, untraced, files):
     for name, text in {**files, "../base/x.toml": ""}.items():
         project.write(name, text)
     assert sees(project, "../base/x.toml")
@@ -473,7 +483,7 @@ def test_the_rest_of_a_project_whose_source_folder_is_imported(project, how, fil
     assert sees(project, f"../away/rates/{file}", env=env)
 
 
-def test_a_file_that_a_linked_package_finds_from_the_top_of_its_repository(project):
+def test_a_file_that_a_linked_package_finds_from_the_top_of_its_repository(project, untraced):
     code = 'const top = path.resolve(__dirname, "../.."); read(path.join(top, "assets", "v"), "utf8")'
     package = project.write("../away/mono/packages/rates/index.js", code).parent
     project.write("../away/mono/assets/v", "")
@@ -783,7 +793,7 @@ def test_a_large_folder_that_only_code_mentions(project, home, folder, tool, cou
         ('existsSync(join(tmpdir(), "shop.lock"))', "../temp/shop.lock"),
     ],
 )
-def test_a_file_that_code_looks_for_and_that_comes_later(project, home, code, file):
+def test_a_file_that_code_looks_for_and_that_comes_later(project, untraced, home, code, file):
     project.write("test/a.js", code)
     (home / ".config").mkdir(exist_ok=True)
     temporary = project.write("../temp/other", "").parent.resolve()

@@ -161,6 +161,67 @@ def test_so_does_a_leftover_with_a_new_name_each_time_and_only_once(project, doe
     assert [project.check().returncode for _ in range(2)] == [0, 1]
 
 
+@pytest.mark.parametrize("name", ["tmpdatabase", "shop-0000002"])
+def test_a_name_that_only_looks_made_up(project, far, does, name):
+    does(python("tempfile.mkdtemp(prefix='shop-', dir=F)"))
+    assert hits(project, 3) == [False, False, True]
+    project.write("test_a.py", f"NAME = '{name}'")
+    does(f"mkdir $F/{name}")
+    assert [project.check().returncode for _ in range(2)] == [0, 1]
+
+
+@pytest.mark.parametrize("change", ["echo 2 > entry", "rm entry"])
+def test_a_file_that_it_read_in_a_tools_cache(project, does, home, change):
+    entry = project.write(home / ".cache/pip/entry", "1")
+    does('cat "$F"', entry)
+    assert hits(project) == [False, True]
+    project.sh(change, cwd=entry.parent, check=True)
+    assert project.reasons() == [f"a tool's cache was cleared or rewritten: {entry}"]
+    project.write("src/app.txt", "one\n")
+    assert project.is_hit(), "tools renew their caches for an edit that is then undone"
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [
+        ("touch -d 1970-01-02 app.txt", False),
+        ("touch -d tomorrow app.txt", False),
+        ("ln app.txt ../../second", False),
+        ("echo two > app.txt; git stash -q", True),
+        ("sed -i s/one/two/ app.txt; sed -i s/two/one/ app.txt", True),
+    ],
+)
+def test_a_source_file_may_be_written_again_but_not_altered_in_another_way(project, change, stays):
+    assert hits(project) == [False, True]
+    project.sh(change, cwd="src", check=True)
+    assert project.is_hit() == stays
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
+@pytest.mark.parametrize("path", ["src", "src/app.txt", "../away"])
+def test_a_new_owner(project, far, does, path):
+    does("test -O $F/../../..")
+    assert hits(project) == [False, True]
+    project.write("src/app.txt", "one\n")
+    os.chown(project.path / path, 1234, -1)
+    assert not project.is_hit()
+
+
+def test_an_archiver_goes_by_times(project, does):
+    does("tar c src | cksum")
+    assert hits(project) == [False, True]
+    project.write("src/app.txt", "one\n")
+    assert project.reasons() == ["it goes by the times of files, and one was touched"]
+
+
+def test_an_object_that_git_has_pruned(project, does):
+    name = project.sh("echo loose | git hash-object -w --stdin").stdout.strip()
+    does(f"git cat-file -e {name}")
+    assert hits(project) == [False, True]
+    project.git("prune")
+    assert project.check().returncode == 1
+
+
 def test_a_known_tools_cache_and_the_folders_on_its_way_keep_the_hit(project, does, home):
     does("mkdir -p ~/.npm/_logs; ls ~/.npm/_logs; touch ~/.npm/_logs/$$")
     assert not project.is_hit()
@@ -217,8 +278,15 @@ def test_a_file_that_another_process_can_write_through_its_memory(project, far, 
             assert project.check().stdout == chr(digit)
 
 
-@pytest.mark.parametrize(("script", "stays"), [("cd $F; git var GIT_AUTHOR_IDENT", False), ("true", True)])
-def test_a_hooks_variables_count_for_a_run_that_uses_git_elsewhere(project, does, script, stays):
+@pytest.mark.parametrize(
+    ("script", "stays"),
+    [
+        ("cd $F; git var GIT_AUTHOR_IDENT", False),
+        ("git log; git var GIT_AUTHOR_IDENT", False),
+        ("true", True),
+    ],
+)
+def test_a_hooks_variables_count_for_a_run_that_uses_git(project, does, script, stays):
     does(script)
     assert hits(project) == [False, True]
     assert project.is_hit(env={"GIT_PREFIX": "", "GIT_AUTHOR_NAME": "Hook"}) == stays
@@ -244,7 +312,7 @@ def test_a_stray_file_among_the_bytecode_that_it_searches(project, does):
     assert not project.is_hit()
 
 
-@pytest.mark.parametrize("start", ["nice -n 5", "trap '' USR1;"])
+@pytest.mark.parametrize("start", ["nice -n 5", "trap '' USR1;", "exec 7< /dev/null;", "7< <(echo 1)"])
 def test_what_it_inherits_from_its_shell(project, start):
     for each in ("", "", start):
         project.sh(f"{each} cached-run run -- check; true", check=True)

@@ -139,7 +139,9 @@ def test_where_the_system_forbids_tracing_the_projects_text_decides(
     assert "can't be traced" not in project.cli("doctor").stdout
     monkeypatch.setattr(owner, name, substitute)
     assert "checks can't be traced here" in project.cli("doctor").stdout
-    assert [project.is_hit() for _ in range(2)] == [False, True]
+    project.check()
+    project.check()
+    assert project.is_hit()
     os.makedirs(os.path.expanduser("~/.rates"))
     assert not project.is_hit()
 

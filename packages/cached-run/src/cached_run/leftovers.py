@@ -63,6 +63,9 @@ class Leftovers:
         lines = (line for line in self.reading_text.splitlines() if os.path.basename(report) in line)
         return self.text is None or any(_spells(line, report) and _MAY_NOTICE.search(line) for line in lines)
 
+    def spells(self, path: str) -> bool:
+        return _spells(self.text or "", path)
+
     def works_out(self, path: str) -> bool:
         """Whether code puts this name together from a fixed start, as in `f"shop-{user}"`."""
         starts = _STARTS_A_NAME.findall(self.text or "")

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from cached_run.check import Check
 from cached_run.key import State
 from cached_run.reach import changes, servers
+from cached_run.reach.mentions import first_named
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
 from cached_run.store.runs import StoredRun, can_replay, load_run, open_log, tool_cache_stamp
+from cached_run.tracing.states import CONTENT, kind_and_content
 from reran_core.units import format_duration
 
 
@@ -54,7 +56,9 @@ def look_up(check: Check, state: State, *, replay_merged: bool | None = None) ->
         _cleared_tool_cache,
         _changed_git,
         _other_processes,
+        _changed_times,
         _changed_reach,
+        _named_variable,
     ):
         if miss := unmet(check, state, stored):
             return miss
@@ -82,8 +86,7 @@ def _acted_on(check: Check, _: State, stored: StoredRun) -> Miss | None:
             processes = f" (process {job.known[-1]})" if job.known else ""
             return Miss("agent", f"{job.cause}, which was not seen to end{processes}")
         return Miss("agent", journal.cause or "an agent's calls may have been unseen")
-    began = stored.ended.wall - stored.seconds
-    if stored.status and began < journal.retried.get(fingerprint(check.rule.pattern), 0):
+    if stored.status and stored.began < journal.retried.get(fingerprint(check.rule.pattern), 0):
         return Miss("retry", "the agent repeated the line after a failure")
     return None
 
@@ -152,11 +155,38 @@ def changed_processes(reach: StoredReach, state: State) -> Miss | None:
     return None
 
 
-def _changed_reach(check: Check, state: State, stored: StoredRun) -> Miss | None:
-    """This comes last, since it may scan all installed packages."""
-    reach, times = stored.conditions.reach, stored.conditions.times
-    if times and times != changes.source_times(state.snapshot):
+def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    """An undone edit leaves a file newly written, and tools renew their caches for that. Nothing else may."""
+    if stored.conditions.times == changes.source_times(state.snapshot):
+        for file, stamp in stored.conditions.reach.in_caches.items():
+            if kind_and_content(file)[CONTENT] != stamp:
+                name = file.removeprefix(f"{state.root}/")
+                return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
+    elif stored.conditions.goes_by_times:
         return Miss("times", "it goes by the times of files, and one was touched")
+    elif altered := changes.altered_unwritten(state.snapshot, stored.began):
+        name = os.path.relpath(altered, state.root)
+        return Miss("times", f"a file's times, links or attributes were set: {name}", name)
+    return None
+
+
+def _named_variable(_: Check, state: State, stored: StoredRun) -> Miss | None:
+    """One that the key leaves out counts after all if it differs, and any code that ran names it."""
+    differing = variable_differences(stored.conditions.caller.left_out, state.environment.caller.left_out)
+    if not (differing and stored.conditions.reach.code):
+        return None
+    files = map(os.fsdecode, stored.conditions.reach.code.split(b"\0")[:-1])
+    if found := first_named([each.subject for each in differing], files, state.root):
+        name, file = found
+        return Miss(
+            "variable", f"variable changed that {file.removeprefix(f'{state.root}/')} names: {name}", name
+        )
+    return None
+
+
+def _changed_reach(check: Check, state: State, stored: StoredRun) -> Miss | None:
+    """This comes late, since it may scan all installed packages."""
+    reach = stored.conditions.reach
     for name, hashed in reach.variables.items():
         if changes.hash_variable(name, state.environment.values, check.cache) != hashed:
             return Miss("variable", f"variable changed: {name}", name)

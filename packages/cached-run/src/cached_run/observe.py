@@ -60,8 +60,8 @@ class Observer:
 
     def __init__(self, check: Check, before: State, definition: CheckDefinition, *, is_traced: bool) -> None:
         """Raises UserError if the check is sent to a place that can't be followed."""
-        self.others = OtherProcesses()
-        survey = Survey(check, before, definition)
+        self.others = OtherProcesses(is_traced=is_traced)
+        survey = Survey(check, before, definition, is_traced=is_traced)
         self.rewrites = Rewrites(survey)
         self.known_to_skip = exemptions.known_to_skip(definition)
         self.parents = sorted({*exemptions.likely_parents(before.snapshot)}, key=len)[:_MOST_LIKELY_PARENTS]
@@ -155,23 +155,26 @@ class Observer:
         """A plugin or a macro may take a linter or a compiler to a server, but only a trace shows that."""
         return bool(self.trace) or self.scan.survey.runs_code
 
-    def used_another_repository(self, found: Footprint) -> bool:
-        """Whether the run used git on anything but the project's own checkouts."""
-        ran_git = any(path.endswith("/bin/git") for path in found.read)
+    def programs_run(self) -> set[str]:
+        """The names of those that a trace shows."""
+        read = map(os.path.split, self.footprint.read if self.footprint else ())
+        return {name for folder, name in read if folder.endswith(("/bin", "/git-core"))}
+
+    def used_git(self, found: Footprint) -> bool:
+        """Whether the run started git, or had a library open another repository than the project's."""
         heads = (path for path in (*found.read, *found.written) if path.endswith("/HEAD"))
         is_elsewhere = any(not any(is_within(path, top) for top in self.git_folders) for path in heads)
-        return is_elsewhere or (ran_git and not self.depends_on_git())
+        return is_elsewhere or "git" in self.programs_run()
 
     def record_reach(self) -> StoredReach:
         places, found = self.scan.places, self.footprint
-        touched = found.states if found else None
-        # Git and its libraries take a hook's variables for their own repository's.
-        if found and self.check.rule.git is not False and self.used_another_repository(found):
+        # Git and its libraries go by a hook's variables.
+        if found and self.check.rule.git is not False and self.used_git(found):
             places.signs.variables.update(Pointer(f"${name}") for name in STEER_GIT)
         if not self.may_meet_others():
-            return self.scan.record(touched, None, {})
+            return self.scan.record(found, None, {})
         held = self.others.lock_files(places, self.watch, self.rewrites.ends, found.locked if found else ())
-        return self.scan.record(touched, self.others.servers_tried(self.trace, places), held)
+        return self.scan.record(found, self.others.servers_tried(self.trace, places), held)
 
     def looked_into(self, places: Iterable[str]) -> list[str]:
         """Those among these reports or worktrees that the run may have entered."""
@@ -256,7 +259,10 @@ class Observer:
             places.files[path] = path_signature(path)
         places.sign_mentioned(failure_text or "", self.check.cwd)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
-        started = places.signs.started if runs_code else set()
+        # Any `make` may be taken to go by times, but for the check's own, whose rules can be read.
+        started = (
+            (places.signs.started | (self.programs_run() - self.definition.tools)) if runs_code else set()
+        )
         goes_by_times = (
             go_used_cache
             or places.signs.asks_times
@@ -273,7 +279,8 @@ class Observer:
             caller=after.environment.caller,
             reach=self.record_reach(),
             exemptions=exempt,
-            times=source_times(after.snapshot) if goes_by_times else "",
+            times=source_times(after.snapshot),
+            goes_by_times=goes_by_times,
             lists_folders=runs_code and places.signs.lists_folders,
             named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),
         )

@@ -20,7 +20,7 @@ _IS_FOR_LOCKING = re.compile(rf"(?i)lock|{STATE.pattern}$")
 class OtherProcesses:
     """The system is slow to list all this, so that goes on beside other work."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_traced: bool) -> None:
         self.listeners: set[servers.Listener] = set()
         self.network = ""
         self.locked: frozenset[int] = frozenset()
@@ -28,7 +28,8 @@ class OtherProcesses:
         self.listing = threading.Thread(target=self.list_servers_and_locks)
         self.mapping = threading.Thread(target=self.mapped.update, args=[mapped_for_writing()], daemon=True)
         self.listing.start()
-        self.mapping.start()
+        if is_traced:
+            self.mapping.start()
 
     def list_servers_and_locks(self) -> None:
         self.listeners, self.network = set(servers.listed()), servers.network()

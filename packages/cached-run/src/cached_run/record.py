@@ -14,7 +14,15 @@ from cached_run.lookup import Miss, changed_processes
 from cached_run.misses import is_right, key_differences, note_run, why_missed
 from cached_run.observe import Observer
 from cached_run.reach.definition import CheckDefinition
-from cached_run.refusals import log_holds, stop_caching, why_never_cached, why_not_stored, why_untraceable
+from cached_run.refusals import (
+    log_holds,
+    stop_caching,
+    stop_tracing,
+    tracing_for,
+    why_never_cached,
+    why_not_stored,
+    why_untraceable,
+)
 from cached_run.store import stats
 from cached_run.store.folder import describe_fault
 from cached_run.store.journal import read_journal
@@ -64,8 +72,7 @@ class Recording:
         definition = CheckDefinition(self.check, self.before)
         if refusal := why_never_cached(self.check, self.before, definition):
             return refusal
-        with contextlib.suppress(OSError):
-            self.tracing = Tracing() if self.check.rule.trace else None
+        self.tracing = tracing_for(self.check, self.before)
         try:
             self.observer = Observer(self.check, self.before, definition, is_traced=bool(self.tracing))
         except UserError as error:
@@ -124,7 +131,8 @@ class Recording:
 
     def store(self, outcome: process.ProcessOutcome, merged: bool) -> str:
         check, before, ended = self.check, self.before, now()
-        if refusal := why_not_stored(check, outcome, self.writer):
+        refusal = stop_tracing(check, before) if self.tracing and not self.observer.trace else None
+        if refusal := refusal or why_not_stored(check, outcome, self.writer):
             note_run(check, before, refusal)
             return ""
         after = read_state(check, before)

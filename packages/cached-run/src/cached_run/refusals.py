@@ -14,7 +14,7 @@ from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.releases import floating_release
 from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
-from cached_run.tracing.session import is_traced
+from cached_run.tracing.session import Tracing, is_traced
 from reran_core import process
 from reran_core.secrets import credential_values, holds_credential, log_holds_credential, mask_command
 from reran_core.secrets.known_values import known_credentials
@@ -124,6 +124,25 @@ def why_untraceable(check: Check) -> Miss | None:
     if check.rule.trace and time.time() < since + _UNTRACED_FOR_S:
         return Miss("untraced", f"it can't be traced, since it {cause}")
     return None
+
+
+def tracing_for(check: Check, state: State) -> Tracing | None:
+    """None for a run that will have no trace, by the config or since the system allows none."""
+    with contextlib.suppress(OSError):
+        if check.rule.trace and time.time() > (check.cache.load(_refused_memo(state)) or 0) + _UNTRACED_FOR_S:
+            return Tracing()
+    return None
+
+
+def stop_tracing(check: Check, state: State) -> Miss:
+    """Some systems refuse a tracer only as it attaches, when the search that stands in for it is too late."""
+    check.cache.save(_refused_memo(state), time.time())
+    return Miss("untraced", "the system refused to have it traced, so the next run goes without")
+
+
+def _refused_memo(state: State) -> str:
+    """A sandbox may refuse what a terminal allows, and has other variables."""
+    return f"{fingerprint(('refused', state.key.variables))}.memo"
 
 
 def stop_caching(check: Check, cause: str) -> None:

@@ -32,6 +32,8 @@ _DATA = re.compile(rf"{STATE.pattern}|.*\.(bin|csv|ini|json|np[yz]|parquet|pickl
 _SCRATCH = re.compile(
     r"^[.#]|^\d+$|\d{6}|^(pytest-cache-files-|sed|target|tmp)\w{6,8}$|(~|[.-](journal|lock|shm|tmp|wal))$"
 )
+# The names that `mktemp`, Python's `tempfile` and Rust's give.
+_MADE_UP = re.compile(r"(tmp\.[a-zA-Z\d]{10}|tmp[a-z\d_]{8}|\.tmp[a-zA-Z\d]{6})(\.\w+)?")
 
 
 def _less_its_numbers(path: str) -> str:
@@ -89,10 +91,12 @@ class Rewrites:
             return Miss("wrote-outside", f"{footprint.changed[0]} changed while it ran", footprint.changed[0])
         if footprint.altered:
             return self.left(footprint.altered[0], "changed")
-        if footprint.made and not self.are_own(
-            "made", footprint.made, must_be_new=True, kind_of=_less_its_end
-        ):
-            return self.left(footprint.made[0], "added")
+        # A name that the project spells is no made-up one, however much it looks so.
+        for path in filter(self.leftovers.spells, footprint.made) if self.leftovers else ():
+            return self.left(path, "added")
+        made = [path for path in footprint.made if not _MADE_UP.fullmatch(os.path.basename(path))]
+        if made and not self.are_own("made", made, must_be_new=True, kind_of=_less_its_end):
+            return self.left(made[0], "added")
         return None
 
     def add_outside_changes(self, changes: dict[str, str], watch: OpenWatch | None) -> Miss | None:

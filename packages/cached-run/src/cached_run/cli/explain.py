@@ -16,7 +16,7 @@ from cached_run.lookup import Hit, Miss, is_forced, look_up
 from cached_run.misses import NOT_STORED, cure, why_missed
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.survey import Survey
-from cached_run.refusals import why_never_cached, why_untraceable
+from cached_run.refusals import tracing_for, why_never_cached, why_untraceable
 from cached_run.store.folder import CacheFolder, open_cache
 from reran_core.errors import UserError
 from reran_core.shell import classify
@@ -87,7 +87,7 @@ def _outcome(command: CommandWords, config: Config, rule: Rule) -> dict[str, Any
     try:
         state = read_state(check, may_save=False)
         definition = CheckDefinition(check, state)
-        Survey(check, state, definition, may_save=False)
+        Survey(check, state, definition, is_traced=bool(tracing_for(check, state)), may_save=False)
     except UserError as error:
         return _because("uncached", [Miss("uncacheable", str(error))])
     packages = {"packages": list(state.packages) or None} if rule.by_workspace else {}

@@ -9,7 +9,6 @@ git.py         HEAD, refs and the index, for a check that looks at them
 """
 
 import contextlib
-import fcntl
 import os
 import resource
 import signal
@@ -21,14 +20,14 @@ from typing import NamedTuple
 from cached_run import __version__
 from cached_run.check import Check
 from cached_run.key.scope import defining_files, require_coverage, scope_of
-from cached_run.key.variables import KeyedEnvironment, read_environment
+from cached_run.key.variables import KeyedEnvironment, inherited_descriptors, read_environment
 from cached_run.store.folder import CacheFolder, fingerprint
 from reran_core.state.records import Scope, Snapshot
 from reran_core.state.snapshots import take_snapshot
 from reran_core.state.timestamps import signature
 
 _SIGNALS = (signal.SIGALRM, signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
-_LIMITS = ("AS", "CPU", "DATA", "FSIZE", "NPROC", "STACK")
+_LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NPROC", "STACK")
 # node raises this limit for all that it starts, a git hook's check too. No system begins with a lower one.
 _ENOUGH_OPEN_FILES = 256
 
@@ -39,7 +38,8 @@ class Key(NamedTuple):
     cwd: tuple[str, str]
     """The real path, and the one that the shell shows."""
     user: tuple[int, ...]
-    """User id, umask, the number of processors, ignored signals and resource limits."""
+    """User and groups, umask, the number of processors, ignored signals and resource limits."""
+    machine: tuple[str, ...]
     config: str
     descriptors: tuple[tuple[int, int], ...]
     """Each file that the command inherits for reading, as with `3<file`, with its stat signature."""
@@ -80,6 +80,7 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
         argv=check.command.argv,
         cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
         user=_process_settings(),
+        machine=tuple(os.uname()),
         config=fingerprint(check.config),
         descriptors=tuple(_inherited_files()),
         variables=environment.hashed,
@@ -98,16 +99,23 @@ def _process_settings() -> tuple[int, ...]:
     limits = (resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[0] for name in _LIMITS)
     open_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], _ENOUGH_OPEN_FILES)
     priority = os.getpriority(os.PRIO_PROCESS, 0)
-    return (os.geteuid(), umask, processors, priority, *ignored, *limits, open_files)
+    return (
+        os.geteuid(),
+        umask,
+        processors,
+        priority,
+        *ignored,
+        *limits,
+        open_files,
+        os.getegid(),
+        *os.getgroups(),
+    )
 
 
 def _inherited_files() -> Iterator[tuple[int, int]]:
-    for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
-        with contextlib.suppress(OSError):
-            status, mode = os.fstat(descriptor), fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
-            is_input = stat.S_ISREG(status.st_mode) and mode == os.O_RDONLY
-            if descriptor > 2 and is_input and os.get_inheritable(descriptor):
-                yield descriptor, signature(status)
+    for descriptor, mode, file in inherited_descriptors():
+        if stat.S_ISREG(file.st_mode) and mode != os.O_WRONLY:
+            yield descriptor, signature(file)
 
 
 def _snapshot(cache: CacheFolder, scope: Scope, previous: Snapshot | None, may_save: bool) -> Snapshot:

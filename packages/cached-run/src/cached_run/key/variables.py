@@ -1,9 +1,11 @@
 """The environment's part of the key, less what a session, a sandbox or a git hook adds."""
 
+import contextlib
+import fcntl
 import os
 import re
 import resource
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cached_run.check import Check
@@ -15,12 +17,12 @@ from reran_core.state.roots import git_folders, is_within
 
 # A shell sets these anew, or they are meant for us.
 _NEVER_COUNTED = """
-    _ PWD PPID RANDOM SECONDS PS1 PS2 PROMPT RPROMPT
-    CACHED_RUN_FORCE CACHED_RUN_CACHE_DIR GIT_TRACE2_EVENT GIT_TRACE2_PARENT_NAME GIT_TRACE2_PARENT_SID
+    _ PWD CACHED_RUN_FORCE CACHED_RUN_CACHE_DIR GIT_TRACE2_EVENT GIT_TRACE2_PARENT_NAME GIT_TRACE2_PARENT_SID
 """
-# These name a terminal, a login or an agent's session. They count only for a project that names them.
+# These name a terminal, a login or an agent's session. They count only for code that names them.
 _VOLATILE = """
-    COLORFGBG GPG_TTY OLDPWD SHLVL STY TMUX TMUX_PANE TTY WINDOW WINDOWID
+    OLDPWD PPID PROMPT PS1 PS2 RANDOM RPROMPT SECONDS SHLVL
+    COLORFGBG GPG_TTY STY TMUX TMUX_PANE TTY WINDOW WINDOWID
     SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY
     INVOCATION_ID JOURNAL_STREAM SECURITYSESSIONID SYSTEMD_EXEC_PID XDG_SESSION_ID XPC_SERVICE_NAME
     ITERM_SESSION_ID TERM_SESSION_ID WT_SESSION ALACRITTY_WINDOW_ID GNOME_TERMINAL_SCREEN WEZTERM_PANE
@@ -82,12 +84,21 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
     strict: list[tuple[str, str]] = []
     # node, which may start a hook's runner, raises this limit for its children.
     of_hooks = [("ulimit -n", str(resource.getrlimit(resource.RLIMIT_NOFILE)[0]))]
-    for name in sorted(env.keys() - ignored - _NEVER_COUNTED_NAMES - _VOLATILE_NAMES):
+    # A hook's runner closes the descriptors that a terminal has leaked.
+    for number, mode, file in inherited_descriptors():
+        of_hooks.append((f"descriptor {number}", "" if mode == os.O_WRONLY else str(file.st_ino)))
+    left_out: list[tuple[str, str]] = []
+    for name in sorted(env.keys() - ignored - _NEVER_COUNTED_NAMES):
         value = env[name]
+        for_hooks = _is_set_for_hooks(name, value, root)
+        # Python's own code names LC_CTYPE, and would set it for itself.
+        if name in _VOLATILE_NAMES or (for_hooks and name != "LC_CTYPE"):
+            left_out.append((name, fingerprint((name, value), check.cache.salt)))
+        if name in _VOLATILE_NAMES:
+            continue
         if name.startswith("CLAUDE_CODE_"):
             # It keeps adding variables that name a folder of the session.
             value = "/".join(part for part in value.split("/") if part not in sessions)
-        for_hooks = _is_set_for_hooks(name, value, root)
         if for_hooks or name in _ADDED_BY_XCRUN:
             of_hooks.append((name, fingerprint((name, value), check.cache.salt)))
         if name in _ADDED_BY_XCRUN:
@@ -96,8 +107,16 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
             for_hooks = not value
         if not for_hooks:
             strict.append((name, fingerprint((name, value), check.cache.salt)))
-    caller = Caller(in_git_hook, adds_programs, tuple(of_hooks))
+    caller = Caller(in_git_hook, adds_programs, tuple(of_hooks), tuple(left_out))
     return KeyedEnvironment(env, tuple(strict), caller, _VOLATILE_NAMES.union(STEER_GIT) - ignored)
+
+
+def inherited_descriptors() -> Iterator[tuple[int, int, os.stat_result]]:
+    """Those above 2 that the command would get, each with its access mode and its file."""
+    for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
+        with contextlib.suppress(OSError):
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                yield descriptor, fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE, os.fstat(descriptor)
 
 
 def _resolve_path(env: dict[str, str]) -> None:

@@ -144,6 +144,15 @@ def source_times(snapshot: Snapshot) -> str:
     return fingerprint(b"".join(folder.stamps for folder in snapshot.folders if folder.source))
 
 
+def altered_unwritten(snapshot: Snapshot, since: float) -> str | None:
+    """A source file that has changed since then without being written, as by `touch -d`, `ln` or `chattr`."""
+    for file in snapshot.source_paths():
+        status = os.lstat(file)
+        if status.st_ctime > since and not since < status.st_mtime <= status.st_ctime:
+            return os.fsdecode(file)
+    return None
+
+
 def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:
     """Whether a check that searches the project may go into this cache, as prettier does `.pytest_cache`.
 

@@ -22,7 +22,7 @@ _SETTINGS = re.compile(
 )
 # These only start other programs, or look at no folder.
 _PASS_ON = "bun bunx cd echo env false make nice npm npx pnpm poetry test time timeout true uv uvx yarn"
-_GO_BY_TIMES = frozenset(["cargo", "meson", "ninja", "rake", "scons"])
+_GO_BY_TIMES = frozenset(["cargo", "cpio", "meson", "ninja", "rake", "rsync", "scons", "tar", "zip"])
 # ruff and `eslint --cache` keep a file's verdict until its time moves, even if another file has changed it.
 _CACHES_BY_TIMES = re.compile(r"\bruff\b(?! format)|\s--cache(?!\S)")
 _COMPARES_TIMES = re.compile(r"\s-(nt|ot|newer\w*|mtime|mmin)\s|\bstat\s|st_mtime|getmtime|\.mtime")

@@ -10,6 +10,7 @@ from cached_run.reach import trees
 from cached_run.reach.contents import Contents
 from cached_run.reach.opened import installed_at_home
 from cached_run.reach.survey import Survey
+from cached_run.reach.touched import Footprint
 from cached_run.store.folder import fingerprint
 from cached_run.store.reach import Servers, StoredReach
 from reran_core.state import conventions
@@ -104,10 +105,8 @@ class TreeScan:
                 found[os.fsdecode(old.path)] = is_back
         return found
 
-    def record(
-        self, touched: dict[str, tuple[int, int]] | None, servers: Servers | None, locks: dict[str, bool]
-    ) -> StoredReach:
-        """`touched` is None for a run that has no trace."""
+    def record(self, found: Footprint | None, servers: Servers | None, locks: dict[str, bool]) -> StoredReach:
+        """`found` is None for a run that has no trace."""
         cache, places, name = self.survey.check.cache, self.places, ""
         if folders := [scan.record for scan in self.scans]:
             # Most runs of a project share one such record.
@@ -120,10 +119,12 @@ class TreeScan:
                 cache.save(name, folders)
         return StoredReach(
             places.files,
-            touched or {},
+            found.states if found else {},
+            found.in_caches if found else {},
+            b"".join(os.fsencode(file) + b"\0" for file in (found.code if found else ())),
             places.links,
             tuple(places.searches),
-            installed_at_home(places) if self.survey.runs_code and touched is None else (),
+            installed_at_home(places) if self.survey.runs_code and not found else (),
             self.survey.exempt_variables(),
             name,
             servers,

@@ -53,18 +53,29 @@ _HIGH_PORT = re.compile(r"(?:^|[:=])(\d{5})\b")
 _OPTIONS_VALUE = re.compile(r"""(?<!\S)--?[\w-]{1,60}[= ]["']?([\w./][^\s"';&|]{0,300})""")
 _NAMES_A_REPORT = re.compile(r"(?i)(\.log|(report|result|junit|cover)[^/]*)$")
 _NAMES_A_DESCRIPTOR = re.compile(r"/dev/(fd/\d+|stdin)|/proc/self/fd/\d+")
+_NOT_TRACED = (PointerKind.TIMES, PointerKind.LISTING)
 
 # A stored record can hold no enum, so each pointer is kept with the number of its kind.
 _PointerTable = dict[bytes, frozenset[tuple[str, bool, int]]]
 
 
 class Survey:
-    """Raises UserError if the check is sent to a place that can't be followed."""
+    """Raises UserError if the check is sent to a place that can't be followed.
+
+    A traced run shows where it really goes. So for that, no path is guessed from loose names, or taken from
+    the code of a place outside.
+    """
 
     def __init__(
-        self, check: Check, state: State, definition: CheckDefinition, *, may_save: bool = True
+        self,
+        check: Check,
+        state: State,
+        definition: CheckDefinition,
+        *,
+        is_traced: bool,
+        may_save: bool = True,
     ) -> None:
-        self.check, self.state, self.definition = check, state, definition
+        self.check, self.state, self.definition, self.is_traced = check, state, definition, is_traced
         self.env = state.environment.values
         self.places = places = Places(state.snapshot.scope, self.env.get("HOME") or os.path.expanduser("~"))
         self.names = self.names_left_out()
@@ -241,7 +252,8 @@ class Survey:
         is_last = False
         while not is_last:
             starts = len(places.loose_starts)
-            places.follow_loose()
+            if not self.is_traced:
+                places.follow_loose()
             spelled_out = places.signs.through_assignments()
             found = (
                 places.installed,
@@ -290,7 +302,8 @@ class Survey:
                     self.known[digest] = self.read(
                         [f"{folder}/{os.fsdecode(name)}" for name in record.file_names()], folder
                     )
-                self.follow_folder(digest, folder)
+                is_outside = not is_within(folder, places.root)
+                self.follow_folder(digest, folder, only_signs=self.is_traced and is_outside)
 
     def follow_into_caches(self) -> None:
         """A tool's cache doesn't count, but for what the check's own code or scripts name in it."""
@@ -344,9 +357,10 @@ class Survey:
             (each.word, each.is_setting, int(each.kind)) for each in found if not stays_near(each)
         )
 
-    def follow_folder(self, digest: bytes, folder: str) -> None:
+    def follow_folder(self, digest: bytes, folder: str, *, only_signs: bool = False) -> None:
         self.used[digest] = rows = self.known[digest]
-        if pointers := [Pointer(word, is_setting, PointerKind(kind)) for word, is_setting, kind in rows]:
+        found = (Pointer(word, is_setting, PointerKind(kind)) for word, is_setting, kind in rows)
+        if pointers := [each for each in found if not only_signs or each.kind in _NOT_TRACED]:
             # Code often counts a path from where it is run, or from the top of its package.
             tops = (*self.definition.folders, *self.places.tops)
             self.follow(pointers, [folder, self.check.cwd, *(top for top in tops if is_within(folder, top))])

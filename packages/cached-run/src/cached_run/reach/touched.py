@@ -17,8 +17,6 @@ from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest
 from reran_core.state.roots import ancestors
 from reran_core.state.timestamps import SECOND
 
-# The names that `mktemp`, Python's `tempfile` and Rust's give.
-_MADE_UP = re.compile(r"(tmp\.[a-zA-Z\d]{10}|tmp[a-z\d_]{8}|\.tmp[a-zA-Z\d]{6})(\.\w+)?")
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
 _PYTHONS_FILES = (".py", ".pyi", ".pyc", ".meta.json", ".meta.ff", ".db")
 _KEPT_BY_SECONDS = re.compile(r"/(__pycache__|\.mypy_cache)/")
@@ -35,6 +33,10 @@ class Footprint(NamedTuple):
     """What it made and left, and would find the next time, unless it chooses a new name then."""
     read: list[str]
     """What was there before the run, and was read."""
+    in_caches: dict[str, int]
+    """The files that it only read in tools' caches, with their stat signatures."""
+    code: list[str]
+    """The files whose code it may have run."""
     locked: list[str]
     written: list[str]
     goes_by_times: bool
@@ -48,12 +50,23 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     written = [path for path, touch in touches.items() if touch.is_output]
     new = {path for path in written if touches[path].kind == ABSENT}
     read = (path for path, touch in touches.items() if touch.ways & READS and touch.kind)
+    files = {
+        path: touch for path, touch in touches.items() if stat.S_ISREG(touch.mode) and not touch.is_output
+    }
+    # Python only asks after a module whose bytecode it has.
+    code = (path for path, touch in files.items() if touch.ways & READS or path.endswith(".py"))
     found = Footprint(
         settings,
         changed=[],
         altered=[],
         made=[],
         read=[path for path in read if zones.special(path) is not Zone.IGNORED],
+        in_caches={
+            path: touch.content
+            for path, touch in files.items()
+            if touch.ways & READS and zones.is_cache(path)
+        },
+        code=[path for path in code if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         goes_by_times=_may_have_met_a_stale_cache(touches, zones.places.root),
@@ -132,7 +145,7 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:
-    return touch.is_input and os.path.lexists(path) and not _MADE_UP.fullmatch(os.path.basename(path))
+    return touch.is_input and os.path.lexists(path)
 
 
 def _is_listed(folder: str, touches: dict[str, Touch]) -> bool:

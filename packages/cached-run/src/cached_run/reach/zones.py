@@ -32,7 +32,7 @@ _DERIVED_IN_TEMPORARY = re.compile(
 )
 _NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
 # Git rewrites these with no change to what they say, and its own part of the key has what they do say.
-_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|objects|fsmonitor.*|.*\.lock")
+_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 
 
 class Zone(Enum):
@@ -65,6 +65,10 @@ class Zones:
         if zone := self.special(path):
             return zone
         return Zone.COVERED if self.is_scanned(path) or self.places.is_covered(path) else Zone.BEYOND
+
+    def is_cache(self, path: str) -> bool:
+        """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
+        return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
 
     def _special(self, path: str) -> Zone | None:
         """The zone of a place that the snapshot leaves out, or would leave out if it were there."""

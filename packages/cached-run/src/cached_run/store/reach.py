@@ -39,6 +39,10 @@ class StoredReach(NamedTuple):
     """Stat signatures; 0 for a path that led nowhere."""
     touched: Mapping[str, tuple[int, int]]
     """The other paths that it was seen to use, each with a depth and its state at that depth."""
+    in_caches: Mapping[str, int]
+    """The stat signatures of the files that it only read in tools' caches."""
+    code: bytes
+    """The files whose code it may have run, each path ended by a zero byte."""
     links: Mapping[str, str]
     """The real path of each folder that was reached through a link."""
     searches: tuple[SettingsSearch, ...]

@@ -38,6 +38,8 @@ class Caller(NamedTuple):
     """The hook put programs on PATH that the shell doesn't have."""
     variables: tuple[tuple[str, str], ...]
     """Those that a hook may set, hashed. They count only between two calls outside hooks."""
+    left_out: tuple[tuple[str, str], ...]
+    """A hook's, a terminal's and a session's variables, hashed. Each counts for code that names it."""
 
 
 class Conditions(NamedTuple):
@@ -59,7 +61,8 @@ class Conditions(NamedTuple):
     reach: StoredReach
     exemptions: Exemptions
     times: str
-    """The times of the source files. Empty for a check that doesn't go by them."""
+    """The times of the source files."""
+    goes_by_times: bool
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
     named_caches: frozenset[str]
@@ -85,6 +88,10 @@ class StoredRun(NamedTuple):
     ttl: float
     epoch: str | None
     """The journal's, when the run began. None for a check that depends only on files."""
+
+    @property
+    def began(self) -> float:
+        return self.ended.wall - self.seconds
 
     def age(self) -> float:
         """Seconds since the run; negative if the clock was set back past it. A smaller step gains no time."""

@@ -10,7 +10,7 @@ from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
 KIND, CONTENT, NAMES, TEXT = range(4)
-"""Whether it is there and what it is; a file's times and size; a folder's entries; what a file says."""
+"""What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says."""
 ABSENT = 0
 _LARGEST_DIGESTED = 1 << 20
 
@@ -25,11 +25,11 @@ def kind_and_content(path: str) -> tuple[int, int]:
             status = os.stat(path)
     except (OSError, ValueError):
         return link, link
-    return link | status.st_mode, link ^ signature(status)
+    return (status.st_uid << 32 | status.st_gid) << 64 | link | status.st_mode, link ^ signature(status)
 
 
 def mode_in(kind: int) -> int:
-    """The file's mode, which is the part of a KIND state below the link's."""
+    """The file's mode, which is the part of a KIND state below the link's and the owner's."""
     return kind & 0xFFFF
 
 

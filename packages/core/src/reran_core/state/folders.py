@@ -90,7 +90,7 @@ class FolderReader:
             self.recognise(listing)
             self.add_all(listing)
         counts = self.mode != DECLARED and (self.mode != NARROWED or self.selects(self.path))
-        presence = [b"%o" % status.st_mode] if status and counts else []
+        presence = [_access(status)] if status and counts else []
         return FolderRecord(
             visit=self.visit,
             stamp=None if self.is_racy else stamp,
@@ -263,7 +263,7 @@ class FolderReader:
             if was and was.role == role and was.stamp == stamp and is_settled:
                 digest = was.digest
             else:
-                digest = _hash_content(path, status.st_mode) or hash_parts(stamp)
+                digest = _hash_content(path, status) or hash_parts(stamp)
         if role == SOURCE or name not in self.entries:
             self.entries[name] = FolderEntry(role, digest, stamp)
 
@@ -307,12 +307,16 @@ def _prefixes(paths: Sequence[str]) -> tuple[bytes, ...]:
     return tuple(os.fsencode(path) + b"/" for path in paths)
 
 
-def _hash_content(path: bytes, mode: int) -> bytes | None:
+def _access(status: os.stat_result) -> bytes:
+    return b"%o %d %d\0" % (status.st_mode, status.st_uid, status.st_gid)
+
+
+def _hash_content(path: bytes, status: os.stat_result) -> bytes | None:
     with contextlib.suppress(OSError):
         # The file may have become a named pipe since it was examined, and opening one would wait.
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
         try:
-            digest = blake2b(b"%o\0" % mode, digest_size=HASH_SIZE)
+            digest = blake2b(_access(status), digest_size=HASH_SIZE)
             for _ in range(_LARGEST_HASHED // _CHUNK + 1):
                 if not (chunk := os.read(descriptor, _CHUNK)):
                     return digest.digest()

@@ -110,7 +110,7 @@ class FolderRecord(NamedTuple):
 
 class Snapshot(NamedTuple):
     scope: Scope
-    # Content, type, mode and link target of tracked and untracked files.
+    # Content, type, mode, owner and link target of tracked and untracked files.
     source: str
     # Stat signatures of git-ignored files, and which folders exist.
     surroundings: str
