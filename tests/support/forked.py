@@ -10,6 +10,7 @@ import warnings
 from importlib import import_module
 
 from cached_run.__main__ import main
+from cached_run.key.variables import inherited_descriptors
 
 # What a call would otherwise import anew in each fork.
 _MODULES = """
@@ -48,6 +49,9 @@ def _call(words, cwd, env, stdin, out, err):
     try:
         for number, descriptor in enumerate((_input(stdin), out.fileno(), err.fileno())):
             os.dup2(descriptor, number)
+        # pytest holds some, which a call that `subprocess` starts would not get.
+        for descriptor, _, _ in inherited_descriptors():
+            os.set_inheritable(descriptor, False)
         sys.stdin = os.fdopen(0, encoding="utf-8")
         sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1, encoding="utf-8") for number in (1, 2))
         signal.signal(signal.SIGALRM, signal.SIG_DFL)

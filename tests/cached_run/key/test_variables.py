@@ -1,4 +1,4 @@
-"""What a git hook, a terminal or a sandbox adds to the environment."""
+"""What a git hook, a session or a sandbox adds to the environment."""
 
 import os
 import sys
@@ -83,7 +83,10 @@ def test_a_package_script_that_calls_cached_run_hits_under_husky(project):
     assert not commits(project, hook=HUSKY + script)
 
 
-@pytest.mark.parametrize("name", ["COLUMNS", "LINES", "CLAUDE_MODEL_ID", "PI_PORT", "RERAN_JOB_ID", "CPATH"])
+@pytest.mark.parametrize(
+    "name",
+    ["COLUMNS", "LINES", "TMUX", "SSH_AUTH_SOCK", "CLAUDE_MODEL_ID", "PI_PORT", "RERAN_JOB_ID", "CPATH"],
+)
 def test_a_variable_that_only_looks_like_a_clients_counts(project, name):
     project.check()
     assert not project.is_hit(env={name: "30"})
@@ -108,7 +111,7 @@ def test_a_clients_variable_counts_for_a_project_that_names_it(project, code):
         ('get(f"GIT_AUTHOR_{part}")', "GIT_AUTHOR_NAME", True),
         ("name.startswith('GIT')", "GIT_EDITOR", True),
         ("/^GIT_/.test(name)", "GIT_EDITOR", True),
-        ('get("TMUX_" + "PANE")', "TMUX_PANE", True),
+        ('get("CODEX_" + "THREAD_ID")', "CODEX_THREAD_ID", True),
         ("\0\x7fELFerrorPROMPTnot set", "PROMPT", True),
         ('get("GIT_SSH"); DIGIT_ = "DIGIT"; # GIT is', "GIT_AUTHOR_NAME", False),
     ],

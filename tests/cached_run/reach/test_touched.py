@@ -197,6 +197,16 @@ def test_a_source_file_may_be_written_again_but_not_altered_in_another_way(proje
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize(("script", "stays"), [("test $F -nt src/script", False), ("cat $F", True)])
+def test_a_source_file_that_it_asks_after_and_never_reads_counts_by_its_time(project, does, script, stays):
+    does(script, "src/app.txt")
+    assert hits(project) == [False, True]
+    project.write("src/app.txt", "one\n")
+    assert project.reasons() == ["it may go by the time of a file that was touched: src/app.txt"] * (
+        not stays
+    )
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
 @pytest.mark.parametrize("path", ["src", "src/app.txt", "../away"])
 def test_a_new_owner(project, far, does, path):

@@ -1,6 +1,7 @@
 """Whether a stored run answers a call. `run` and `explain` both ask here."""
 
 import os
+from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
@@ -158,16 +159,21 @@ def changed_processes(reach: StoredReach, state: State) -> Miss | None:
 def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """An undone edit leaves a file newly written, and tools renew their caches for that. Nothing else may."""
     if stored.conditions.times == changes.source_times(state.snapshot):
-        for file, stamp in stored.conditions.reach.in_caches.items():
-            if kind_and_content(file)[CONTENT] != stamp:
-                name = file.removeprefix(f"{state.root}/")
-                return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
+        if name := _first_rewritten(stored.conditions.reach.in_caches, state.root):
+            return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
     elif stored.conditions.goes_by_times:
         return Miss("times", "it goes by the times of files, and one was touched")
+    elif name := _first_rewritten(stored.conditions.reach.only_asked, state.root):
+        return Miss("times", f"it may go by the time of a file that was touched: {name}", name)
     elif altered := changes.altered_unwritten(state.snapshot, stored.began):
         name = os.path.relpath(altered, state.root)
         return Miss("times", f"a file's times, links or attributes were set: {name}", name)
     return None
+
+
+def _first_rewritten(stamps: Mapping[str, int], root: str) -> str | None:
+    files = (file for file, stamp in stamps.items() if kind_and_content(file)[CONTENT] != stamp)
+    return next((file.removeprefix(f"{root}/") for file in files), None)
 
 
 def _named_variable(_: Check, state: State, stored: StoredRun) -> Miss | None:

@@ -35,6 +35,8 @@ class Footprint(NamedTuple):
     """What was there before the run, and was read."""
     in_caches: dict[str, int]
     """The files that it only read in tools' caches, with their stat signatures."""
+    only_asked: dict[str, int]
+    """The source files that it asked after and never read, with theirs."""
     code: list[str]
     """The files whose code it may have run."""
     locked: list[str]
@@ -48,13 +50,13 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     settings = {path: (TEXT, state(path, TEXT)) for path in trace.touches if path.startswith("/proc/sys/")}
     touches = _by_real_path(trace.touches)
     written = [path for path, touch in touches.items() if touch.is_output]
-    new = {path for path in written if touches[path].kind == ABSENT}
     read = (path for path, touch in touches.items() if touch.ways & READS and touch.kind)
     files = {
         path: touch for path, touch in touches.items() if stat.S_ISREG(touch.mode) and not touch.is_output
     }
     # Python only asks after a module whose bytecode it has.
-    code = (path for path, touch in files.items() if touch.ways & READS or path.endswith(".py"))
+    used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
+    unread = zones.source_among(files.keys() - used) if runs_code else ()
     found = Footprint(
         settings,
         changed=[],
@@ -66,11 +68,37 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             for path, touch in files.items()
             if touch.ways & READS and zones.is_cache(path)
         },
-        code=[path for path in code if runs_code and zones.special(path) is not Zone.IGNORED],
+        only_asked={path: files[path].content for path in unread},
+        code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         goes_by_times=_may_have_met_a_stale_cache(touches, zones.places.root),
     )
+    for path in _counted_paths(touches, zones):
+        touch, zone = touches[path], zones.of(path)
+        is_new = touch.is_output and touch.kind == ABSENT
+        if zone is Zone.IGNORED:
+            if touch.names and path.endswith("/__pycache__"):
+                found.states[path] = NAMES, state(path, NAMES)
+        elif zone is Zone.COVERED:
+            if runs_code and is_new and _is_left_to_find(path, touch):
+                found.made.append(path)
+        elif zone is Zone.BEYOND:
+            if is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
+                found.altered.append(os.path.dirname(path))
+            _count(found, path, touch)
+        elif zone is Zone.SET_ASIDE:
+            _count_set_aside(found, path, touches)
+        elif not touch.is_output:
+            # Git's part of the key has its folders' entries.
+            depth = KIND if touch.names else _depth(touch)
+            found.states[path] = depth, state(path, depth)
+    return found
+
+
+def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
+    """All but those in a folder that the run made, for which that folder stands."""
+    new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
     on_the_way = new.intersection(
@@ -83,30 +111,20 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         folder = os.path.dirname(path)
         return folder != path and (folder in new or is_in_new_folder(folder))
 
-    for path, touch in touches.items():
-        zone = zones.of(path)
-        if path in on_the_way or is_in_new_folder(path):
-            continue
-        if zone is Zone.IGNORED:
-            if touch.names and path.endswith("/__pycache__"):
-                found.states[path] = NAMES, state(path, NAMES)
-        elif zone is Zone.COVERED:
-            if runs_code and path in new and _is_left_to_find(path, touch):
-                found.made.append(path)
-        elif zone is Zone.BEYOND:
-            if path in new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
-                found.altered.append(os.path.dirname(path))
-            _count(found, path, touch)
-        elif zone is Zone.SET_ASIDE and touch.is_output and touch.ways & READS and os.path.isfile(path):
-            _count(found, path, touch)
-        elif zone is Zone.SET_ASIDE and touch.names:
-            found.states[path] = NAMES, state(path, NAMES)
-        elif not (touch.is_output or (zone is Zone.SET_ASIDE and touch.ways & READS and touch.kind)):
-            # A search asks after all that it comes upon, and git's part of the key has its folders' entries.
-            is_searched = zone is Zone.SET_ASIDE and _is_listed(os.path.dirname(path), touches)
-            depth = KIND if is_searched or touch.names else _depth(touch)
-            found.states[path] = depth, state(path, depth)
-    return found
+    return [path for path in touches if not (path in on_the_way or is_in_new_folder(path))]
+
+
+def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
+    """A file that the run read in a report or another worktree needs no state: that place counts whole."""
+    touch = touches[path]
+    if touch.is_output and touch.ways & READS and os.path.isfile(path):
+        _count(found, path, touch)
+    elif touch.names:
+        found.states[path] = NAMES, state(path, NAMES)
+    elif not (touch.is_output or (touch.ways & READS and touch.kind)):
+        # A search asks after all that it comes upon.
+        depth = KIND if _is_listed(os.path.dirname(path), touches) else _depth(touch)
+        found.states[path] = depth, state(path, depth)
 
 
 def _may_have_met_a_stale_cache(touches: dict[str, Touch], root: str) -> bool:

@@ -47,7 +47,7 @@ class Zone(Enum):
 
 class Zones:
     def __init__(self, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool) -> None:
-        self.places, self.temporary = places, ("/tmp", temporary_folder())
+        self.places, self.snapshots, self.temporary = places, snapshots, ("/tmp", temporary_folder())
         in_git = (git_folders(root) or () for each in snapshots for root, _ in each.checkouts)
         self.tops = {
             **{path: Zone.BEYOND for each in snapshots for path in each.tool_caches},
@@ -65,6 +65,11 @@ class Zones:
         if zone := self.special(path):
             return zone
         return Zone.COVERED if self.is_scanned(path) or self.places.is_covered(path) else Zone.BEYOND
+
+    def source_among(self, paths: set[str]) -> set[str]:
+        return paths.intersection(
+            os.fsdecode(path) for each in self.snapshots for path in each.source_paths()
+        )
 
     def is_cache(self, path: str) -> bool:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""

@@ -39,7 +39,7 @@ class Caller(NamedTuple):
     variables: tuple[tuple[str, str], ...]
     """Those that a hook may set, hashed. They count only between two calls outside hooks."""
     left_out: tuple[tuple[str, str], ...]
-    """A hook's, a terminal's and a session's variables, hashed. Each counts for code that names it."""
+    """A hook's, a shell's and a session's variables, hashed. Each counts for code that names it."""
 
 
 class Conditions(NamedTuple):
