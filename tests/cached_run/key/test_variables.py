@@ -46,6 +46,14 @@ def test_a_check_that_looks_at_the_index_hits_only_on_the_same_index(project):
     assert commits(project, "-a")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+def test_a_check_that_seeks_one_of_gits_helpers_runs_in_a_hook(project):
+    project.program("! command -v $(printf 'g\\151t-daemon')")
+    project.sh(LINE, check=True)
+    assert project.sh(LINE).stdout.startswith("cached-run: cached")
+    assert commits(project)
+
+
 def test_a_pass_in_a_hook_is_a_hit_in_the_shell_and_a_failure_is_not(project):
     assert commits(project)
     assert project.sh(LINE).stdout.startswith("cached-run: cached")
@@ -112,6 +120,8 @@ def test_a_clients_variable_counts_for_a_project_that_names_it(project, code):
         ("name.startswith('GIT')", "GIT_EDITOR", True),
         ("/^GIT_/.test(name)", "GIT_EDITOR", True),
         ('get("CODEX_" + "THREAD_ID")', "CODEX_THREAD_ID", True),
+        ('exec("cd -")', "OLDPWD", True),
+        ('exec("cd -P .")', "OLDPWD", False),
         ("\0\x7fELFerrorPROMPTnot set", "PROMPT", True),
         ('get("GIT_SSH"); DIGIT_ = "DIGIT"; # GIT is', "GIT_AUTHOR_NAME", False),
     ],

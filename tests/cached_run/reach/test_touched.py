@@ -5,6 +5,7 @@ import mmap
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -197,14 +198,51 @@ def test_a_source_file_may_be_written_again_but_not_altered_in_another_way(proje
     assert project.is_hit() == stays
 
 
-@pytest.mark.parametrize(("script", "stays"), [("test $F -nt src/script", False), ("cat $F", True)])
-def test_a_source_file_that_it_asks_after_and_never_reads_counts_by_its_time(project, does, script, stays):
-    does(script, "src/app.txt")
+@pytest.mark.parametrize(
+    ("script", "name", "stays"),
+    [
+        ("test $F -nt src/script", "app.txt", False),
+        ("test $F -nt src/script; cat $F", "app.txt", False),
+        ("test $F -nt src/script", "app.js", False),
+        ("test -f $F; cat $F", "app.js", True),
+        ("cat $F", "app.txt", True),
+        ("gzip < $F | wc", "app.js", False),
+        ("git diff-index HEAD", "app.js", False),
+    ],
+)
+def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, does, script, name, stays):
+    project.commit({f"src/{name}": "two\n"})
+    does(script, f"src/{name}")
     assert hits(project) == [False, True]
-    project.write("src/app.txt", "one\n")
-    assert project.reasons() == ["it may go by the time of a file that was touched: src/app.txt"] * (
-        not stays
-    )
+    project.write(f"src/{name}", "two\n")
+    assert project.is_hit() == stays
+
+
+@pytest.mark.parametrize(("script", "stays"), [("find $F -newer src/script", False), ("test -d $F", True)])
+@pytest.mark.parametrize("folder", ["src", "../away/a"])
+def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, script, folder, stays):
+    does(script, folder)
+    assert hits(project) == [False, True]
+    project.sh("touch passing; rm passing", cwd=folder, check=True)
+    assert project.is_hit() == stays
+
+
+@pytest.mark.parametrize(
+    ("path", "change"),
+    [
+        ("second/src/app.txt", "git worktree add -q second"),
+        (".claude", "git worktree add -q .claude/worktrees/second"),
+        ("coverage.xml", "touch coverage.xml"),
+        (".tox/py/log", "mkdir -p .tox/py; touch .tox/py/log"),
+        (".git/index.lock", "touch .git/index.lock"),
+    ],
+)
+def test_a_path_that_it_asked_after_counts_though_what_comes_there_is_set_aside(project, does, path, change):
+    project.commit({".gitignore": ".cache/\n.tox/\ncoverage.xml\n"})
+    does("test -e $F", path)
+    assert hits(project) == [False, True]
+    project.sh(change, check=True)
+    assert not project.is_hit()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
@@ -250,6 +288,46 @@ def test_an_answer_from_stale_bytecode_ends_when_the_module_is_touched(project, 
     assert [project.check().returncode, project.is_hit()] == [0, True]
     module.touch()
     assert project.check().returncode == 1
+
+
+def test_an_undone_edit_is_no_hit_if_python_would_run_the_edits_bytecode(project, monkeypatch):
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX")
+    project.commit({".gitignore": "__pycache__/\n", "src/rates.py": "VAT = 0"})
+    project.program(f"cd src; {sys.executable} -S -c 'import rates; raise SystemExit(rates.VAT)'")
+    assert hits(project, 3)[-1]
+    time.sleep(1.01 - time.time() % 1)
+    saved = project.write("src/rates.py", "VAT = 1").stat().st_mtime
+    project.run("check")
+    os.utime(next((project.path / "src/__pycache__").iterdir()), (saved, saved))
+    os.utime(project.write("src/rates.py", "VAT = 0"), (saved, saved))
+    assert project.check().returncode == 1
+
+
+@pytest.mark.parametrize(("use", "stays"), [("test -f", False), ("cat", True)])
+def test_mypy_may_pass_over_a_file_that_is_newer_than_its_cache(project, does, use, stays):
+    project.commit({".gitignore": ".cache/\n.mypy_cache/\n", "src/rates.py": "VAT = 0"})
+    project.write(".mypy_cache/3.11/cache.db", "")
+    module = project.write("src/rates.py", "VAT = 1")
+    does(f"echo 1<> .mypy_cache/3.11/cache.db; {use} src/rates.py")
+    assert hits(project) == [False, True]
+    module.touch()
+    assert project.is_hit() == stays
+
+
+def test_a_second_worktree_in_a_folder_that_it_listed(project, does):
+    project.git("worktree", "add", "-q", ".worktrees/first")
+    does("echo $F/*", ".worktrees")
+    assert hits(project) == [False, True]
+    project.git("worktree", "add", "-q", ".worktrees/second")
+    assert not project.is_hit()
+
+
+def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
+    os.utime(project.path / "src/app.txt", (9, 9))
+    does("git diff-index --quiet HEAD")
+    assert [project.check().returncode, project.is_hit()] == [1, True]
+    project.git("status")
+    assert project.check().returncode == 0
 
 
 def test_a_compiler_that_fails_otherwise_once_the_error_is_on_record(project):

@@ -13,7 +13,7 @@ from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
 from cached_run.store.runs import StoredRun, can_replay, load_run, open_log, tool_cache_stamp
-from cached_run.tracing.states import CONTENT, kind_and_content
+from cached_run.tracing.states import CONTENT, look_at
 from reran_core.units import format_duration
 
 
@@ -163,16 +163,16 @@ def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
             return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
     elif stored.conditions.goes_by_times:
         return Miss("times", "it goes by the times of files, and one was touched")
-    elif name := _first_rewritten(stored.conditions.reach.only_asked, state.root):
+    elif name := _first_rewritten(stored.conditions.reach.asked_after, state.root):
         return Miss("times", f"it may go by the time of a file that was touched: {name}", name)
-    elif altered := changes.altered_unwritten(state.snapshot, stored.began):
+    elif altered := changes.more_than_saved_again(state.snapshot, stored.began):
         name = os.path.relpath(altered, state.root)
-        return Miss("times", f"a file's times, links or attributes were set: {name}", name)
+        return Miss("times", f"a file's times, links, attributes or bytecode differ: {name}", name)
     return None
 
 
 def _first_rewritten(stamps: Mapping[str, int], root: str) -> str | None:
-    files = (file for file, stamp in stamps.items() if kind_and_content(file)[CONTENT] != stamp)
+    files = (file for file, stamp in stamps.items() if look_at(file)[CONTENT] != stamp)
     return next((file.removeprefix(f"{root}/") for file in files), None)
 
 

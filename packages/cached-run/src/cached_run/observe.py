@@ -37,6 +37,7 @@ from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
+_GIT_PROGRAM = ("/bin/git", "/git-core/git")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -155,16 +156,13 @@ class Observer:
         """A plugin or a macro may take a linter or a compiler to a server, but only a trace shows that."""
         return bool(self.trace) or self.scan.survey.runs_code
 
-    def programs_run(self) -> set[str]:
-        """The names of those that a trace shows."""
-        read = map(os.path.split, self.footprint.read if self.footprint else ())
-        return {name for folder, name in read if folder.endswith(("/bin", "/git-core"))}
-
     def used_git(self, found: Footprint) -> bool:
-        """Whether the run started git, or had a library open another repository than the project's."""
+        """Whether the run started git or sought a part of it, or a library opened another repository."""
         heads = (path for path in (*found.read, *found.written) if path.endswith("/HEAD"))
         is_elsewhere = any(not any(is_within(path, top) for top in self.git_folders) for path in heads)
-        return is_elsewhere or "git" in self.programs_run()
+        # A hook has git's helper programs on PATH.
+        seeks_helper = any("/bin/git-" in path for path in found.states)
+        return is_elsewhere or seeks_helper or any(path.endswith(_GIT_PROGRAM) for path in found.read)
 
     def record_reach(self) -> StoredReach:
         places, found = self.scan.places, self.footprint
@@ -259,16 +257,18 @@ class Observer:
             places.files[path] = path_signature(path)
         places.sign_mentioned(failure_text or "", self.check.cwd)
         cache_files = () if failure_text is None else islice(_tool_cache_files(caches), _MOST_CACHE_FILES)
-        # Any `make` may be taken to go by times, but for the check's own, whose rules can be read.
-        started = (
-            (places.signs.started | (self.programs_run() - self.definition.tools)) if runs_code else set()
+        started, seen = (
+            places.signs.started if runs_code else set(),
+            self.trace.programs if self.trace else (),
         )
         goes_by_times = (
             go_used_cache
             or places.signs.asks_times
-            or exemptions.goes_by_times(self.definition, started)
+            or exemptions.goes_by_times(self.definition, started, seen)
             or bool(self.footprint and self.footprint.goes_by_times)
         )
+        if goes_by_times and self.footprint:
+            places.files |= {path: path_signature(path) for path in self.footprint.timed}
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import struct
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
 from cached_run.tracing.states import state
 from reran_core.state.records import Scope, Snapshot
-from reran_core.state.roots import ancestors
+from reran_core.state.roots import ancestors, is_within
 from reran_core.state.snapshots import stale_folders
 from reran_core.state.timestamps import path_signature
 
@@ -26,6 +27,7 @@ COMES_AND_GOES = re.compile(
 )
 _TOOLS_OWN_SETTINGS = re.compile(rf"{_SETTINGS_OF_A_TOOL}|credentials.*")
 _LEAST_PATIENCE_S = 3
+_BYTECODE_HEADER = 16
 
 
 class ReachChange(NamedTuple):
@@ -144,13 +146,30 @@ def source_times(snapshot: Snapshot) -> str:
     return fingerprint(b"".join(folder.stamps for folder in snapshot.folders if folder.source))
 
 
-def altered_unwritten(snapshot: Snapshot, since: float) -> str | None:
-    """A source file that has changed since then without being written, as by `touch -d`, `ln` or `chattr`."""
-    for file in snapshot.source_paths():
+def more_than_saved_again(snapshot: Snapshot, since: float) -> str | None:
+    """A source file that was changed since then as by `touch -d` or `ln`, or behind Python's back."""
+    for file in map(os.fsdecode, snapshot.source_paths()):
         status = os.lstat(file)
-        if status.st_ctime > since and not since < status.st_mtime <= status.st_ctime:
-            return os.fsdecode(file)
+        was_written = since < status.st_mtime <= status.st_ctime
+        if status.st_ctime > since and (not was_written or has_stale_bytecode(file)):
+            return file
     return None
+
+
+def has_stale_bytecode(file: str) -> bool:
+    """Python tells a module's versions apart by size and whole seconds, and can miss a quick edit."""
+    folder, name = os.path.split(file)
+    prefix = os.environ.get("PYTHONPYCACHEPREFIX")
+    with contextlib.suppress(OSError):
+        if name.endswith(".py"):
+            module, kept_in = os.stat(file), f"{prefix}{folder}" if prefix else f"{folder}/__pycache__"
+            version = struct.pack("<II", int(module.st_mtime) % 2**32, module.st_size % 2**32)
+            for each in (each for each in os.listdir(kept_in) if each.startswith(name.removesuffix("py"))):
+                with open(os.open(f"{kept_in}/{each}", os.O_RDONLY | os.O_NONBLOCK), "rb") as bytecode:
+                    is_older = os.fstat(bytecode.fileno()).st_mtime_ns <= module.st_mtime_ns
+                    if is_older and bytecode.read(_BYTECODE_HEADER).endswith(version):
+                        return True
+    return False
 
 
 def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:
@@ -170,6 +189,7 @@ def is_exempt(path: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:
         return True
     # A folder that holds nothing else may be as new as what it holds.
     for folder in ancestors(os.path.dirname(path)):
-        if folder in exemptions.unlisted or os.fsencode(folder) not in snapshot.hollow:
+        was_there = any(is_within(each, folder) for each in exemptions.passed_over)
+        if folder in exemptions.unlisted or was_there or os.fsencode(folder) not in snapshot.hollow:
             return folder in exemptions.unlisted
     return False

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.texts import read_small_text
@@ -22,7 +22,17 @@ _SETTINGS = re.compile(
 )
 # These only start other programs, or look at no folder.
 _PASS_ON = "bun bunx cd echo env false make nice npm npx pnpm poetry test time timeout true uv uvx yarn"
+# What these do depends on no file's time, unless code that they run asks for one.
+_IGNORES_TIMES = re.compile(
+    r"""(?x) (python|pypy)[\d.]*t? | node(js)? | bun | deno | (ba|da|z)?sh | uvx? | pnpm | esbuild | tsgo
+    | go(fmt|langci-lint)? | asm | compile | cover | link | vet | .+\.test
+    | biome | oxlint | ruff | rustfmt | shellcheck | staticcheck | ldconfig(\.real)?
+    | [gm]?awk | basename | cat | cmp | cut | diff | dirname | echo | env | expr | false | getconf | grep
+    | head | mkdir | nice | nproc | printf | readlink | realpath | rm | sed | seq | sleep | sort | tail | tee
+    | timeout | tr | true | uname | uniq | wc | xargs"""
+)
 _GO_BY_TIMES = frozenset(["cargo", "cpio", "meson", "ninja", "rake", "rsync", "scons", "tar", "zip"])
+_MAKES = frozenset(["gmake", "make"])
 # ruff and `eslint --cache` keep a file's verdict until its time moves, even if another file has changed it.
 _CACHES_BY_TIMES = re.compile(r"\bruff\b(?! format)|\s--cache(?!\S)")
 _COMPARES_TIMES = re.compile(r"\s-(nt|ot|newer\w*|mtime|mmin)\s|\bstat\s|st_mtime|getmtime|\.mtime")
@@ -53,9 +63,14 @@ def likely_parents(snapshot: Snapshot) -> Iterator[str]:
             yield from (each for each in ancestors(os.fsdecode(record.path)) if is_within(each, root))
 
 
-def goes_by_times(definition: CheckDefinition, started: set[str]) -> bool:
-    """Whether the check, or a program that its code has `started`, may ask which of two files is newer."""
-    if started & {*_GO_BY_TIMES, "make", "gmake"}:
+def goes_by_times(definition: CheckDefinition, named_in_code: set[str], seen: Iterable[str]) -> bool:
+    """Whether the check may ask which of two files is newer, or a program that it starts may.
+
+    `seen` are the programs that a trace shows. Any `make` may, but for the check's own, whose rules are read.
+    """
+    if named_in_code & (_GO_BY_TIMES | _MAKES):
+        return True
+    if not all(map(_IGNORES_TIMES.fullmatch, {*map(os.path.basename, seen)} - (definition.tools & _MAKES))):
         return True
     named = (path for path in definition.paths if path.endswith((".py", ".js", ".mjs", ".ts")))
     text = "\n".join([definition.text, definition.shell_text, *map(read_small_text, named)])
@@ -63,7 +78,7 @@ def goes_by_times(definition: CheckDefinition, started: set[str]) -> bool:
         return True
     if _CACHES_BY_TIMES.search(f"{definition.text}\n{definition.shell_text}"):
         return True
-    if definition.tools.isdisjoint(("make", "gmake")):
+    if definition.tools.isdisjoint(_MAKES):
         return False
     if re.search(r"make\b[^\n;&|]{0,200}\s(-[a-zA-Z]*q|--question|-C|-f)|\$[({]MAKE", text):
         return True

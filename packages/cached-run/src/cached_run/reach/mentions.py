@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from reran_core.state.roots import is_within
 
+_GOES_BACK = re.compile(rb"cd -(?![\w-])")
 _START_OF_A_FILE = 1024
 _LARGEST_SEARCHED = 64 * 1024 * 1024
 
@@ -18,6 +19,8 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
     spellings = {name: _spelling(name) for name in names}
     for file in files:
         code = _read_code(file, root)
+        if "OLDPWD" in names and _GOES_BACK.search(code):
+            return "OLDPWD", file
         present = {stem for stem in {*stems.values()} if stem in code}
         for name in (each for each in names if stems[each] in present and spellings[each].search(code)):
             return name, file

@@ -121,7 +121,7 @@ class TreeScan:
             places.files,
             found.states if found else {},
             found.in_caches if found else {},
-            found.only_asked if found else {},
+            found.asked_after if found else {},
             b"".join(os.fsencode(file) + b"\0" for file in (found.code if found else ())),
             places.links,
             tuple(places.searches),

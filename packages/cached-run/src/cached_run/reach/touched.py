@@ -4,22 +4,22 @@ A run answers for a repeat only if each of them still stands as the run found it
 wrote: if it changed a path that it had looked at, the next run would find something else there.
 """
 
-import contextlib
 import os
 import re
 import stat
 from functools import cache
 from typing import NamedTuple
 
+from cached_run.reach.changes import has_stale_bytecode
+from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import READS, Touch, Trace
+from cached_run.tracing.report import ASKS, READS, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
-from reran_core.state.timestamps import SECOND
 
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
-_PYTHONS_FILES = (".py", ".pyi", ".pyc", ".meta.json", ".meta.ff", ".db")
-_KEPT_BY_SECONDS = re.compile(r"/(__pycache__|\.mypy_cache)/")
+# Git rewrites these with no change to what they say, and its own part of the key has what they do say.
+_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 
 
 class Footprint(NamedTuple):
@@ -35,8 +35,10 @@ class Footprint(NamedTuple):
     """What was there before the run, and was read."""
     in_caches: dict[str, int]
     """The files that it only read in tools' caches, with their stat signatures."""
-    only_asked: dict[str, int]
-    """The source files that it asked after and never read, with theirs."""
+    asked_after: dict[str, int]
+    """The source files whose times it was told, other than the code that it loaded, with theirs."""
+    timed: list[str]
+    """What else counts if the run goes by times: folders that it asked after, and git's index."""
     code: list[str]
     """The files whose code it may have run."""
     locked: list[str]
@@ -56,7 +58,9 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     }
     # Python only asks after a module whose bytecode it has.
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
-    unread = zones.source_among(files.keys() - used) if runs_code else ()
+    # Every runner asks after the code that it loads.
+    loaded = filter(CODE.fullmatch, used)
+    asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
     found = Footprint(
         settings,
         changed=[],
@@ -68,21 +72,28 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             for path, touch in files.items()
             if touch.ways & READS and zones.is_cache(path)
         },
-        only_asked={path: files[path].content for path in unread},
+        asked_after={path: files[path].content for path in zones.source_among(asked)},
+        timed=[],
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
-        goes_by_times=_may_have_met_a_stale_cache(touches, zones.places.root),
+        goes_by_times=_may_have_fooled_mypy(touches, zones)
+        or any(map(has_stale_bytecode, zones.source_among(used))),
     )
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
         is_new = touch.is_output and touch.kind == ABSENT
+        if stat.S_ISDIR(touch.mode) and touch.ways & ASKS and zones.is_quiet(path):
+            found.timed.append(path)
         if zone is Zone.IGNORED:
             if touch.names and path.endswith("/__pycache__"):
                 found.states[path] = NAMES, state(path, NAMES)
         elif zone is Zone.COVERED:
             if runs_code and is_new and _is_left_to_find(path, touch):
                 found.made.append(path)
+            elif touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
+                # The snapshot would set aside a report or a worktree that came there.
+                found.states[path] = KIND, state(path, KIND)
         elif zone is Zone.BEYOND:
             if is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
                 found.altered.append(os.path.dirname(path))
@@ -90,8 +101,11 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         elif zone is Zone.SET_ASIDE:
             _count_set_aside(found, path, touches)
         elif not touch.is_output:
+            found.timed.extend([path] if path.endswith("/index") else [])
             # Git's part of the key has its folders' entries.
-            depth = KIND if touch.names else _depth(touch)
+            depth = (
+                KIND if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)) else _depth(touch)
+            )
             found.states[path] = depth, state(path, depth)
     return found
 
@@ -127,23 +141,18 @@ def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> 
         found.states[path] = depth, state(path, depth)
 
 
-def _may_have_met_a_stale_cache(touches: dict[str, Touch], root: str) -> bool:
-    """Python and mypy tell a file's versions apart by whole seconds, and so can miss a quick second edit.
+def _may_have_fooled_mypy(touches: dict[str, Touch], zones: Zones) -> bool:
+    """Whether it passed over a file that is newer than its cache, since it goes by size and whole seconds.
 
-    Their answer then changes when the file is next touched.
+    Its answer may then change when that file is next touched.
     """
-    cached: dict[tuple[str, int], int] = {}
-    edited = []
-    for path, touch in touches.items():
-        is_own = path.startswith(f"{root}/") and "/site-packages/" not in path
-        if is_own and path.endswith(_PYTHONS_FILES) and stat.S_ISREG(touch.mode):
-            with contextlib.suppress(OSError):
-                module, mtime = os.path.basename(path).partition(".")[0], os.stat(path).st_mtime_ns
-                if _KEPT_BY_SECONDS.search(path):
-                    cached["*" if path.endswith(".db") else module, mtime // SECOND] = mtime
-                else:
-                    edited += [(module, mtime), ("*", mtime)]
-    return any(mtime >= cached.get((module, mtime // SECOND), mtime + 1) for module, mtime in edited)
+    cached = [
+        each.ctime_ns for path, each in touches.items() if "/.mypy_cache/" in path and each.ways & READS
+    ]
+    if not (renewed := max(cached, default=0)):
+        return False
+    newer = (path for path, each in touches.items() if each.ctime_ns >= renewed and not each.ways & READS)
+    return bool(zones.source_among({path for path in newer if path.endswith((".py", ".pyi"))}))
 
 
 def _count(found: Footprint, path: str, touch: Touch) -> None:

@@ -6,9 +6,8 @@ from collections.abc import Collection
 from enum import Enum, auto
 from functools import cache
 
-from cached_run.reach.bounds import temporary_folder
+from cached_run.reach.bounds import FOR_ALL_PROJECTS, temporary_folder
 from cached_run.reach.places import Places
-from reran_core.state import conventions
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import git_folders
 
@@ -31,8 +30,6 @@ _DERIVED_IN_TEMPORARY = re.compile(
     r"(node|v8)-compile-cache.*|(jest_|pytest-of-|hsperfdata_).+|(go-build|tsx-|yarn--)\d.*|uv-\w+\.lock"
 )
 _NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
-# Git rewrites these with no change to what they say, and its own part of the key has what they do say.
-_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 
 
 class Zone(Enum):
@@ -71,15 +68,21 @@ class Zones:
             os.fsdecode(path) for each in self.snapshots for path in each.source_paths()
         )
 
+    def is_quiet(self, folder: str) -> bool:
+        """False where files keep coming and going, as a sandbox's do at the project's top."""
+        places = self.places
+        is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
+        return not (is_busy or self.special(folder) or FOR_ALL_PROJECTS.fullmatch(folder))
+
     def is_cache(self, path: str) -> bool:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
         return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
 
     def _special(self, path: str) -> Zone | None:
-        """The zone of a place that the snapshot leaves out, or would leave out if it were there."""
+        """The zone of a place that the snapshot leaves out."""
         folder, _, name = path.rpartition("/")
         above = self.special(folder) if folder else None
-        if above is Zone.IGNORED or (above is Zone.GIT and _RESTLESS_IN_GIT.fullmatch(name)):
+        if above is Zone.IGNORED:
             return Zone.IGNORED
         is_derived = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
         is_derived = is_derived or (
@@ -90,13 +93,7 @@ class Zones:
         if zone := self.tops.get(path):
             is_cargos = zone is Zone.BEYOND and os.path.exists(f"{folder}/.cargo-lock")
             return Zone.IGNORED if is_cargos else zone
-        if above or not path.startswith(f"{self.places.root}/"):
-            return above
-        spelt, folder_name = os.fsencode(name), os.fsencode(os.path.basename(folder))
-        could_be = conventions.is_report(spelt, [b".git"]) or conventions.is_tool_cache(
-            folder_name, spelt, ()
-        )
-        return Zone.SET_ASIDE if could_be and not os.path.lexists(path) else None
+        return above
 
     def _is_scanned(self, path: str) -> bool:
         if os.fsencode(path) in self.places.scanned:

@@ -41,8 +41,8 @@ class StoredReach(NamedTuple):
     """The other paths that it was seen to use, each with a depth and its state at that depth."""
     in_caches: Mapping[str, int]
     """The stat signatures of the files that it only read in tools' caches."""
-    only_asked: Mapping[str, int]
-    """Those of the source files that it asked after and never read, as code does that compares times."""
+    asked_after: Mapping[str, int]
+    """Those of the source files whose times it was told, other than the code that it loaded."""
     code: bytes
     """The files whose code it may have run, each path ended by a zero byte."""
     links: Mapping[str, str]

@@ -12,8 +12,9 @@ class Touch(NamedTuple):
     ways: int
     kind: int
     content: int
+    ctime_ns: int = 0
     names: int = 0
-    """These three are the path's states as the run found it, and the last is set only for a listed folder."""
+    """These four are the path's states as the run found it, and the last is set only for a listed folder."""
     digest: str = ""
     """Of a file that the run read and went on to write, as it was before that."""
 
@@ -51,6 +52,8 @@ class Trace(NamedTuple):
     bound: set[Address]
     locked: set[str]
     """The files whose lock it tried."""
+    programs: set[str]
+    """The compiled programs that it started, by their real paths."""
     processes: set[int]
     """The run's own, with their threads."""
     asked_after: set[int]

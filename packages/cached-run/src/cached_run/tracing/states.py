@@ -15,8 +15,8 @@ ABSENT = 0
 _LARGEST_DIGESTED = 1 << 20
 
 
-def kind_and_content(path: str) -> tuple[int, int]:
-    """A path's states at the depths KIND and CONTENT. Both also tell where a link leads."""
+def look_at(path: str) -> tuple[int, int, int]:
+    """A path's states at the depths KIND and CONTENT, which also tell where a link leads, and its ctime."""
     link = 0
     try:
         status = os.lstat(path)
@@ -24,8 +24,9 @@ def kind_and_content(path: str) -> tuple[int, int]:
             link = (crc32(os.fsencode(os.path.realpath(path))) + 1) << 16
             status = os.stat(path)
     except (OSError, ValueError):
-        return link, link
-    return (status.st_uid << 32 | status.st_gid) << 64 | link | status.st_mode, link ^ signature(status)
+        return link, link, 0
+    owner = status.st_uid << 32 | status.st_gid
+    return owner << 64 | link | status.st_mode, link ^ signature(status), status.st_ctime_ns
 
 
 def mode_in(kind: int) -> int:
@@ -55,4 +56,4 @@ def digest(file: str) -> str:
 def state(path: str, depth: int) -> int:
     if depth == TEXT:
         return crc32(digest(path).encode())
-    return names(path) if depth == NAMES else kind_and_content(path)[depth]
+    return names(path) if depth == NAMES else look_at(path)[depth]

@@ -59,7 +59,7 @@ class Tracer:
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
         self.reusing: set[str] = set()
-        self.trace = Trace({}, set(), set(), set(), set(), set(), "", 0)
+        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -175,6 +175,7 @@ class Tracer:
         # A thread that starts a program takes its process's number.
         self.processes.forget(pid)
         program, first = self.processes.program(pid), self.processes.first_argument(pid)
+        self.trace.programs.add(program)
         for path in filter(os.path.isabs, (program, first)):
             self.touch(path, READS)
         if self.could_gain_privileges and (not program or gains_privileges(program)):
@@ -224,7 +225,7 @@ class Tracer:
         if len(touches) > _MOST_PATHS:
             self.lose_sight(f"uses more than {_MOST_PATHS:,} paths")
         elif (old := touches.get(path)) is None or old.ways & ways != ways:
-            new = old.then(ways) if old else Touch(ways, *states.kind_and_content(path))
+            new = old.then(ways) if old else Touch(ways, *states.look_at(path))
             begins_rewrite = new.is_output and new.ways & READS and not (old and old.is_output)
             is_file = stat.S_ISREG(new.mode)
             touches[path] = new._replace(digest=states.digest(path)) if begins_rewrite and is_file else new
