@@ -21,10 +21,11 @@ def test_no_hit_differs_from_a_fresh_run(project, seed, trace):
 
 
 @pytest.mark.slow
-def test_the_walk_catches_a_key_that_is_blind_to_content(project, monkeypatch):
+@pytest.mark.parametrize(("check", "trace"), [("content", False), pytest.param("read", True, marks=on_linux)])
+def test_the_walk_catches_a_key_that_is_blind_to_content(project, monkeypatch, check, trace):
     monkeypatch.setattr(folders, "_hash_content", lambda path, mode: bytes(16))
     with pytest.raises(AssertionError, match="a false hit"):
-        walk(project, 1, 200, ["content"])
+        walk(project, 1, 200, [check], trace=trace)
 
 
 @pytest.mark.slow

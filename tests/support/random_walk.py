@@ -34,6 +34,8 @@ SITE = ".venv/lib/python3.12/site-packages"
 # cached-run doesn't read these, so it has to learn from the project and the run what a check looks at.
 CHECKS = {
     "content": 'show .; echo "$MODE" >&2; ! grep -qs 1 a',
+    # `find` may go by times, so only this one hits under a trace after a file was saved again.
+    "read": "cat a b .env README.md src/* lib/* packages/*/f 2>&1",
     "head": "git rev-parse HEAD; git branch --show-current; git -C lib rev-parse HEAD",
     "refs": "git for-each-ref; git describe --tags --always",
     "index": "git ls-files --stage; git diff --cached --name-status",

@@ -550,7 +550,7 @@ def test_a_file_that_code_reads_from_a_tools_cache(project, code, file):
 @pytest.mark.parametrize("name", ["coverage.xml", ".coverage"])
 def test_a_report_in_a_folder_that_a_test_lists(project, name):
     project.configure("pytest")
-    project.program("ls; cat tests/fx/* tests/fx/.cov*; true", name="pytest")
+    project.program("echo *; cat tests/fx/* tests/fx/.cov*; true", name="pytest")
     project.write(".gitignore", "coverage.xml\n.coverage")
     project.write("tests/test_a.py", 'Path("tests/fx").iterdir()')
     project.write("tests/fx/a", "")
