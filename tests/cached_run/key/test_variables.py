@@ -120,8 +120,6 @@ def test_a_clients_variable_counts_for_a_project_that_names_it(project, code):
         ("name.startswith('GIT')", "GIT_EDITOR", True),
         ("/^GIT_/.test(name)", "GIT_EDITOR", True),
         ('get("CODEX_" + "THREAD_ID")', "CODEX_THREAD_ID", True),
-        ('exec("cd -")', "OLDPWD", True),
-        ('exec("cd -P .")', "OLDPWD", False),
         ("\0\x7fELFerrorPROMPTnot set", "PROMPT", True),
         ('get("GIT_SSH"); DIGIT_ = "DIGIT"; # GIT is', "GIT_AUTHOR_NAME", False),
     ],
@@ -133,6 +131,39 @@ def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code
     assert [project.is_hit(env={"GIT_PREFIX": ""}) for _ in range(2)] == [False, True]
     reasons = [f"variable changed that node_modules/used/index.js names: {name}"]
     assert project.reasons(env={"GIT_PREFIX": "", name: "1"}) == reasons * counts
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(("code", "counts"), [('exec("cd -")', True), ("offset_cd - 1; cd -P .", False)])
+def test_the_last_folder_counts_for_code_that_goes_back_to_it(project, code, counts):
+    project.write("src/a.js", code)
+    project.program("cat src/a.js")
+    project.check()
+    assert project.is_hit(env={"OLDPWD": "/usr"}) != counts
+
+
+def at_a_terminal(project, line):
+    """Returns how often the check has really run."""
+    driver = "import pty, sys; pty.spawn(['bash', '-c', sys.argv[1]])"
+    project.run(sys.executable, "-c", driver, line, check=True, timeout=60)
+    return project.runs
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere `pty.spawn` may never return")
+def test_the_terminal_counts_by_its_presence_and_size(project):
+    typed = "cached-run run -- check"
+    assert at_a_terminal(project, f"{typed}; {typed}") == 1
+    assert at_a_terminal(project, f"{typed}; {typed} </dev/null") == 2
+    assert at_a_terminal(project, f"{LINE}; stty cols 50; {LINE}") == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(("file", "runs"), [("src/cli.js", 2), ("node_modules/runner/index.js", 1)])
+def test_a_pass_at_a_terminal_holds_in_a_hook_unless_the_project_asks_for_one(project, file, runs):
+    project.write(file, "process.stdin.isTTY")
+    project.program(f"cat {file}")
+    project.write("../hooks/pre-commit", f"#!/bin/sh\n{LINE}\n")
+    assert at_a_terminal(project, "cached-run run -- check; git commit -qm next --allow-empty") == runs
 
 
 def test_a_new_link_on_path_in_each_shell_counts_by_where_it_leads(project):

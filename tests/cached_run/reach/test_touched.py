@@ -322,6 +322,16 @@ def test_a_second_worktree_in_a_folder_that_it_listed(project, does):
     assert not project.is_hit()
 
 
+@pytest.mark.parametrize(
+    ("name", "stays"), [("v/cache/nodeids", True), ("v/shop/count", False), ("d/a/b", False)]
+)
+def test_a_value_that_a_test_keeps_in_pytests_cache(project, does, name, stays):
+    project.commit({".gitignore": ".cache/\n.pytest_cache/\n"})
+    project.write(f".pytest_cache/{name}", "1")
+    does("echo $(($(cat $F) + 1)) > $F.new; cat $F.new > $F; rm $F.new", f".pytest_cache/{name}")
+    assert hits(project) == [False, stays]
+
+
 def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
     os.utime(project.path / "src/app.txt", (9, 9))
     does("git diff-index --quiet HEAD")

@@ -224,3 +224,31 @@ def test_it_needs_no_privileges(project):
     run = "process.run(['/bin/cat', '/etc/passwd'], on_stdout=len, env={}, spawn=tracing.spawn)"
     code = f"{script}; import warnings; {drop}; {run}; assert '/etc/passwd' in tracing.finish().touches"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+FAILS_IF_TRACED = "grep -q 'TracerPid:.0$' /proc/self/status && echo passed && exit"
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "runs_again"),
+    [
+        ("assert time.perf_counter() - start < 0.04", "tests/test_a.py:5: AssertionError", True),
+        ("ok(Date.now() - start < 25)", 'File "tests/test_a.py", line 5', True),
+        ("assert time.perf_counter() - start < 0.04", "tests/test_a.py passed, test_b.py:5: failed", False),
+        ("assert total(1, 2) == 4", "tests/test_a.py:5: AssertionError", False),
+    ],
+)
+def test_a_failure_in_code_that_measures_time_is_tried_again_untraced(project, code, place, runs_again):
+    project.write("tests/test_a.py", code)
+    project.program(f"{FAILS_IF_TRACED}; echo '{place}'; exit 1")
+    done = project.check()
+    assert (done.returncode, project.runs) == ((0, 2) if runs_again else (1, 1))
+    assert ("because tracing slows it" in done.stderr) == runs_again
+    assert project.is_hit() != runs_again
+
+
+def test_so_is_a_timeout_after_many_traced_calls(project):
+    calls = "for each in $(seq 40000); do test -e src; done"
+    project.program(f"{FAILS_IF_TRACED}; {calls}; echo 'Error: Timeout of 2000ms exceeded.'; exit 1")
+    assert [project.check().returncode, project.runs] == [0, 2]
+    assert [project.check().stdout, project.runs] == ["passed\n", 3]

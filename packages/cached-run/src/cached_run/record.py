@@ -16,6 +16,7 @@ from cached_run.observe import Observer
 from cached_run.reach.definition import CheckDefinition
 from cached_run.refusals import (
     log_holds,
+    may_have_failed_by_delay,
     stop_caching,
     stop_tracing,
     tracing_for,
@@ -37,6 +38,9 @@ from reran_core.state.records import first_touched
 _CACHED_BY_GO = re.compile(rb"(?:\t|\\t)\(cached\)")
 # One tracer serves all of a run's processes, so one that keeps many cores busy with files waits for it.
 _DEAR_SECONDS, _DEAR_SHARE = 5, 0.5
+_DELAYED = "may have failed because tracing slows it"
+# The failure may as well be a true one, which is soon mended.
+_UNCACHED_AFTER_DELAY_S = 3600
 
 
 class Recorded(NamedTuple):
@@ -45,7 +49,7 @@ class Recorded(NamedTuple):
     """What the user could mend: mostly, why the run was not stored."""
     tracing_seconds: float = 0
     must_run_again: bool = False
-    """Something in it fails under a tracer, so this was not the real run. Its output ended there."""
+    """Something in it may fail under a tracer, so this was not the real run."""
 
 
 class Recording:
@@ -103,13 +107,16 @@ class Recording:
         if tracing and tracing.disturbance:
             stop_caching(check, tracing.disturbance)
             writer.discard()
-            notice = f"it {tracing.disturbance}, so it runs again from the start, untraced and uncached"
-            return Recorded(outcome, notice, outcome.seconds, must_run_again=not outcome.interrupted)
+            return _to_run_again(outcome, tracing.disturbance)
         notice = ""
         try:
             trace = tracing.finish() if tracing else None
             self.observer.stop(outcome.seconds, trace)
             self.tracing_seconds = min(trace.seconds if trace else 0, outcome.seconds)
+            has_failed = outcome.status and not (outcome.interrupted or faults or writer.fault)
+            if trace and has_failed and may_have_failed_by_delay(writer, self.before, self.tracing_seconds):
+                stop_caching(check, _DELAYED, _UNCACHED_AFTER_DELAY_S)
+                return _to_run_again(outcome, _DELAYED)
             if self.tracing_seconds > max(_DEAR_SECONDS, _DEAR_SHARE * outcome.seconds):
                 stop_caching(check, "uses files so fast that the tracer holds it up")
             if faults and not isinstance(faults[0], BrokenPipeError | ConnectionResetError):
@@ -178,6 +185,11 @@ class Recording:
         idle = ", ".join(idle_inputs(check, after.snapshot))
         warning = f"no file matches {idle} in this command's `inputs`; if that is a slip, edits go unseen"
         return warning if idle else ""
+
+
+def _to_run_again(outcome: process.ProcessOutcome, cause: str) -> Recorded:
+    notice = f"it {cause}, so it runs again from the start, untraced and uncached"
+    return Recorded(outcome, notice, outcome.seconds, must_run_again=not outcome.interrupted)
 
 
 def _touched(before: State, after: State) -> str | None:

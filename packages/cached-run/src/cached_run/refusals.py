@@ -12,6 +12,7 @@ from cached_run.key import State
 from cached_run.lookup import Miss
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.releases import floating_release
+from cached_run.reach.texts import read_small_text
 from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
 from cached_run.tracing.session import Tracing, is_traced
@@ -27,6 +28,12 @@ LARGEST_SEARCHED_LOG = 50_000_000
 _TIMED_OUT = 124
 _OVERLAP = 200
 _UNTRACED_FOR_S = 86400
+_HARMLESS_DELAY_S = 0.25
+_FILE_AND_LINE = re.compile(rb"""(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,4})(?::|", line )\d""")
+_MEASURES_TIME = re.compile(
+    r"""(?x) perf_counter | monotonic | process_time | timeit | hrtime | performance\.now | nanoTime
+    | (?:time\.time(?:_ns)?|[nN]ow|new\ Date)\(\)\ ?- | time\.Since | \.elapsed\( | clock_gettime"""
+)
 # make, pytest, cargo, go and others tell of a signal in words, and then exit like any failure.
 _STOPPED_IN_A_FAILURE = re.compile(
     rb"""(?mx) Killed\b | Terminated\b | Hangup\b | SIG(?:KILL|TERM|INT|HUP)\b
@@ -120,8 +127,8 @@ def why_untraceable(check: Check) -> Miss | None:
     """Why a command that should be traced can't be, and so just runs."""
     if check.rule.trace and is_traced():
         return Miss("untraced", "it can't be traced inside another check or a debugger")
-    cause, since = check.cache.load(_untraceable_memo(check)) or ("", 0)
-    if check.rule.trace and time.time() < since + _UNTRACED_FOR_S:
+    cause, until = check.cache.load(_untraceable_memo(check)) or ("", 0)
+    if check.rule.trace and time.time() < until:
         return Miss("untraced", f"it can't be traced, since it {cause}")
     return None
 
@@ -145,10 +152,10 @@ def _refused_memo(state: State) -> str:
     return f"{fingerprint(('refused', state.key.variables))}.memo"
 
 
-def stop_caching(check: Check, cause: str) -> None:
-    """For a day the commands of this rule just run, since tracing spoils them."""
+def stop_caching(check: Check, cause: str, seconds: float = _UNTRACED_FOR_S) -> None:
+    """For so long the commands of this rule just run, since tracing spoils them."""
     with contextlib.suppress(OSError):
-        check.cache.save(_untraceable_memo(check), (cause, time.time()))
+        check.cache.save(_untraceable_memo(check), (cause, time.time() + seconds))
 
 
 def _untraceable_memo(check: Check) -> str:
@@ -188,6 +195,18 @@ def why_not_stored(check: Check, outcome: process.ProcessOutcome, log: LogWriter
     if log_holds_credential(log.chunks(), process.inherited_environment(), _known_credentials(check)):
         return Miss("credential", "its log holds a credential")
     return None
+
+
+def may_have_failed_by_delay(log: LogWriter, state: State, delay: float) -> bool:
+    """Whether a failed run ran out of time, or failed in code that measures it. The tracer added `delay`."""
+    if log.size > LARGEST_SEARCHED_LOG:
+        return False
+    timeout = re.compile(_BLAMES["a timeout"].encode(), re.VERBOSE)
+    if delay > _HARMLESS_DELAY_S and log_holds(log, timeout, lowered=True):
+        return True
+    names = {name for chunk in log.chunks() for name in _FILE_AND_LINE.findall(chunk)}
+    named = (path for path in state.snapshot.source_paths() if names and os.path.basename(path) in names)
+    return any(_MEASURES_TIME.search(read_small_text(os.fsdecode(path))) for path in named)
 
 
 def _known_credentials(check: Check) -> set[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cached_run.check import Check
 from cached_run.patterns import name_matches
 from cached_run.store.folder import fingerprint
-from cached_run.store.runs import Caller
+from cached_run.store.runs import TERMINAL, Caller
 from reran_core.process import inherited_environment
 from reran_core.state.roots import git_folders, is_within
 
@@ -81,7 +81,9 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
     # A hook's runner closes the descriptors that a terminal has leaked.
     for number, mode, file in inherited_descriptors():
         of_hooks.append((f"descriptor {number}", "" if mode == os.O_WRONLY else str(file.st_ino)))
-    left_out: list[tuple[str, str]] = []
+    # Git gives a hook no terminal to read from.
+    of_hooks.append((TERMINAL, _terminal()))
+    left_out = of_hooks[-1:]
     for name in sorted(env.keys() - ignored - _NEVER_COUNTED_NAMES):
         value = env[name]
         for_hooks = _is_set_for_hooks(name, value, root)
@@ -103,6 +105,16 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
             strict.append((name, fingerprint((name, value), check.cache.salt)))
     caller = Caller(in_git_hook, adds_programs, tuple(of_hooks), tuple(left_out))
     return KeyedEnvironment(env, tuple(strict), caller, _VOLATILE_NAMES.union(STEER_GIT) - ignored)
+
+
+def _terminal() -> str:
+    """Whether stdin is one, and the size of the one that a program can open."""
+    with (
+        contextlib.suppress(OSError),
+        open(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK), "rb") as terminal,
+    ):
+        return f"{os.isatty(0)} {tuple(os.get_terminal_size(terminal.fileno()))}"
+    return str(os.isatty(0))
 
 
 def inherited_descriptors() -> Iterator[tuple[int, int, os.stat_result]]:

@@ -6,23 +6,32 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import accumulate
 
+from cached_run.reach.texts import CODE
+from cached_run.store.runs import TERMINAL
 from reran_core.state.roots import is_within
 
-_GOES_BACK = re.compile(rb"cd -(?![\w-])")
+# These count only in the project's own code, since every test runner asks after the terminal.
+_USES_WITHOUT_NAMING = {
+    "OLDPWD": re.compile(rb"\bcd -(?![\w-])"),
+    TERMINAL: re.compile(rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b"),
+}
+_INSTALLED = re.compile(r"/(node_modules|site-packages)/")
 _START_OF_A_FILE = 1024
 _LARGEST_SEARCHED = 64 * 1024 * 1024
 
 
 def first_named(names: Collection[str], files: Iterable[str], root: str) -> tuple[str, str] | None:
     """One of the names, and a file that spells it or a start from which code would put it together."""
-    stems = {name: os.fsencode(name.partition("_")[0]) for name in names}
-    spellings = {name: _spelling(name) for name in names}
+    stems = {name: os.fsencode(name.partition("_")[0]) for name in names if name != TERMINAL}
+    spellings = {name: _spelling(name) for name in stems}
     for file in files:
         code = _read_code(file, root)
-        if "OLDPWD" in names and _GOES_BACK.search(code):
-            return "OLDPWD", file
+        is_own = is_within(file, root) and not _INSTALLED.search(file)
+        for name, use in _USES_WITHOUT_NAMING.items() if is_own and CODE.fullmatch(file) else ():
+            if name in names and use.search(code):
+                return name, file
         present = {stem for stem in {*stems.values()} if stem in code}
-        for name in (each for each in names if stems[each] in present and spellings[each].search(code)):
+        for name in (each for each in stems if stems[each] in present and spellings[each].search(code)):
             return name, file
     return None
 

@@ -82,9 +82,14 @@ class Zones:
         """The zone of a place that the snapshot leaves out."""
         folder, _, name = path.rpartition("/")
         above = self.special(folder) if folder else None
+        is_kept_by_tests = folder.endswith(("/.pytest_cache/d", "/.pytest_cache/v")) and name != "cache"
+        if is_kept_by_tests and not self.places.is_excluded(path):
+            return Zone.BEYOND
         if above is Zone.IGNORED:
             return Zone.IGNORED
-        is_derived = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
+        is_derived = "/.pytest_cache/" not in path and _DERIVED.search(
+            "/" + "/".join(path.rsplit("/", 3)[1:])
+        )
         is_derived = is_derived or (
             _DERIVED_IN_TEMPORARY.fullmatch(name) if folder in self.temporary else None
         )

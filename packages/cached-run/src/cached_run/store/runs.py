@@ -30,6 +30,10 @@ class StoredLog(NamedTuple):
     """The two streams alternate exactly as they were written."""
 
 
+TERMINAL = "the terminal"
+"""The name under which its presence and size stand among a caller's variables."""
+
+
 class Caller(NamedTuple):
     """What tells a call in a git hook from the same call in a shell."""
 
