@@ -26,7 +26,7 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 FOREIGN_PREFIXES = (
     "ANTHROPIC_", "CACHED_RUN_", "CI_", "CLAUDE", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "GITHUB_",
     "GITLAB_", "OPENAI_", "OPENCODE", "PI_", "RERAN_", "RERUNNER_", "XDG_",
-    "GIT_DIR", "GIT_INDEX", "GIT_WORK", "FORCE_COLOR", "HATCH_", "VIRTUAL_ENV",
+    "GIT_DIR", "GIT_INDEX", "GIT_WORK", "FORCE_COLOR", "HATCH_", "PYENV_DIR", "VIRTUAL_ENV",
 )  # fmt: skip
 
 

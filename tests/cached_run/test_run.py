@@ -188,14 +188,15 @@ def test_a_run_fed_on_stdin_is_neither_answered_nor_stored(project, feed):
 
 def test_stdin_that_has_ended_or_is_a_terminal_brings_no_data(project):
     project.check()
-    for feed in ("pipe", "terminal"):
+    for feed, runs in (("pipe", 1), ("terminal", 2), ("terminal", 2)):
         ours, theirs = pty.openpty() if feed == "terminal" else reversed(os.pipe())
         if feed == "pipe":
             os.close(ours)
         subprocess.run([CACHED_RUN, "run", "check"], cwd=project.path, stdin=theirs, env=os.environ)
         os.close(theirs)
-    os.close(ours)
-    assert project.runs == 1
+        if feed == "terminal":
+            os.close(ours)
+        assert project.runs == runs
 
 
 def test_closed_or_full_output_fails_as_the_command_would(project):

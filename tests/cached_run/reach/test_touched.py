@@ -332,6 +332,14 @@ def test_a_value_that_a_test_keeps_in_pytests_cache(project, does, name, stays):
     assert hits(project) == [False, stays]
 
 
+@pytest.mark.parametrize(("name", "stays"), [("a.cpython-311.pyc", True), ("a.js", False)])
+def test_a_new_folder_for_bytecode_counts_if_it_holds_more(project, name, stays):
+    project.commit({".gitignore": ".cache/\n__pycache__/\n"})
+    assert hits(project) == [False, True]
+    project.write(f"src/__pycache__/{name}", "")
+    assert project.is_hit() == stays
+
+
 def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
     os.utime(project.path / "src/app.txt", (9, 9))
     does("git diff-index --quiet HEAD")

@@ -13,7 +13,7 @@ from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
 from cached_run.store.runs import StoredRun, can_replay, load_run, open_log, tool_cache_stamp
-from cached_run.tracing.states import CONTENT, look_at
+from cached_run.tracing.states import CONTENT, NO_NAMES, look_at, names
 from reran_core.units import format_duration
 
 
@@ -220,7 +220,9 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
         a_test_may_see_it = stored.epoch is not None and (is_met or conditions.lists_folders)
-        if a_test_may_see_it or changes.may_come_upon(path, conditions.exemptions, state.snapshot):
+        is_more_than_bytecode = path.endswith("/__pycache__") and names(path) != NO_NAMES
+        may_be_found = changes.may_come_upon(path, conditions.exemptions, state.snapshot)
+        if a_test_may_see_it or is_more_than_bytecode or may_be_found:
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

@@ -11,7 +11,7 @@ from reran_core.state.timestamps import signature
 
 KIND, CONTENT, NAMES, TEXT = range(4)
 """What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says."""
-ABSENT = 0
+ABSENT, NO_NAMES = 0, 1
 _LARGEST_DIGESTED = 1 << 20
 
 
@@ -42,7 +42,7 @@ def names(folder: str) -> int:
         return ABSENT
     if folder.endswith("/__pycache__"):
         entries = {name for name in entries if not name.endswith(b".pyc")}
-    return crc32(b"/".join(sorted(entries))) + 1
+    return crc32(b"/".join(sorted(entries))) + NO_NAMES
 
 
 def digest(file: str) -> str:
