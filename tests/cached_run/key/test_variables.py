@@ -134,12 +134,20 @@ def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
-@pytest.mark.parametrize(("code", "counts"), [('exec("cd -")', True), ("offset_cd - 1; cd -P .", False)])
-def test_the_last_folder_counts_for_code_that_goes_back_to_it(project, code, counts):
+@pytest.mark.parametrize(
+    ("code", "name", "counts"),
+    [
+        ('exec("cd -")', "OLDPWD", True),
+        ("offset_cd - 1; cd -P .", "OLDPWD", False),
+        ("settings({ claude_effort: 1 })", "CLAUDE_EFFORT", True),
+        ("prompt()", "PROMPT", False),
+    ],
+)
+def test_so_does_one_that_the_projects_code_uses_under_another_name(project, code, name, counts):
     project.write("src/a.js", code)
     project.program("cat src/a.js")
     project.check()
-    assert project.is_hit(env={"OLDPWD": "/usr"}) != counts
+    assert project.is_hit(env={name: "/usr"}) != counts
 
 
 def at_a_terminal(project, line):

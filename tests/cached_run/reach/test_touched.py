@@ -340,6 +340,24 @@ def test_a_new_folder_for_bytecode_counts_if_it_holds_more(project, name, stays)
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize("new", ["__pycache__/a.pyc", ".ruff_cache/a", ".coverage"])
+@pytest.mark.parametrize(("folder", "stays"), [("src", False), (".", True)])
+def test_a_new_cache_or_report_in_a_folder_that_a_library_listed(project, folder, new, stays):
+    project.configure("pytest")
+    project.commit({".gitignore": ".cache/\n__pycache__/\n.ruff_cache/\n.coverage\n"})
+    project.program("echo * */*", name="pytest")
+    assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+    project.write(f"{folder}/{new}", "")
+    assert project.is_hit("pytest") == stays
+
+
+@pytest.mark.parametrize(("code", "stays"), [('os.listdir("src")', False), ('os.listdir("docs")', True)])
+def test_a_cache_that_it_left_in_a_folder_that_its_code_lists(project, does, code, stays):
+    project.commit({".gitignore": ".cache/\n__pycache__/\n", "test_a.py": code})
+    does("mkdir -p $F/__pycache__", "src")
+    assert hits(project, 3) == [False, stays, True]
+
+
 def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
     os.utime(project.path / "src/app.txt", (9, 9))
     does("git diff-index --quiet HEAD")

@@ -66,6 +66,12 @@ class Leftovers:
     def spells(self, path: str) -> bool:
         return _spells(self.text or "", path)
 
+    def may_list(self, folder: str) -> bool:
+        """Whether code has this folder of the project, or one above it, in a string."""
+        names = "|".join(map(re.escape, os.path.relpath(folder, self.root).split("/")))
+        is_named = self.text is None or re.search(rf"""["'`/](?:{names})["'`/]""", self.text)
+        return folder != self.root and bool(is_named)
+
     def works_out(self, path: str) -> bool:
         """Whether code puts this name together from a fixed start, as in `f"shop-{user}"`."""
         starts = _STARTS_A_NAME.findall(self.text or "")

@@ -125,7 +125,8 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
                 name = os.path.relpath(path, state.root)
                 return Miss("unseen", f"removed from a folder that it may list: {name}", name)
     for path in (*snapshot.reports, *snapshot.worktrees):
-        if changes.is_exempt(path, exemptions, snapshot):
+        is_listed = path not in exemptions.passed_over and os.path.dirname(path) in stored.conditions.listed
+        if not is_listed and changes.is_exempt(path, exemptions, snapshot):
             continue
         from reran_core.state.inputs import Inputs  # Few hits come this far.
 
@@ -219,7 +220,8 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
-        a_test_may_see_it = stored.epoch is not None and (is_met or conditions.lists_folders)
+        may_be_listed = conditions.lists_folders or os.path.dirname(path) in conditions.listed
+        a_test_may_see_it = stored.epoch is not None and (is_met or may_be_listed)
         is_more_than_bytecode = path.endswith("/__pycache__") and names(path) != NO_NAMES
         may_be_found = changes.may_come_upon(path, conditions.exemptions, state.snapshot)
         if a_test_may_see_it or is_more_than_bytecode or may_be_found:

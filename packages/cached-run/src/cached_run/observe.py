@@ -246,7 +246,7 @@ class Observer:
             for each in caches
             if runs_code and places.signs.lists_folders and not each.endswith("/__pycache__")
         )
-        strays = (each for each in met if _is_stray(each, after.root))
+        strays = (each for each in met if not _is_top(os.path.dirname(each), after.root))
         # The run may have made the cache, and a named path in it may come later.
         counted = (*strays, *places.signs.named_in(caches), *self.listed_caches())
         places.files |= {path: path_signature(path) for each in counted for path in _all_below(each)}
@@ -269,6 +269,7 @@ class Observer:
         )
         if goes_by_times and self.footprint:
             places.files |= {path: path_signature(path) for path in self.footprint.timed}
+        listed = self.footprint.listed if runs_code and self.footprint else ()
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,
@@ -282,6 +283,7 @@ class Observer:
             times=source_times(after.snapshot),
             goes_by_times=goes_by_times,
             lists_folders=runs_code and places.signs.lists_folders,
+            listed=frozenset(each for each in listed if not _is_top(each, after.root)),
             named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),
         )
 
@@ -315,11 +317,11 @@ def _watchable(top: str) -> Iterator[str]:
             below[:] = [name for name in below if name not in _UNWATCHED_IN_GIT]
 
 
-def _is_stray(tool_cache: str, root: str) -> bool:
-    """Whether it lies among other files, and not at the top of a package or of its builds."""
-    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", os.path.dirname(tool_cache))
+def _is_top(folder: str, root: str) -> bool:
+    """Whether it is the top of a package or of its builds, where tools leave their caches and reports."""
+    folder = re.sub(r"/(node_modules|\.next|\.angular)$", "", folder)
     marks = (*MANIFESTS, b".cargo-lock", b"CACHEDIR.TAG")
-    return folder != root and not any(os.path.exists(f"{folder}/{name.decode()}") for name in marks)
+    return folder == root or any(os.path.exists(f"{folder}/{name.decode()}") for name in marks)
 
 
 def _all_below(top: str) -> Iterator[str]:

@@ -151,6 +151,8 @@ class Rewrites:
         left = [*self.leftovers.noticed(changes), *filter(self.leftovers.is_asked_for, reports)]
         caches = sorted(after.tool_caches - before.tool_caches)
         left += filter(os.path.lexists, self.places.signs.named_in(caches))
+        if self.places.signs.lists_folders:
+            left += (each for each in caches if self.leftovers.may_list(os.path.dirname(each)))
         made = (path for path in (watch.created if watch else ()) if os.path.dirname(path) in self.temporary)
         left += sorted(path for path in made if os.path.lexists(path) and self.leftovers.works_out(path))
         if left and not self.are_own("leftovers", left, must_be_new=True):

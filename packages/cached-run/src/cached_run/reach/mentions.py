@@ -26,14 +26,20 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
     spellings = {name: _spelling(name) for name in stems}
     for file in files:
         code = _read_code(file, root)
-        is_own = is_within(file, root) and not _INSTALLED.search(file)
-        for name, use in _USES_WITHOUT_NAMING.items() if is_own and CODE.fullmatch(file) else ():
-            if name in names and use.search(code):
+        if is_within(file, root) and CODE.fullmatch(file) and not _INSTALLED.search(file):
+            for name in (each for each in names if _is_used_by_own_code(each, code)):
                 return name, file
         present = {stem for stem in {*stems.values()} if stem in code}
         for name in (each for each in stems if stems[each] in present and spellings[each].search(code)):
             return name, file
     return None
+
+
+def _is_used_by_own_code(name: str, code: bytes) -> bool:
+    if use := _USES_WITHOUT_NAMING.get(name):
+        return bool(use.search(code))
+    # Libraries for settings fill a field such as `git_editor` from the variable.
+    return "_" in name and os.fsencode(name.lower()) in code
 
 
 def _spelling(name: str) -> re.Pattern[bytes]:

@@ -37,6 +37,8 @@ class Footprint(NamedTuple):
     """The files that it only read in tools' caches, with their stat signatures."""
     asked_after: dict[str, int]
     """The source files whose times it was told, other than the code that it loaded, with theirs."""
+    listed: list[str]
+    """The project's folders that it listed."""
     timed: list[str]
     """What else counts if the run goes by times: folders that it asked after, and git's index."""
     code: list[str]
@@ -73,6 +75,7 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             if touch.ways & READS and zones.is_cache(path)
         },
         asked_after={path: files[path].content for path in zones.source_among(asked)},
+        listed=[path for path, each in touches.items() if each.names and zones.is_projects(path)],
         timed=[],
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],

@@ -9,7 +9,7 @@ from functools import cache
 from cached_run.reach.bounds import FOR_ALL_PROJECTS, temporary_folder
 from cached_run.reach.places import Places
 from reran_core.state.records import Snapshot
-from reran_core.state.roots import git_folders
+from reran_core.state.roots import git_folders, is_within
 
 # The run's own processes and terminal, and the machine's load.
 NO_FILE = re.compile(r"/+(proc|sys|dev/(fd|pts|stdin|stdout|stderr|tty))(/|$)")
@@ -62,6 +62,9 @@ class Zones:
         if zone := self.special(path):
             return zone
         return Zone.COVERED if self.is_scanned(path) or self.places.is_covered(path) else Zone.BEYOND
+
+    def is_projects(self, path: str) -> bool:
+        return is_within(path, self.places.root) and not (self.special(path) or self.is_scanned(path))
 
     def source_among(self, paths: set[str]) -> set[str]:
         return paths.intersection(

@@ -69,6 +69,8 @@ class Conditions(NamedTuple):
     goes_by_times: bool
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
+    listed: frozenset[str]
+    """The folders that a test's trace shows it to list, less the packages' tops, which every runner does."""
     named_caches: frozenset[str]
     """The names of the tools' caches that its code reads from."""
 
