@@ -894,3 +894,14 @@ def test_what_an_outside_module_imports_in_turn_though_it_is_yet_to_come(project
     project.check()
     project.write("../other/b.ts", "edited again")
     assert not project.is_hit()
+
+
+def test_the_packages_of_an_environment_outside_count_but_are_not_read_for_paths(project):
+    project.configure({"command": "check", "trace": False})
+    project.write("../env/pyvenv.cfg", "")
+    project.write("../env/lib/python3.12/site-packages/lib/setup.cfg", f"data = {project.scratch}/far/a/b")
+    project.write("../far/a/b", "")
+    project.write("settings.toml", 'environment = "../env"')
+    assert not sees(project, "../far/a/b")
+    project.write("../env/lib/python3.12/site-packages/lib/a.py", "")
+    assert not project.is_hit()

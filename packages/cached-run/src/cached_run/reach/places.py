@@ -328,7 +328,7 @@ class Places(Bounds):
             folder = os.fsdecode(path)
             if self.is_covered(folder) or self.is_shared(folder) or folder == self.root:
                 return False
-            if path.endswith(b"/node_modules"):
+            if path.endswith((b"/node_modules", b"/site-packages")):
                 installed.add(folder)
                 return False
             # Cargo marks its builds as a cache, but a check may run one.
