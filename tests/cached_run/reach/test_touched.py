@@ -62,6 +62,8 @@ def python(code):
         ("cat $F/current/../rates", "echo 2 > rates"),
         ("cat $F/none/../rates", "mkdir none"),
         ("d=$(mktemp -d -p $F); cat $d/../rates; rmdir $d", "echo 2 > rates"),
+        ("d=$(mktemp -d); ln -s $F/sub $d/own; cat $d/own/vat; rm -r $d", "echo 2 > sub/vat"),
+        ("d=$(mktemp -d); ln -s $F/rates $d/a; mv $d/a $d/b; cat $d/b; rm -r $d", "echo 2 > rates"),
         ("$F/tool", "echo 'exit 3' >> tool"),
         ("$F/tool", "ln -sf /bin/false shell"),
         ("PATH=$F:$PATH; cat /dev/null", "cp tool cat"),
@@ -351,7 +353,10 @@ def test_a_new_cache_or_report_in_a_folder_that_a_library_listed(project, folder
     assert project.is_hit("pytest") == stays
 
 
-@pytest.mark.parametrize(("code", "stays"), [('os.listdir("src")', False), ('os.listdir("docs")', True)])
+@pytest.mark.parametrize(
+    ("code", "stays"),
+    [('os.listdir("src")', False), ('filepath.Glob("src/*")', False), ('os.listdir("docs")', True)],
+)
 def test_a_cache_that_it_left_in_a_folder_that_its_code_lists(project, does, code, stays):
     project.commit({".gitignore": ".cache/\n__pycache__/\n", "test_a.py": code})
     does("mkdir -p $F/__pycache__", "src")

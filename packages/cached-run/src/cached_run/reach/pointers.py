@@ -53,7 +53,9 @@ _PORT = re.compile(
     \ ? (?: [=:,] | \|\| | \?\? )\ ?["']? ) ([1-9]\d{2,4})\b"""
 )
 _IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w*HEAD\b|rebase-\w+|shallow)")
-LISTS_FOLDER = re.compile(r"(?:readdir\w{0,4}|listdir|iterdir|scandir|walk|ReadDir|read_dir|glob)\(.{0,200}")
+LISTS_FOLDER = re.compile(
+    r"(?:(?:read|open|list|iter|scan|read_)dir|ReadDir|Readdir|[wW]alk|[gG]lob)\w{0,5}\(.{0,200}"
+)
 _WILDCARD = re.compile(r"[*?{$%]")
 
 

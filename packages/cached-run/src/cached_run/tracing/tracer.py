@@ -59,6 +59,7 @@ class Tracer:
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
         self.reusing: set[str] = set()
+        self.link_names: set[str] = set()
         self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", 0)
 
     def attach(self, pid: int) -> bool:
@@ -125,9 +126,13 @@ class Tracer:
 
     def note_call(self, pid: int, at: int, arguments: list[int]) -> None:
         name, paths, _ = CALLS[at]
+        # A link that is renamed is a link under its new name too.
+        makes_link = name.startswith("symlink")
         for argument in paths:
             if path := self.path(pid, argument, arguments):
-                self.touch(path, self.ways(pid, name, argument, arguments))
+                self.touch_through_own_links(path, self.ways(pid, name, argument, arguments))
+                if makes_link := makes_link or path.rpartition("/")[2] in self.link_names:
+                    self.link_names.add(path.rpartition("/")[2])
         if paths:
             return
         if name.startswith("getdents"):
@@ -216,6 +221,14 @@ class Tracer:
             spelt = self.read(pid, pointer, _LONGEST_PATH).partition(b"\0")[0]
         folder = AT_CURRENT_FOLDER if argument.folder is None else _as_int(arguments[argument.folder])
         return self.processes.absolute(pid, folder, spelt.rstrip(b"/") or b"/") if spelt else ""
+
+    def touch_through_own_links(self, path: str, ways: int) -> None:
+        """A link that the run has made may be gone when it ends, so it is followed at once."""
+        self.touch(path, ways)
+        if self.link_names and not (self.trace.unseen or self.link_names.isdisjoint(path.split("/"))):
+            folder, name = os.path.split(path)
+            follows_last = ways == ASKS or ways & READS
+            self.touch(os.path.realpath(path) if follows_last else f"{os.path.realpath(folder)}/{name}", ways)
 
     def touch(self, path: str, ways: int) -> None:
         touches = self.trace.touches
