@@ -64,6 +64,8 @@ def python(code):
         ("d=$(mktemp -d -p $F); cat $d/../rates; rmdir $d", "echo 2 > rates"),
         ("d=$(mktemp -d); ln -s $F/sub $d/own; cat $d/own/vat; rm -r $d", "echo 2 > sub/vat"),
         ("d=$(mktemp -d); ln -s $F/rates $d/a; mv $d/a $d/b; cat $d/b; rm -r $d", "echo 2 > rates"),
+        ("rmdir $F/sub", "rm sub/vat"),
+        (python("[each.is_dir() for each in os.scandir(F + '/sub')]"), "rm sub/vat; mkdir sub/vat"),
         ("$F/tool", "echo 'exit 3' >> tool"),
         ("$F/tool", "ln -sf /bin/false shell"),
         ("PATH=$F:$PATH; cat /dev/null", "cp tool cat"),
@@ -361,6 +363,12 @@ def test_a_cache_that_it_left_in_a_folder_that_its_code_lists(project, does, cod
     project.commit({".gitignore": ".cache/\n__pycache__/\n", "test_a.py": code})
     does("mkdir -p $F/__pycache__", "src")
     assert hits(project, 3) == [False, stays, True]
+
+
+def test_a_run_that_moves_a_folder_away_and_back_is_not_stored(project, far, does):
+    (far / "rates").write_text("1")
+    does("mv $F $F.aside; cat $F.aside/rates; mv $F.aside $F")
+    assert hits(project, 3) == [False] * 3
 
 
 def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):

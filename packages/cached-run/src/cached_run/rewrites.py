@@ -44,7 +44,7 @@ def _less_its_numbers(path: str) -> str:
 def _less_its_end(path: str) -> str:
     """A temporary name has a fixed start, and a long run of letters and digits that is made up."""
     folder, name = os.path.split(path)
-    return os.path.join(folder, re.sub(r"[\da-f]{8}-[\da-f-]{27}|\d{6,}|\w{6,8}(?=(\.\w+)?$)", "*", name))
+    return os.path.join(folder, re.sub(r"[\da-f]{8}-[\da-f-]{27}|\w{6,8}(?=(\.\w+)?$)|\d{6,}", "*", name))
 
 
 class Rewrites:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cached_run.reach.changes import has_stale_bytecode
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import ASKS, READS, Touch, Trace
+from cached_run.tracing.report import ASKS, MOVES, READS, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 
@@ -161,6 +161,9 @@ def _may_have_fooled_mypy(touches: dict[str, Touch], zones: Zones) -> bool:
 def _count(found: Footprint, path: str, touch: Touch) -> None:
     depth = _depth(touch)
     found.states[path] = depth, (now := state(path, depth))
+    if touch.ways & MOVES and stat.S_ISDIR(touch.mode):
+        # What the folder held may have been read under another name.
+        found.altered.append(path)
     # Of a file that it only asked after and then wrote, the next run need only find one there.
     if touch.is_output and not touch.ways & READS:
         depth, now = KIND, state(path, KIND)

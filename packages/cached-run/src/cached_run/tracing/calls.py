@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cached_run.tracing.report import ASKS, CHANGES, READS, REPLACES
+from cached_run.tracing.report import ASKS, CHANGES, MOVES, READS, REPLACES
 
 _ALLOW, _TRACE = 0x7FFF0000, 0x7FF00000
 _ON_OTHER_MACHINES, _KEEPS_SPECULATION = 2, 7  # SCMP_FLTATR_ACT_BADARCH, SCMP_FLTATR_CTL_SSB
@@ -70,9 +70,9 @@ CALLS = (
     *_in_folder("fchmodat fchownat mkdirat mknodat utimensat", _ALTERS),
     *_plain("rmdir unlink", ASKS | REPLACES),
     *_in_folder("unlinkat", ASKS | REPLACES),
-    *_plain("rename", _ALTERS, REPLACES),
-    *_in_folder("renameat", _ALTERS, REPLACES),
-    *_in_folder("renameat2", _ALTERS, ASKS | REPLACES),
+    *_plain("rename", _ALTERS | MOVES, REPLACES),
+    *_in_folder("renameat", _ALTERS | MOVES, REPLACES),
+    *_in_folder("renameat2", _ALTERS | MOVES, ASKS | REPLACES),
     *_plain("link", READS | CHANGES, _ALTERS),
     *_in_folder("linkat", READS | CHANGES, _ALTERS),
     *_plain("symlink", 0, _ALTERS),

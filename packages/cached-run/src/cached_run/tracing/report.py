@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cached_run.tracing.states import mode_in
 
-ASKS, READS, CHANGES, REPLACES = 1, 2, 4, 8
+ASKS, READS, CHANGES, REPLACES, MOVES = 1, 2, 4, 8, 16
 """The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own."""
 
 

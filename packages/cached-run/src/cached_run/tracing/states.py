@@ -35,14 +35,19 @@ def mode_in(kind: int) -> int:
 
 
 def names(folder: str) -> int:
-    """A checksum of a folder's entries, less the bytecode that Python leaves on any import."""
+    """A checksum of a folder's entries and their types, less the bytecode that any import leaves."""
     try:
-        entries = {*os.listdir(os.fsencode(folder))} - {b"__pycache__"}
+        with os.scandir(os.fsencode(folder)) as listing:
+            entries = {each.name: _type_of(each) for each in listing if each.name != b"__pycache__"}
     except OSError:
         return ABSENT
     if folder.endswith("/__pycache__"):
-        entries = {name for name in entries if not name.endswith(b".pyc")}
-    return crc32(b"/".join(sorted(entries))) + NO_NAMES
+        entries = {name: mark for name, mark in entries.items() if not name.endswith(b".pyc")}
+    return crc32(b"\0".join(sorted(name + mark for name, mark in entries.items()))) + NO_NAMES
+
+
+def _type_of(entry: os.DirEntry[bytes]) -> bytes:
+    return b"/link" if entry.is_symlink() else b"/" if entry.is_dir() else b""
 
 
 def digest(file: str) -> str:

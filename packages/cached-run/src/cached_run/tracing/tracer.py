@@ -26,6 +26,7 @@ _KILL_ON_EXIT = 1 << 20
 _OPTIONS = sum(1 << each for each in (_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER)) | _KILL_ON_EXIT
 _THREADS_TOO = 0x40000000
 _GET_NO_NEW_PRIVILEGES = 39
+_REMOVES_FOLDER = 0x200
 _SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
 # The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
 _STOPPED_CALL = struct.Struct("32x6QI")
@@ -130,6 +131,9 @@ class Tracer:
         makes_link = name.startswith("symlink")
         for argument in paths:
             if path := self.path(pid, argument, arguments):
+                if name == "rmdir" or (name == "unlinkat" and arguments[2] & _REMOVES_FOLDER):
+                    # It learns whether the folder is empty.
+                    self.note_listing(pid, path)
                 self.touch_through_own_links(path, self.ways(pid, name, argument, arguments))
                 if makes_link := makes_link or path.rpartition("/")[2] in self.link_names:
                     self.link_names.add(path.rpartition("/")[2])
