@@ -54,6 +54,13 @@ def test_a_check_that_seeks_one_of_gits_helpers_runs_in_a_hook(project):
     assert commits(project)
 
 
+def test_a_pass_from_gos_own_cache_runs_in_a_hook(project):
+    project.program("printf 'ok\\tshop\\t(cached)\\n'")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    project.sh(LINE, check=True)
+    assert commits(project)
+
+
 def test_a_pass_in_a_hook_is_a_hit_in_the_shell_and_a_failure_is_not(project):
     assert commits(project)
     assert project.sh(LINE).stdout.startswith("cached-run: cached")

@@ -164,10 +164,10 @@ class Observer:
         seeks_helper = any("/bin/git-" in path for path in found.states)
         return is_elsewhere or seeks_helper or any(path.endswith(_GIT_PROGRAM) for path in found.read)
 
-    def record_reach(self) -> StoredReach:
+    def record_reach(self, *, go_used_cache: bool) -> StoredReach:
         places, found = self.scan.places, self.footprint
-        # Git and its libraries go by a hook's variables.
-        if found and self.check.rule.git is not False and self.used_git(found):
+        # Git and its libraries go by a hook's variables, and so may Go's cache, which hid the tests from us.
+        if go_used_cache or (found and self.check.rule.git is not False and self.used_git(found)):
             places.signs.variables.update(Pointer(f"${name}") for name in STEER_GIT)
         if not self.may_meet_others():
             return self.scan.record(found, None, {})
@@ -278,7 +278,7 @@ class Observer:
             tool_caches=caches,
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
-            reach=self.record_reach(),
+            reach=self.record_reach(go_used_cache=go_used_cache),
             exemptions=exempt,
             times=source_times(after.snapshot),
             goes_by_times=goes_by_times,
