@@ -47,7 +47,7 @@ def test_a_change_is_a_miss_with_a_reason(project, change, reason):
     "change",
     [
         "touch src/app.txt; git status; git gc -q",
-        "mkdir src/__pycache__ .pytest_cache; touch src/__pycache__/x .pytest_cache/y",
+        "mkdir src/__pycache__ .pytest_cache; touch src/__pycache__/x.pyc .pytest_cache/y",
         "cached-run run -- check other; cached-run stats; cached-run explain check",
         "echo two > src/app.txt; cached-run run -- check; echo one > src/app.txt",
     ],
