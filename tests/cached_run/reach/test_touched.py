@@ -371,6 +371,16 @@ def test_a_run_that_moves_a_folder_away_and_back_is_not_stored(project, far, doe
     assert hits(project, 3) == [False] * 3
 
 
+def test_a_linters_cache_that_was_deleted_and_made_anew(project):
+    project.configure("eslint --cache")
+    project.commit({".gitignore": ".cache/\n.eslintcache\n"})
+    project.write(".eslintcache", "stale")
+    project.program("verdicts=$(cat .eslintcache); echo $verdicts > .eslintcache", name="eslint")
+    assert [project.is_hit("eslint", "--cache") for _ in range(2)] == [False, True]
+    project.sh("rm .eslintcache; echo fresh > .eslintcache", check=True)
+    assert not project.is_hit("eslint", "--cache")
+
+
 def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
     os.utime(project.path / "src/app.txt", (9, 9))
     does("git diff-index --quiet HEAD")

@@ -40,7 +40,7 @@ class Footprint(NamedTuple):
     listed: list[str]
     """The project's folders that it listed."""
     timed: list[str]
-    """What else counts if the run goes by times: folders that it asked after, and git's index."""
+    """What else counts if the run goes by times: folders that it asked after, git's index, renewed caches."""
     code: list[str]
     """The files whose code it may have run."""
     locked: list[str]
@@ -76,7 +76,7 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         },
         asked_after={path: files[path].content for path in zones.source_among(asked)},
         listed=[path for path, each in touches.items() if each.names and zones.is_projects(path)],
-        timed=[],
+        timed=[path for path in written if touches[path].ways & READS and zones.keeps_verdicts(path)],
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,

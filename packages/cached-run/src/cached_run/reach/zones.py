@@ -77,6 +77,11 @@ class Zones:
         is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
         return not (is_busy or self.special(folder) or FOR_ALL_PROJECTS.fullmatch(folder))
 
+    def keeps_verdicts(self, path: str) -> bool:
+        """Whether it is a file of a cache in the project, and not pytest's, which keeps no test's result."""
+        is_own = is_within(path, self.places.root) and "/.pytest_cache/" not in path
+        return is_own and self.is_cache(path) and os.path.isfile(path)
+
     def is_cache(self, path: str) -> bool:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
         return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
