@@ -82,8 +82,9 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
     for number, mode, file in inherited_descriptors():
         of_hooks.append((f"descriptor {number}", "" if mode == os.O_WRONLY else str(file.st_ino)))
     # Git gives a hook no terminal to read from.
-    of_hooks.append((TERMINAL, _terminal()))
-    left_out = of_hooks[-1:]
+    terminal = TERMINAL, _terminal()
+    of_hooks.append(terminal)
+    left_out = [terminal]
     for name in sorted(env.keys() - ignored - _NEVER_COUNTED_NAMES):
         value = env[name]
         for_hooks = _is_set_for_hooks(name, value, root)

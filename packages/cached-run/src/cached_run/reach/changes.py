@@ -147,7 +147,7 @@ def source_times(snapshot: Snapshot) -> str:
 
 
 def more_than_saved_again(snapshot: Snapshot, since: float) -> str | None:
-    """A source file that was changed since then as by `touch -d` or `ln`, or behind Python's back."""
+    """A source file changed since then without a write, as by `touch -d`, or whose bytecode is now stale."""
     for file in map(os.fsdecode, snapshot.source_paths()):
         status = os.lstat(file)
         was_written = since < status.st_mtime <= status.st_ctime

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import accumulate
 
-from cached_run.reach.texts import CODE
+from cached_run.reach.texts import AMONG_PACKAGES, CODE
 from cached_run.store.runs import TERMINAL
 from reran_core.state.roots import is_within
 
@@ -15,7 +15,6 @@ _USES_WITHOUT_NAMING = {
     "OLDPWD": re.compile(rb"\bcd -(?![\w-])"),
     TERMINAL: re.compile(rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b"),
 }
-_INSTALLED = re.compile(r"/(node_modules|site-packages)/")
 _START_OF_A_FILE = 1024
 _LARGEST_SEARCHED = 64 * 1024 * 1024
 
@@ -26,7 +25,7 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
     spellings = {name: _spelling(name) for name in stems}
     for file in files:
         code = _read_code(file, root)
-        if is_within(file, root) and CODE.fullmatch(file) and not _INSTALLED.search(file):
+        if is_within(file, root) and CODE.fullmatch(file) and not AMONG_PACKAGES.search(file):
             for name in (each for each in names if _is_used_by_own_code(each, code)):
                 return name, file
         present = {stem for stem in {*stems.values()} if stem in code}

@@ -17,7 +17,7 @@ from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.file_pointers import cache_pointers, pointers_in_file
 from cached_run.reach.places import Certainty, Places, package_names, with_any_suffix
 from cached_run.reach.pointers import Pointer, PointerKind, pointers_in
-from cached_run.reach.texts import CODE, SETTINGS, read_small_text
+from cached_run.reach.texts import AMONG_PACKAGES, CODE, SETTINGS, read_small_text
 from cached_run.reach.tools import Tools
 from cached_run.scripts import pytest_options, read_manifest
 from cached_run.scripts.unfolding import depends_only_on_files
@@ -30,7 +30,6 @@ from reran_core.state.roots import ancestors, is_within
 _UNREAD_FOLDER = re.compile(
     r"/\.(claude|codex|cursor|gemini|opencode|github|vscode|idea|devcontainer|husky)/"
 )
-_AMONG_PACKAGES = re.compile(r"/(node_modules|site-packages)(/|$)")
 _SEARCH_PATH = re.compile(r".*PATH|PERL5?LIB|RUBYLIB|GEM_HOME|.*INPUTS")
 _SEARCHED_BY_NO_CHECK = re.compile(
     r"(GO|MAN|INFO|F|CD|MODULE|NIX_|DEFAULTS_|MANDATORY_|.*EXEC_?|FNM_.*|XDG_.*)?PATH"
@@ -209,7 +208,7 @@ class Survey:
             folder = os.fsdecode(record.path)
             self.follow_links(record)
             # Git may track an environment, or have been left to.
-            if record.visit.mode == DEPENDENCIES or _AMONG_PACKAGES.search(folder, len(self.places.root)):
+            if record.visit.mode == DEPENDENCIES or AMONG_PACKAGES.search(folder, len(self.places.root)):
                 self.follow_editable_installs(folder)
                 continue
             below = record.path[len(os.fsencode(self.places.root)) :]

@@ -20,6 +20,7 @@ CODE = re.compile(
     r"""(?x) .+\.( [cm]?[jt]sx? | pyi? | rb | rs | go | php | p[lm] | lua | c | cc | cpp | hp{0,2} | s?css
     | vue | svelte | proto | (ba|z)?sh | java | kt | scala | cs | swift | ex | dart )"""
 )
+AMONG_PACKAGES = re.compile(r"/(node_modules|site-packages)(/|$)")
 # Pages, lock files, lists of what to leave out, and recipes that run on another machine.
 UNREAD = re.compile(
     r"""(?ix) .*\.(mdx|markdown|adoc|lockb?|sum|map|svg|snap|log|patch|diff|html|pem|crt)

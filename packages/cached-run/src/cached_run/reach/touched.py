@@ -36,7 +36,7 @@ class Footprint(NamedTuple):
     in_caches: dict[str, int]
     """The files that it only read in tools' caches, with their stat signatures."""
     asked_after: dict[str, int]
-    """The source files whose times it was told, other than the code that it loaded, with theirs."""
+    """The stat signatures of the source files that it asked after, less the code that it loaded."""
     listed: list[str]
     """The project's folders that it listed."""
     timed: list[str]
@@ -74,14 +74,14 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             for path, touch in files.items()
             if touch.ways & READS and zones.is_cache(path)
         },
-        asked_after={path: files[path].content for path in zones.source_among(asked)},
+        asked_after={path: files[path].content for path in asked & zones.source},
         listed=[path for path, each in touches.items() if each.names and zones.is_projects(path)],
         timed=[path for path in written if touches[path].ways & READS and zones.keeps_verdicts(path)],
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         goes_by_times=_may_have_fooled_mypy(touches, zones)
-        or any(map(has_stale_bytecode, zones.source_among(used))),
+        or any(map(has_stale_bytecode, used & zones.source)),
     )
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
@@ -145,7 +145,7 @@ def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> 
 
 
 def _may_have_fooled_mypy(touches: dict[str, Touch], zones: Zones) -> bool:
-    """Whether it passed over a file that is newer than its cache, since it goes by size and whole seconds.
+    """Whether mypy left unread a file that is newer than its cache, which goes by size and whole seconds.
 
     Its answer may then change when that file is next touched.
     """
@@ -155,7 +155,7 @@ def _may_have_fooled_mypy(touches: dict[str, Touch], zones: Zones) -> bool:
     if not (renewed := max(cached, default=0)):
         return False
     newer = (path for path, each in touches.items() if each.ctime_ns >= renewed and not each.ways & READS)
-    return bool(zones.source_among({path for path in newer if path.endswith((".py", ".pyi"))}))
+    return any(path.endswith((".py", ".pyi")) for path in zones.source.intersection(newer))
 
 
 def _count(found: Footprint, path: str, touch: Touch) -> None:

@@ -44,7 +44,8 @@ class Zone(Enum):
 
 class Zones:
     def __init__(self, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool) -> None:
-        self.places, self.snapshots, self.temporary = places, snapshots, ("/tmp", temporary_folder())
+        self.places, self.temporary = places, ("/tmp", temporary_folder())
+        self.source = {os.fsdecode(path) for each in snapshots for path in each.source_paths()}
         in_git = (git_folders(root) or () for each in snapshots for root, _ in each.checkouts)
         self.tops = {
             **{path: Zone.BEYOND for each in snapshots for path in each.tool_caches},
@@ -64,12 +65,8 @@ class Zones:
         return Zone.COVERED if self.is_scanned(path) or self.places.is_covered(path) else Zone.BEYOND
 
     def is_projects(self, path: str) -> bool:
+        """Whether it lies among the project's own files, and not in installed packages, caches or reports."""
         return is_within(path, self.places.root) and not (self.special(path) or self.is_scanned(path))
-
-    def source_among(self, paths: set[str]) -> set[str]:
-        return paths.intersection(
-            os.fsdecode(path) for each in self.snapshots for path in each.source_paths()
-        )
 
     def is_quiet(self, folder: str) -> bool:
         """False where files keep coming and going, as a sandbox's do at the project's top."""

@@ -42,7 +42,7 @@ class StoredReach(NamedTuple):
     in_caches: Mapping[str, int]
     """The stat signatures of the files that it only read in tools' caches."""
     asked_after: Mapping[str, int]
-    """Those of the source files whose times it was told, other than the code that it loaded."""
+    """The stat signatures of the source files that it asked after, less the code that it loaded."""
     code: bytes
     """The files whose code it may have run, each path ended by a zero byte."""
     links: Mapping[str, str]

@@ -70,7 +70,7 @@ class Conditions(NamedTuple):
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
     listed: frozenset[str]
-    """The folders that a test's trace shows it to list, less the packages' tops, which every runner does."""
+    """The folders that a traced test listed. Packages' tops are left out, since every runner lists those."""
     named_caches: frozenset[str]
     """The names of the tools' caches that its code reads from."""
 
