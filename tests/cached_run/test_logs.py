@@ -24,6 +24,7 @@ BLAMES = {
     ],
     "a port": ["Error: listen EADDRINUSE :::3000", "Port 5173 is already in use"],
     "the disk": ["OSError: [Errno 28] No space left on device"],
+    "permissions": ["open /srv/go-build/ab: permission denied", "npm error code EACCES"],
     "memory": ["FATAL ERROR: JavaScript heap out of memory", "E   MemoryError"],
 }
 

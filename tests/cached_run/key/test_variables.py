@@ -157,6 +157,25 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
     assert project.is_hit(env={name: "/usr"}) != counts
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(
+    ("code", "runs"),
+    [
+        ("process.env.PATH.split(':')", True),
+        ('os.environ["PATH"]', True),
+        ("Object.keys(process.env)", True),
+        ("for name in os.environ:", True),
+        ('execSync("env")', True),
+        ("spawn(node, { env: { ...process.env, PYTHONPATH: a } }); os.environ.copy()", False),
+    ],
+)
+def test_code_that_looks_through_path_or_all_variables_runs_in_a_hook(project, code, runs):
+    project.write("src/a.js", code)
+    project.program("cat src/a.js")
+    project.sh(LINE, check=True)
+    assert commits(project) == runs
+
+
 def at_a_terminal(project, line):
     """Returns how often the check has really run."""
     driver = "import pty, sys; pty.spawn(['bash', '-c', sys.argv[1]])"

@@ -222,6 +222,30 @@ def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, doe
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize(
+    ("library", "code", "stays"),
+    [
+        ("node_modules/newer/index.js", "statSync(a).mtimeMs", False),
+        ("node_modules/newer/index.js", "const { mtime } = statSync(a)", False),
+        ("node_modules/newer/index.js", "statSync(a).size", True),
+        ("node_modules/newer/notes.txt", "statSync(a).mtimeMs", True),
+        ("node_modules/newer/fast.node", "\x7fELF\0statx\0", False),
+        ("node_modules/vite/index.js", "statSync(a).mtimeMs", True),
+        ("../env/lib/python3.12/site-packages/newer.py", "os.stat(a)[ST_MTIME]", False),
+        ("../env/lib/python3.12/site-packages/newer.so", "\x7fELF\0stat64\0", False),
+        ("../env/lib/python3.12/tarfile.py", "status.st_mtime", False),
+        ("../env/lib/python3.12/linecache.py", "status.st_mtime", True),
+    ],
+)
+def test_or_that_ran_a_library_which_asks_for_times(project, does, library, code, stays):
+    project.commit({"src/app.js": "two\n"})
+    project.write(library, code)
+    does("test -f src/app.js; cat src/app.js $F", library)
+    assert hits(project) == [False, True]
+    project.write("src/app.js", "two\n")
+    assert project.is_hit() == stays
+
+
 @pytest.mark.parametrize(("script", "stays"), [("find $F -newer src/script", False), ("test -d $F", True)])
 @pytest.mark.parametrize("folder", ["src", "../away/a"])
 def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, script, folder, stays):
@@ -281,14 +305,15 @@ def test_a_known_tools_cache_and_the_folders_on_its_way_keep_the_hit(project, do
     assert project.is_hit()
 
 
-def test_an_answer_from_stale_bytecode_ends_when_the_module_is_touched(project, monkeypatch):
+@pytest.mark.parametrize("edited_at", [9.1, 9.3])
+def test_an_answer_from_stale_bytecode_ends_when_the_module_is_touched(project, monkeypatch, edited_at):
     monkeypatch.delenv("PYTHONPYCACHEPREFIX")
     project.commit({".gitignore": "__pycache__/\n"})
     project.program(f"cd src; {sys.executable} -S -c 'import rates; raise SystemExit(rates.VAT)'")
     os.utime(module := project.write("src/rates.py", "VAT = 0"), (9.1, 9.1))
     project.run("check", check=True)
     os.utime(next(module.parent.glob("__pycache__/*")), (9.2, 9.2))
-    os.utime(project.write(module, "VAT = 1"), (9.3, 9.3))
+    os.utime(project.write(module, "VAT = 1"), (edited_at, edited_at))
     assert [project.check().returncode, project.is_hit()] == [0, True]
     module.touch()
     assert project.check().returncode == 1
@@ -336,6 +361,15 @@ def test_a_value_that_a_test_keeps_in_pytests_cache(project, does, name, stays):
     assert hits(project) == [False, stays]
 
 
+@pytest.mark.parametrize(("name", "stays"), [("pytest-3/a", True), ("shared", False)])
+def test_or_in_its_temporary_folder(project, does, monkeypatch, name, stays):
+    monkeypatch.setenv("TMPDIR", str(project.scratch / "temporary"))
+    does('test -s "$F"; true', file := project.write(f"../temporary/pytest-of-ann/{name}", ""))
+    assert hits(project) == [False, True]
+    file.write_text("1")
+    assert project.is_hit() == stays
+
+
 @pytest.mark.parametrize(("name", "stays"), [("a.cpython-311.pyc", True), ("a.js", False)])
 def test_a_new_folder_for_bytecode_counts_if_it_holds_more(project, name, stays):
     project.commit({".gitignore": ".cache/\n__pycache__/\n"})
@@ -352,6 +386,22 @@ def test_a_new_cache_or_report_in_a_folder_that_a_library_listed(project, folder
     project.program("echo * */*", name="pytest")
     assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
     project.write(f"{folder}/{new}", "")
+    assert project.is_hit("pytest") == stays
+
+
+@pytest.mark.parametrize("change", ["mkdir .ruff_cache", "touch coverage.xml", "rm .coverage"])
+@pytest.mark.parametrize(
+    ("script", "stays"),
+    [("cat node_modules/tidy/a.js", False), ("cat node_modules/mocha/a.js", True), ("ls -A", False)],
+)
+def test_the_top_counts_too_if_more_than_a_runner_may_have_listed_it(project, script, stays, change):
+    project.configure("pytest")
+    project.commit({".gitignore": ".cache/\n.ruff_cache/\n.coverage\ncoverage.xml\nnode_modules/\n"})
+    for name in ("node_modules/tidy/a.js", "node_modules/mocha/a.js", ".coverage"):
+        project.write(name, "readdirSync(folder)")
+    project.program(f"echo *; {script}", name="pytest")
+    assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+    project.sh(change, check=True)
     assert project.is_hit("pytest") == stays
 
 

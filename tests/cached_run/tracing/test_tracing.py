@@ -235,6 +235,7 @@ FAILS_IF_TRACED = "grep -q 'TracerPid:.0$' /proc/self/status && echo passed && e
         ("assert time.perf_counter() - start < 0.04", "tests/test_a.py:5: AssertionError", True),
         ("ok(Date.now() - start < 25)", 'File "tests/test_a.py", line 5', True),
         ("assert time.perf_counter() - start < 0.04", "tests/test_a.py passed, test_b.py:5: failed", False),
+        ("assert monotonic() - start < 0.04", "FAILED tests/test_a.py::test_quick - assert", True),
         ("assert total(1, 2) == 4", "tests/test_a.py:5: AssertionError", False),
     ],
 )

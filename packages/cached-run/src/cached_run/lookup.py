@@ -8,7 +8,6 @@ from typing import NamedTuple
 from cached_run.check import Check
 from cached_run.key import State
 from cached_run.reach import changes, servers
-from cached_run.reach.mentions import first_named
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
@@ -118,14 +117,15 @@ def _changed_report(_: Check, state: State, stored: StoredRun) -> Miss | None:
 def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """A report or a worktree that came after the run. The next run shows whether the check looks there."""
     snapshot, exemptions = state.snapshot, stored.conditions.exemptions
-    if stored.conditions.lists_folders:
+    if lists_folders := stored.conditions.lists_folders:
         exemptions = exemptions._replace(skips_reports=False, skips_hidden_folders=False)
-        for path in sorted(exemptions.passed_over - {*snapshot.reports, *snapshot.worktrees}):
-            if os.path.dirname(path) not in exemptions.unlisted:
-                name = os.path.relpath(path, state.root)
-                return Miss("unseen", f"removed from a folder that it may list: {name}", name)
+    for path in sorted(exemptions.passed_over - {*snapshot.reports, *snapshot.worktrees}):
+        may_be_listed = lists_folders and os.path.dirname(path) not in exemptions.unlisted
+        if may_be_listed or _is_among_listed(path, stored, state.root):
+            name = os.path.relpath(path, state.root)
+            return Miss("unseen", f"removed from a folder that it may list: {name}", name)
     for path in (*snapshot.reports, *snapshot.worktrees):
-        is_listed = path not in exemptions.passed_over and os.path.dirname(path) in stored.conditions.listed
+        is_listed = path not in exemptions.passed_over and _is_among_listed(path, stored, state.root)
         if not is_listed and changes.is_exempt(path, exemptions, snapshot):
             continue
         from reran_core.state.inputs import Inputs  # Few hits come this far.
@@ -137,6 +137,18 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
             )
             return Miss("unseen", f"{what} that it may look at added: {name}", name)
     return None
+
+
+def _is_among_listed(path: str, stored: StoredRun, root: str) -> bool:
+    """Whether the run listed the folder of this path, and may have done so for more than to find tests."""
+    is_top = stored.conditions.listed.get(os.path.dirname(path))
+    if is_top is None:
+        return False
+    from cached_run.reach.mentions import USES_LISTINGS, first_using  # Few hits come this far.
+
+    # A run that goes by times may have started any program.
+    may_use_any = not is_top or stored.conditions.goes_by_times
+    return may_use_any or bool(first_using(USES_LISTINGS, stored.conditions.reach.code_files(), root))
 
 
 def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:
@@ -162,13 +174,19 @@ def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
     if stored.conditions.times == changes.source_times(state.snapshot):
         if name := _first_rewritten(stored.conditions.reach.in_caches, state.root):
             return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
-    elif stored.conditions.goes_by_times:
+        return None
+    if stored.conditions.goes_by_times:
         return Miss("times", "it goes by the times of files, and one was touched")
-    elif name := _first_rewritten(stored.conditions.reach.asked_after, state.root):
+    if name := _first_rewritten(stored.conditions.reach.asked_after, state.root):
         return Miss("times", f"it may go by the time of a file that was touched: {name}", name)
-    elif altered := changes.more_than_saved_again(state.snapshot, stored.began):
+    if altered := changes.more_than_saved_again(state.snapshot, stored.began):
         name = os.path.relpath(altered, state.root)
         return Miss("times", f"a file's times, links, attributes or bytecode differ: {name}", name)
+    from cached_run.reach.mentions import USES_TIMES, first_using  # Few hits come this far.
+
+    if file := first_using(USES_TIMES, stored.conditions.reach.code_files(), state.root):
+        name = file.removeprefix(f"{state.root}/")
+        return Miss("times", f"{name} may go by the times of files, and one was touched")
     return None
 
 
@@ -182,7 +200,9 @@ def _named_variable(_: Check, state: State, stored: StoredRun) -> Miss | None:
     differing = variable_differences(stored.conditions.caller.left_out, state.environment.caller.left_out)
     if not (differing and stored.conditions.reach.code):
         return None
-    files = map(os.fsdecode, stored.conditions.reach.code.split(b"\0")[:-1])
+    from cached_run.reach.mentions import first_named  # Few hits come this far.
+
+    files = stored.conditions.reach.code_files()
     if found := first_named([each.subject for each in differing], files, state.root):
         name, file = found
         return Miss(
@@ -220,7 +240,7 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
     for path in sorted(state.snapshot.tool_caches - conditions.tool_caches):
         # The Finder leaves its file in any folder, also in one whose every file a library reads.
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
-        may_be_listed = conditions.lists_folders or os.path.dirname(path) in conditions.listed
+        may_be_listed = conditions.lists_folders or _is_among_listed(path, stored, state.root)
         a_test_may_see_it = stored.epoch is not None and (is_met or may_be_listed)
         is_more_than_bytecode = path.endswith("/__pycache__") and names(path) != NO_NAMES
         may_be_found = changes.may_come_upon(path, conditions.exemptions, state.snapshot)

@@ -283,7 +283,7 @@ class Observer:
             times=source_times(after.snapshot),
             goes_by_times=goes_by_times,
             lists_folders=runs_code and places.signs.lists_folders,
-            listed=frozenset(each for each in listed if not _is_top(each, after.root)),
+            listed={each: _is_top(each, after.root) for each in listed},
             named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),
         )
 

@@ -29,7 +29,9 @@ _TIMED_OUT = 124
 _OVERLAP = 200
 _UNTRACED_FOR_S = 86400
 _HARMLESS_DELAY_S = 0.25
-_FILE_AND_LINE = re.compile(rb"""(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,4})(?::|", line )\d""")
+_FILE_AND_LINE = re.compile(
+    rb"""(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,4})(?:(?::|", line )\d|::\S{1,300} (?:-|FAILED))"""
+)
 _MEASURES_TIME = re.compile(
     r"""(?x) perf_counter | monotonic | process_time | timeit | hrtime | performance\.now | nanoTime
     | (?:time\.time(?:_ns)?|[nN]ow|new\ Date)\(\)\ ?- | time\.Since | \.elapsed\( | clock_gettime"""
@@ -84,6 +86,7 @@ _BLAMES = {
         | memory\ (?:allocation|exhausted) | allowed\ memory\ size | bad_alloc | \boom[ -]?kill
         | heap\ limit | (?:not\ enough|insufficient)\ memory
         | can't\ start\ new\ thread""",
+    "permissions": r"permission\ denied | \be(?:acces|perm)\b | operation\ not\ permitted | not\ owned\ by",
     "a lock or a limit": r"database\ is\ locked | resource\ temporarily\ unavailable",
 }
 

@@ -71,6 +71,7 @@ class KeyedEnvironment(NamedTuple):
 def read_environment(check: Check, root: str) -> KeyedEnvironment:
     env = _without_sandbox_proxy(inherited_environment())
     in_git_hook = any(name in env for name in _SIGNS_OF_A_HOOK)
+    spelt_path = "PATH", fingerprint(env.get("PATH"), check.cache.salt)
     adds_programs = in_git_hook and _restore_path(env, check)
     _resolve_path(env)
     sessions = [env[name] for name in _VOLATILE_NAMES & env.keys() if name.endswith("_SESSION_ID")]
@@ -84,7 +85,7 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
     # Git gives a hook no terminal to read from.
     terminal = TERMINAL, _terminal()
     of_hooks.append(terminal)
-    left_out = [terminal]
+    left_out = [terminal] if "PATH" in ignored else [terminal, spelt_path]
     for name in sorted(env.keys() - ignored - _NEVER_COUNTED_NAMES):
         value = env[name]
         for_hooks = _is_set_for_hooks(name, value, root)

@@ -151,13 +151,17 @@ def more_than_saved_again(snapshot: Snapshot, since: float) -> str | None:
     for file in map(os.fsdecode, snapshot.source_paths()):
         status = os.lstat(file)
         was_written = since < status.st_mtime <= status.st_ctime
-        if status.st_ctime > since and (not was_written or has_stale_bytecode(file)):
+        if status.st_ctime > since and (not was_written or doubtful_bytecode(file)):
             return file
     return None
 
 
-def has_stale_bytecode(file: str) -> bool:
-    """Python tells a module's versions apart by size and whole seconds, and can miss a quick edit."""
+def doubtful_bytecode(file: str) -> list[str]:
+    """The bytecode that Python would take for this module's, though the module has changed since.
+
+    Python tells a module's versions apart by size and whole seconds, and so can miss an edit.
+    """
+    found = []
     folder, name = os.path.split(file)
     prefix = os.environ.get("PYTHONPYCACHEPREFIX")
     with contextlib.suppress(OSError):
@@ -166,10 +170,10 @@ def has_stale_bytecode(file: str) -> bool:
             version = struct.pack("<II", int(module.st_mtime) % 2**32, module.st_size % 2**32)
             for each in (each for each in os.listdir(kept_in) if each.startswith(name.removesuffix("py"))):
                 with open(os.open(f"{kept_in}/{each}", os.O_RDONLY | os.O_NONBLOCK), "rb") as bytecode:
-                    is_older = os.fstat(bytecode.fileno()).st_mtime_ns <= module.st_mtime_ns
+                    is_older = os.fstat(bytecode.fileno()).st_mtime_ns <= module.st_ctime_ns
                     if is_older and bytecode.read(_BYTECODE_HEADER).endswith(version):
-                        return True
-    return False
+                        found.append(f"{kept_in}/{each}")
+    return found
 
 
 def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:

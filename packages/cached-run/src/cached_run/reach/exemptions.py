@@ -25,7 +25,7 @@ _PASS_ON = "bun bunx cd echo env false make nice npm npx pnpm poetry test time t
 # What these do depends on no file's time, unless code that they run asks for one.
 _IGNORES_TIMES = re.compile(
     r"""(?x) (python|pypy)[\d.]*t? | node(js)? | bun | deno | (ba|da|z)?sh | uvx? | pnpm | esbuild | tsgo
-    | go(fmt|langci-lint)? | asm | compile | cover | link | vet | .+\.test
+    | go(fmt|langci-lint)? | asm | compile | cover | link | vet
     | biome | oxlint | ruff | rustfmt | shellcheck | staticcheck | ldconfig(\.real)?
     | [gm]?awk | basename | cat | cmp | cut | diff | dirname | echo | env | expr | false | getconf | grep
     | head | mkdir | nice | nproc | printf | readlink | realpath | rm | sed | seq | sleep | sort | tail | tee

@@ -18,7 +18,7 @@ from cached_run.reach.pointers import (
     pointers_in,
     pointers_of,
 )
-from cached_run.reach.texts import CODE, SETTINGS, UNREAD, read_small_text
+from cached_run.reach.texts import ASKS_TIMES, CODE, SETTINGS, UNREAD, read_small_text
 from reran_core.state.conventions import is_report, is_tool_cache
 
 # Their rules about imports have `..` and `../*` as patterns.
@@ -76,10 +76,6 @@ _TESTED_PATH = re.compile(
     r"""(?:exists\w{0,4}|isfile|isdir|[Ss]tat\w{0,4})\(["']([\w./-]+)|["']([\w./-]+)["']\)\.(?:exists|is_)"""
 )
 _GLOB_BY_NAME = re.compile(r"""\bglob\w{0,4}\(["']([\w.][\w./-]{0,80}\*[\w./*-]{0,80})["']""")
-_ASKS_TIMES = re.compile(
-    r"""(?x) st_(?:[cm]time|[gu]id|nlink) | get[cm]time | \.(?:[cm]time|nlink) | \.(?:ModTime|lastModified)\(
-    | \.(?:modified|owner)\(\) | filecmp\. | xattr | ["'\s]-[no]t["'\s] | \bls["',\s]{1,4}-\w{0,4}t\b"""
-)
 _BELOW_A_HIDDEN_NAME = re.compile(r"(?<![\w.-])(?=((?:\.\w|__|cache)[\w.-]{0,40})(/\w[\w./-]{0,200}))")
 # A tool that is told where to keep its cache rewrites it on each run.
 _MOVES_A_CACHE = re.compile(r"(?i)cache[\w-]{0,20}[= ]\S{1,300}")
@@ -139,7 +135,7 @@ def _unopened_files(code: str) -> set[Pointer]:
         f".pytest_cache/{'v' if call == 'get' else 'd'}/{key}"
         for call, key in _ASKS_PYTESTS_CACHE.findall(code)
     )
-    signs = ((PointerKind.TIMES, _ASKS_TIMES), (PointerKind.LISTING, LISTS_FOLDER))
+    signs = ((PointerKind.TIMES, ASKS_TIMES), (PointerKind.LISTING, LISTS_FOLDER))
     return (
         pointers_of(PointerKind.LOOKED_FOR, (*reports, *_GLOB_BY_NAME.findall(code)))
         | pointers_of(PointerKind.IN_CACHE, cached)

@@ -1,4 +1,7 @@
-"""Whether code names a variable. No trace shows which ones a program reads, but it shows all the code."""
+"""Whether code may use a variable, a file's times or a folder's entries.
+
+Every program is handed these, and no trace shows which it uses. But a trace shows all the code.
+"""
 
 import contextlib
 import os
@@ -6,28 +9,57 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import accumulate
 
-from cached_run.reach.texts import AMONG_PACKAGES, CODE
+from cached_run.reach.texts import AMONG_PACKAGES, ASKS_TIMES, CODE
 from cached_run.store.runs import TERMINAL
 from reran_core.state.roots import is_within
 
-# These count only in the project's own code, since every test runner asks after the terminal.
+# These count only in the project's own code, since every test runner and most libraries do the same.
 _USES_WITHOUT_NAMING = {
-    "OLDPWD": re.compile(rb"\bcd -(?![\w-])"),
-    TERMINAL: re.compile(rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b"),
+    "OLDPWD": rb"\bcd -(?![\w-])",
+    "PATH": rb"""["'.$]PATH\b|\$\{PATH\b|get_exec_path""",
+    TERMINAL: rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b",
 }
+_ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
+# Looking through the variables, as against asking for one or handing them on to a program.
+_SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
+    | \bfor\ \w+\ in\ (?:os\.|process\.)?env(?:iron)?\b
+    | \b(?:entries|join|keys|len|list|repr|set|sorted|str|stringify|values)\((?:os\.environ|process\.env)\)
+    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \benv\ \|
+    | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(\[?["']env["'][\])]"""
+# A compiled module spells the functions that it takes from the C library.
+USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
+USES_LISTINGS = rb"(?:list|read_?|iter|open|scan)dir|os\.f?walk|[gG]lob(?:by)?(?:Sync)?\("
+# Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
+# entries serves only to find tests and to keep their caches.
+_RUNNERS = re.compile(
+    r"""(?x) /lib/python3\.\w+/(?! \w+-packages/ | distutils/ | filecmp | http/server | tarfile )
+    | -packages/(?: _pytest | coverage | execnet | pytest_cov | xdist )/
+    | /node_modules/(?: corepack | npm | pnpm | yarn
+        | @(?:esbuild|rolldown|rollup|vitest) | fdir | rolldown | rollup | tinyglobby | vite(?:st)?
+        | @(?:babel|jest|unrs) | graceful-fs | jest-(?:config|haste-map|runtime|util) | require-directory
+        | chokidar | escalade | glob | mocha | path-scurry | readdirp | test-exclude | yargs )/"""
+)
+_COMPILED_OR_SCRIPT = re.compile(r".*(\.node|\.so|/[^./]+)")
 _START_OF_A_FILE = 1024
 _LARGEST_SEARCHED = 64 * 1024 * 1024
 
 
+def first_using(sign: bytes, files: Iterable[str], root: str) -> str | None:
+    """A file of code that shows this sign, and is no part of a test runner."""
+    code = (file for file in files if CODE.fullmatch(file) or _COMPILED_OR_SCRIPT.fullmatch(file))
+    unknown = (file for file in code if not _RUNNERS.search(file))
+    return next((file for file in unknown if re.search(sign, _read_code(file, root))), None)
+
+
 def first_named(names: Collection[str], files: Iterable[str], root: str) -> tuple[str, str] | None:
     """One of the names, and a file that spells it or a start from which code would put it together."""
-    stems = {name: os.fsencode(name.partition("_")[0]) for name in names if name != TERMINAL}
+    stems = {name: os.fsencode(name.partition("_")[0]) for name in names if name not in _ONLY_IN_OWN_CODE}
     spellings = {name: _spelling(name) for name in stems}
     for file in files:
-        code = _read_code(file, root)
-        if is_within(file, root) and CODE.fullmatch(file) and not AMONG_PACKAGES.search(file):
-            for name in (each for each in names if _is_used_by_own_code(each, code)):
-                return name, file
+        is_own = is_within(file, root) and CODE.fullmatch(file) and not AMONG_PACKAGES.search(file)
+        code = _read_code(file, root) if is_own or stems else b""
+        for name in (each for each in names if is_own and _is_used_by_own_code(each, code)):
+            return name, file
         present = {stem for stem in {*stems.values()} if stem in code}
         for name in (each for each in stems if stems[each] in present and spellings[each].search(code)):
             return name, file
@@ -35,8 +67,10 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
 
 
 def _is_used_by_own_code(name: str, code: bytes) -> bool:
+    if name != TERMINAL and re.search(_SCANS_VARIABLES, code):
+        return True
     if use := _USES_WITHOUT_NAMING.get(name):
-        return bool(use.search(code))
+        return bool(re.search(use, code))
     # Libraries for settings fill a field such as `git_editor` from the variable.
     return "_" in name and os.fsencode(name.lower()) in code
 
@@ -51,9 +85,9 @@ def _spelling(name: str) -> re.Pattern[bytes]:
 
 
 def _read_code(file: str, root: str) -> bytes:
-    """Empty for a compiled program outside the project: a shell or cargo names much that it never uses."""
+    """Empty for a compiled program of the system: a shell or cargo names much that it never uses."""
     with contextlib.suppress(OSError), open(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
         start = stream.read(_START_OF_A_FILE)
-        if is_within(file, root) or b"\0" not in start:
+        if is_within(file, root) or AMONG_PACKAGES.search(file) or b"\0" not in start:
             return start + stream.read(min(os.fstat(stream.fileno()).st_size, _LARGEST_SEARCHED))
     return b""

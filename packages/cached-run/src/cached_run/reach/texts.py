@@ -21,6 +21,12 @@ CODE = re.compile(
     | vue | svelte | proto | (ba|z)?sh | java | kt | scala | cs | swift | ex | dart )"""
 )
 AMONG_PACKAGES = re.compile(r"/(node_modules|site-packages)(/|$)")
+ASKS_TIMES = re.compile(
+    r"""(?x) st_(?:[acm]time|[gu]id|ino|nlink) | get[acm]time | \.(?:[acm]time|birthtime|ino\b|nlink)
+    | \b[cm]time(?:Ms|Ns)?\ ?[,}] | ST_[CM]TIME | stat\([^()\n]{0,80}\)\[ | \.(?:ModTime|lastModified)\(
+    | \.(?:modified|owner)\(\) | filecmp\. | make_archive | Zip(?:File|Info\.from_file)\( | xattr
+    | ["'\s]-[no]t["'\s] | \bls["',\s]{1,4}-\w{0,4}t\b"""
+)
 # Pages, lock files, lists of what to leave out, and recipes that run on another machine.
 UNREAD = re.compile(
     r"""(?ix) .*\.(mdx|markdown|adoc|lockb?|sum|map|svg|snap|log|patch|diff|html|pem|crt)

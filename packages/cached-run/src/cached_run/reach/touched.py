@@ -10,7 +10,7 @@ import stat
 from functools import cache
 from typing import NamedTuple
 
-from cached_run.reach.changes import has_stale_bytecode
+from cached_run.reach.changes import doubtful_bytecode
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import ASKS, MOVES, READS, Touch, Trace
@@ -80,9 +80,11 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
-        goes_by_times=_may_have_fooled_mypy(touches, zones)
-        or any(map(has_stale_bytecode, used & zones.source)),
+        goes_by_times=_may_have_fooled_mypy(touches, zones),
     )
+    for module in used & zones.source:
+        if bytecode := doubtful_bytecode(module):
+            found.states.update({path: (CONTENT, state(path, CONTENT)) for path in (module, *bytecode)})
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
         is_new = touch.is_output and touch.kind == ABSENT

@@ -29,6 +29,10 @@ _DERIVED = re.compile(
 _DERIVED_IN_TEMPORARY = re.compile(
     r"(node|v8)-compile-cache.*|(jest_|pytest-of-|hsperfdata_).+|(go-build|tsx-|yarn--)\d.*|uv-\w+\.lock"
 )
+# What tests keep from run to run in pytest's folders.
+_KEPT_BY_TESTS = re.compile(
+    r"(?:/\.pytest_cache/[dv]/(?!cache$)|/pytest-of-[^/]+/(?!pytest-(?:\d+|current)$|garbage-))[^/]+$"
+)
 _NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
 
 
@@ -87,8 +91,7 @@ class Zones:
         """The zone of a place that the snapshot leaves out."""
         folder, _, name = path.rpartition("/")
         above = self.special(folder) if folder else None
-        is_kept_by_tests = folder.endswith(("/.pytest_cache/d", "/.pytest_cache/v")) and name != "cache"
-        if is_kept_by_tests and not self.places.is_excluded(path):
+        if above and _KEPT_BY_TESTS.search(path) and not self.places.is_excluded(path):
             return Zone.BEYOND
         if above is Zone.IGNORED:
             return Zone.IGNORED

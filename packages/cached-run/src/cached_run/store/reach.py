@@ -1,6 +1,7 @@
 """The records of what a run could reach besides the project's own files."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 
@@ -57,6 +58,9 @@ class StoredReach(NamedTuple):
     """None for an untraced check that depends only on files."""
     locks: Mapping[str, bool]
     """The files that it may have tried to lock, and whether another process held each."""
+
+    def code_files(self) -> Iterator[str]:
+        return map(os.fsdecode, self.code.split(b"\0")[:-1])
 
 
 class Exemptions(NamedTuple):

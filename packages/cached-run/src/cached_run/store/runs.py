@@ -69,8 +69,8 @@ class Conditions(NamedTuple):
     goes_by_times: bool
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
-    listed: frozenset[str]
-    """The folders that a traced test listed. Packages' tops are left out, since every runner lists those."""
+    listed: Mapping[str, bool]
+    """The folders that a traced test listed, and whether each is a package's top, which any runner lists."""
     named_caches: frozenset[str]
     """The names of the tools' caches that its code reads from."""
 
