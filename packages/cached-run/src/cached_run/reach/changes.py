@@ -100,6 +100,9 @@ def changed_in_trees(
 
     folders: list[TreeFolder] | None = cache.load(reach.trees)
     if folders is None:
+        # The next run would take a damaged or outdated record of this name for its own.
+        with contextlib.suppress(OSError):
+            cache.remove(reach.trees)
         return ReachChange("removed", cache.file(reach.trees))
     if not (stale := stale_folders(folders, may_fork=True)):
         return None

@@ -28,16 +28,17 @@ _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(\[?["']env["'][\])]"""
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
-USES_LISTINGS = rb"(?:list|read_?|iter|open|scan)dir|os\.f?walk|[gG]lob(?:by)?(?:Sync)?\("
+USES_LISTINGS = rb"(?:list|read_?|iter|open|scan)dir|os\.f?walk|\b(?:[ir]?glob|globby|globSync|fg)\("
 # Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
 # entries serves only to find tests and to keep their caches.
 _RUNNERS = re.compile(
     r"""(?x) /lib/python3\.\w+/(?! \w+-packages/ | distutils/ | filecmp | http/server | tarfile )
-    | -packages/(?: _pytest | coverage | execnet | pytest_cov | xdist )/
+    | -packages/(?: _pytest | coverage | execnet | pygments | pytest_cov | xdist )/
     | /node_modules/(?: corepack | npm | pnpm | yarn
         | @(?:esbuild|rolldown|rollup|vitest) | fdir | rolldown | rollup | tinyglobby | vite(?:st)?
         | @(?:babel|jest|unrs) | graceful-fs | jest-(?:config|haste-map|runtime|util) | require-directory
-        | chokidar | escalade | glob | mocha | path-scurry | readdirp | test-exclude | yargs )/"""
+        | anymatch | chokidar | escalade | glob | istanbul-reports | mocha | path-scurry | readdirp
+        | test-exclude | yargs )/"""
 )
 _COMPILED_OR_SCRIPT = re.compile(r".*(\.node|\.so|/[^./]+)")
 _START_OF_A_FILE = 1024
