@@ -121,8 +121,8 @@ def test_any_damaged_file_costs_at_most_a_miss(project, damage):
 def test_a_damaged_record_of_installed_packages_is_made_anew(project):
     project.write("node_modules/lib/index.js", "")
     project.check()
-    [record] = project.cache.glob("*.tree")
-    record.write_bytes(b"damaged")
+    for record in project.cache.glob("*.tree"):
+        record.write_bytes(b"damaged")
     assert [project.is_hit(), project.is_hit()] == [False, True]
 
 
