@@ -69,6 +69,7 @@ def make(target):
         ({"package.json": '{"scripts": {"check": "npm run out", "out": "x deploy"}}'}, []),
         ({"package.json": '{"scripts": {"test": "x", "posttest": "git push"}}'}, []),
         ({"Makefile": "check: out\nout:\n\tx publish\ntest:\n\tcargo test --release"}, make("test")),
+        ({"setup.cfg": "[flake8]\nmax-line-length = 100\n"}, tools("flake8")),
         ({"Cargo.toml": ""}, tools("cargo test", "cargo check", "cargo clippy")),
         ({"go.mod": ""}, tools("go test", "go vet")),
         (

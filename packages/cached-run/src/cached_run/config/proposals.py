@@ -66,7 +66,7 @@ _JS_TOOLS = {
     "@biomejs/biome": "biome",
     "prettier": "prettier",
 }
-_PYTHON_TOOLS = ("pytest", "mypy", "pyright", "ruff")
+_PYTHON_TOOLS = ("pytest", "mypy", "pyright", "ruff", "flake8")
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "requirements-dev.txt")
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cached_run.reach.changes import doubtful_bytecode
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import ASKS, MOVES, READS, Touch, Trace
+from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 
@@ -87,37 +87,30 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             found.states.update({path: (CONTENT, state(path, CONTENT)) for path in (module, *bytecode)})
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
-        is_new = touch.is_output and touch.kind == ABSENT
         if stat.S_ISDIR(touch.mode) and touch.ways & ASKS and zones.is_quiet(path):
             found.timed.append(path)
-        if zone is Zone.IGNORED:
-            if touch.names and path.endswith("/__pycache__"):
+        if runs_code and zone is not Zone.IGNORED and _has_grown_since_asked(path, touch):
+            found.altered.append(path)
+        match zone:
+            case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
                 found.states[path] = NAMES, state(path, NAMES)
-        elif zone is Zone.COVERED:
-            if runs_code and is_new and _is_left_to_find(path, touch):
+            case Zone.COVERED if runs_code and touch.is_new and _is_left_to_find(path, touch):
                 found.made.append(path)
-            elif touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
+            case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
                 found.states[path] = KIND, state(path, KIND)
-        elif zone is Zone.BEYOND:
-            if is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
-                found.altered.append(os.path.dirname(path))
-            _count(found, path, touch)
-        elif zone is Zone.SET_ASIDE:
-            _count_set_aside(found, path, touches)
-        elif not touch.is_output:
-            found.timed.extend([path] if path.endswith("/index") else [])
-            # Git's part of the key has its folders' entries.
-            depth = (
-                KIND if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)) else _depth(touch)
-            )
-            found.states[path] = depth, state(path, depth)
+            case Zone.BEYOND:
+                _count_beyond(found, path, touches)
+            case Zone.SET_ASIDE:
+                _count_set_aside(found, path, touches)
+            case Zone.GIT if not touch.is_output:
+                _count_in_git(found, path, touch)
     return found
 
 
 def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
     """All but those in a folder that the run made, for which that folder stands."""
-    new = {path for path, touch in touches.items() if touch.is_output and touch.kind == ABSENT}
+    new = {path for path, touch in touches.items() if touch.is_new}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
     on_the_way = new.intersection(
@@ -131,6 +124,19 @@ def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
         return folder != path and (folder in new or is_in_new_folder(folder))
 
     return [path for path in touches if not (path in on_the_way or is_in_new_folder(path))]
+
+
+def _count_beyond(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
+    if touches[path].is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
+        found.altered.append(os.path.dirname(path))
+    _count(found, path, touches[path])
+
+
+def _count_in_git(found: Footprint, path: str, touch: Touch) -> None:
+    """Git's part of the key has its folders' entries."""
+    found.timed.extend([path] if path.endswith("/index") else [])
+    depth = KIND if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)) else _depth(touch)
+    found.states[path] = depth, state(path, depth)
 
 
 def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
@@ -177,6 +183,12 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
         found.altered.extend([] if touch.digest and touch.digest == digest(path) else [path])
     elif _is_left_to_find(path, touch):
         found.made.append(path)
+
+
+def _has_grown_since_asked(path: str, touch: Touch) -> bool:
+    """Whether the run learnt the size of a log, which the next run will find longer."""
+    is_log = stat.S_ISREG(touch.mode) and touch.ways & (APPENDS | ASKS | REPLACES) == APPENDS | ASKS
+    return is_log and state(path, CONTENT) != touch.content
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:

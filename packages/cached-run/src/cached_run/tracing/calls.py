@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cached_run.tracing.report import ASKS, CHANGES, MOVES, READS, REPLACES
+from cached_run.tracing.report import APPENDS, ASKS, CHANGES, MOVES, READS, REPLACES
 
 _ALLOW, _TRACE = 0x7FFF0000, 0x7FF00000
 _ON_OTHER_MACHINES, _KEEPS_SPECULATION = 2, 7  # SCMP_FLTATR_ACT_BADARCH, SCMP_FLTATR_CTL_SSB
@@ -98,7 +98,7 @@ def ways_of_open(flags: int) -> int:
     if flags & os.O_TRUNC:
         return needs_file | REPLACES
     if flags & os.O_ACCMODE == os.O_WRONLY:
-        return needs_file | CHANGES
+        return needs_file | CHANGES | (APPENDS if flags & os.O_APPEND else 0)
     return READS | (CHANGES if flags & (os.O_RDWR | os.O_CREAT) else 0)
 
 

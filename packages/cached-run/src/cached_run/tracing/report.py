@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from cached_run.tracing.states import mode_in
+from cached_run.tracing.states import ABSENT, mode_in
 
-ASKS, READS, CHANGES, REPLACES, MOVES = 1, 2, 4, 8, 16
+ASKS, READS, CHANGES, REPLACES, MOVES, APPENDS = 1, 2, 4, 8, 16, 32
 """The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own."""
 
 
@@ -29,6 +29,10 @@ class Touch(NamedTuple):
     @property
     def is_output(self) -> bool:
         return bool(self.ways & (CHANGES | REPLACES))
+
+    @property
+    def is_new(self) -> bool:
+        return self.is_output and self.kind == ABSENT
 
     def then(self, ways: int) -> "Touch":
         return self if self.ways & REPLACES else self._replace(ways=self.ways | ways)
