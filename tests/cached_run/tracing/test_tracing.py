@@ -248,8 +248,32 @@ def test_a_failure_in_code_that_measures_time_is_tried_again_untraced(project, c
     assert project.is_hit() != runs_again
 
 
-def test_so_is_a_timeout_after_many_traced_calls(project):
+@pytest.mark.parametrize(
+    ("log", "runs_again"),
+    [
+        ("   Error: Timeout of 2000ms exceeded.", True),
+        ("    def run():\nE   subprocess.TimeoutExpired: Command timed out", True),
+        ("    except TimeoutExpired as exc:\nE   subprocess.CalledProcessError", False),
+    ],
+)
+def test_so_is_a_timeout_after_many_traced_calls(project, log, runs_again):
     calls = "for each in $(seq 40000); do test -e src; done"
-    project.program(f"{FAILS_IF_TRACED}; {calls}; echo 'Error: Timeout of 2000ms exceeded.'; exit 1")
-    assert [project.check().returncode, project.runs] == [0, 2]
-    assert [project.check().stdout, project.runs] == ["passed\n", 3]
+    project.program(f"{FAILS_IF_TRACED}; {calls}; echo '{log}'; exit 1")
+    assert [project.check().returncode, project.runs] == ([0, 2] if runs_again else [1, 1])
+    assert not project.is_hit()
+
+
+@pytest.mark.parametrize("file", ["src/made.txt", "out/made.txt", "../away/made.txt"])
+def test_a_failure_stands_if_the_run_has_mended_its_cause(project, file):
+    project.write("tests/test_a.py", "assert time.perf_counter() - start < 0.04")
+    project.write(file, "stale")
+    project.program(f"grep -q fresh {file} && exit; echo fresh > {file}; echo tests/test_a.py:5:; exit 1")
+    done = project.check()
+    assert (done.returncode, project.runs) == (1, 1)
+    assert "Its next run is untraced" in done.stderr
+
+
+def test_also_beside_a_leak_checker(project):
+    program = build(project, "int main(void) { return 0; }", "-fsanitize=address")
+    project.program(f"grep -q fresh src/app.txt && exit; echo fresh > src/app.txt; {program}; exit 1")
+    assert (project.check().returncode, project.runs) == (1, 1)

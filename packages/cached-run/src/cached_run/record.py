@@ -48,8 +48,9 @@ class Recorded(NamedTuple):
     notice: str = ""
     """What the user could mend: mostly, why the run was not stored."""
     tracing_seconds: float = 0
-    must_run_again: bool = False
+    is_spoilt: bool = False
     """Something in it may fail under a tracer, so this was not the real run."""
+    must_run_again: bool = False
 
 
 class Recording:
@@ -107,7 +108,8 @@ class Recording:
         if tracing and tracing.disturbance:
             stop_caching(check, tracing.disturbance)
             writer.discard()
-            return _to_run_again(outcome, tracing.disturbance)
+            may_repeat = not (outcome.status and self.has_changed_something(deeply=False))
+            return _spoilt(outcome, tracing.disturbance, may_repeat=may_repeat)
         notice = ""
         try:
             trace = tracing.finish() if tracing else None
@@ -116,7 +118,7 @@ class Recording:
             has_failed = outcome.status and not (outcome.interrupted or faults or writer.fault)
             if trace and has_failed and may_have_failed_by_delay(writer, self.before, self.tracing_seconds):
                 stop_caching(check, _DELAYED, _UNCACHED_AFTER_DELAY_S)
-                return _to_run_again(outcome, _DELAYED)
+                return _spoilt(outcome, _DELAYED, may_repeat=not self.has_changed_something(deeply=True))
             if self.tracing_seconds > max(_DEAR_SECONDS, _DEAR_SHARE * outcome.seconds):
                 stop_caching(check, "uses files so fast that the tracer holds it up")
             if faults and not isinstance(faults[0], BrokenPipeError | ConnectionResetError):
@@ -135,6 +137,17 @@ class Recording:
             check.cache, check.rule.pattern, (cause[:2] for cause in self.causes), outcome.seconds
         )
         return Recorded(outcome, notice, self.tracing_seconds)
+
+    def has_changed_something(self, *, deeply: bool) -> bool:
+        """Whether a repeat would find other source, or `deeply`, anything else that the trace shows.
+
+        A check that fails and mends what it found would then pass.
+        """
+        try:
+            after = read_state(self.check, self.before)
+            return bool(_touched(self.before, after) or (deeply and self.observer.doubt(after, "")))
+        except (OSError, UserError):
+            return True
 
     def store(self, outcome: process.ProcessOutcome, merged: bool) -> str:
         check, before, ended = self.check, self.before, now()
@@ -187,9 +200,12 @@ class Recording:
         return warning if idle else ""
 
 
-def _to_run_again(outcome: process.ProcessOutcome, cause: str) -> Recorded:
-    notice = f"it {cause}, so it runs again from the start, untraced and uncached"
-    return Recorded(outcome, notice, outcome.seconds, must_run_again=not outcome.interrupted)
+def _spoilt(outcome: process.ProcessOutcome, cause: str, *, may_repeat: bool) -> Recorded:
+    if may_repeat and not outcome.interrupted:
+        notice = f"it {cause}, so it runs again from the start, untraced and uncached"
+        return Recorded(outcome, notice, outcome.seconds, is_spoilt=True, must_run_again=True)
+    notice = f"it {cause}. It may have changed something, so it is not repeated. Its next run is untraced"
+    return Recorded(outcome, notice, is_spoilt=True)
 
 
 def _touched(before: State, after: State) -> str | None:

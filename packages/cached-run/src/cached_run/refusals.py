@@ -32,6 +32,7 @@ _HARMLESS_DELAY_S = 0.25
 _FILE_AND_LINE = re.compile(
     rb"""(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,4})(?:(?::|", line )\d|::\S{1,300} (?:-|FAILED))"""
 )
+_PYTESTS_ERROR = re.compile(rb"\n(?:\x1b\[\d+m)*E   ")
 _MEASURES_TIME = re.compile(
     r"""(?x) perf_counter | monotonic | process_time | timeit | hrtime | performance\.now | nanoTime
     | (?:time\.time(?:_ns)?|[nN]ow|new\ Date)\(\)\ ?- | time\.Since | \.elapsed\( | clock_gettime"""
@@ -204,7 +205,9 @@ def may_have_failed_by_delay(log: LogWriter, state: State, delay: float) -> bool
     """Whether a failed run ran out of time, or failed in code that measures it. The tracer added `delay`."""
     if log.size > LARGEST_SEARCHED_LOG:
         return False
-    timeout = re.compile(_BLAMES["a timeout"].encode(), re.VERBOSE)
+    # pytest quotes the source of each frame, and that of `subprocess.run` speaks of timeouts.
+    start = "(?m)^(?![ >]).{0,300}?" if log_holds(log, _PYTESTS_ERROR) else ""
+    timeout = re.compile(f"{start}(?:{_BLAMES['a timeout']})".encode(), re.VERBOSE)
     if delay > _HARMLESS_DELAY_S and log_holds(log, timeout, lowered=True):
         return True
     names = {name for chunk in log.chunks() for name in _FILE_AND_LINE.findall(chunk)}

@@ -114,16 +114,19 @@ class _Call:
         if isinstance(found, Hit):
             self.turn.close()
             self.answer(check, found)
-        outcome, notice, tracing_seconds, must_run_again = recording.run(merged=_output_is_merged())
+        outcome, notice, tracing_seconds, is_spoilt, must_run_again = recording.run(
+            merged=_output_is_merged()
+        )
         self.turn.close()
         saved = outcome.seconds - tracing_seconds - self.spent()
         stats.count(check.cache, check.rule.pattern, hit=False, seconds_saved=saved)
-        if must_run_again:
+        if is_spoilt:
             # Its reader may have got the start of the output already, so even a pipe is told.
             _say(notice, self.request.notice_descriptor or 2)
-            process.become(self.request.command.argv)
-        if notice:
+        elif notice:
             self.say(notice)
+        if must_run_again:
+            process.become(self.request.command.argv)
         if outcome.killed_by:
             process.exit_like(outcome)
         _exit_at_once(outcome.status)
