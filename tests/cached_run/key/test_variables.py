@@ -166,6 +166,9 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ("Object.keys(process.env)", True),
         ("for name in os.environ:", True),
         ('execSync("env")', True),
+        ('os.environ.get(f"{tool}_{key}")', True),
+        ("process.env[name.toUpperCase()]", True),
+        ('os.environ.get(f"SHOP_{key}")', False),
         ("spawn(node, { env: { ...process.env, PYTHONPATH: a } }); os.environ.copy()", False),
     ],
 )

@@ -31,6 +31,10 @@ def does(project, far):
     return make
 
 
+# It lists the folders that it is given, in words that cached-run doesn't take for a test's.
+RUNNER = f'{sys.executable} -ISc \'import os, sys; [*map(vars(os)["list" "dir"], sys.argv[1:])]\''
+
+
 def hits(project, count=2):
     return [project.is_hit() for _ in range(count)]
 
@@ -384,7 +388,7 @@ def test_a_new_folder_for_bytecode_counts_if_it_holds_more(project, name, stays)
 def test_a_new_cache_or_report_in_a_folder_that_a_library_listed(project, folder, new, stays):
     project.configure("pytest")
     project.commit({".gitignore": ".cache/\n__pycache__/\n.ruff_cache/\n.coverage\n"})
-    project.program("echo * */*", name="pytest")
+    project.program(f"{RUNNER} . src", name="pytest")
     assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
     project.write(f"{folder}/{new}", "")
     assert project.is_hit("pytest") == stays
@@ -393,16 +397,34 @@ def test_a_new_cache_or_report_in_a_folder_that_a_library_listed(project, folder
 @pytest.mark.parametrize("change", ["mkdir .ruff_cache", "touch coverage.xml", "rm .coverage"])
 @pytest.mark.parametrize(
     ("script", "stays"),
-    [("cat node_modules/tidy/a.js", False), ("cat node_modules/mocha/a.js", True), ("ls -A", False)],
+    [("cat node_modules/tidy/a.js", False), ("cat node_modules/mocha/a.js", True), ("echo *", False)],
 )
 def test_the_top_counts_too_if_more_than_a_runner_may_have_listed_it(project, script, stays, change):
     project.configure("pytest")
     project.commit({".gitignore": ".cache/\n.ruff_cache/\n.coverage\ncoverage.xml\nnode_modules/\n"})
     for name in ("node_modules/tidy/a.js", "node_modules/mocha/a.js", ".coverage"):
         project.write(name, "readdirSync(folder)")
-    project.program(f"echo *; {script}", name="pytest")
+    project.program(f"{RUNNER} .; {script}", name="pytest")
     assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
     project.sh(change, check=True)
+    assert project.is_hit("pytest") == stays
+
+
+@pytest.mark.parametrize(
+    ("code", "stays"),
+    [
+        ("copytree(top, copy)", False),
+        ('find_spec("htmlcov")', False),
+        ("import htmlcov\n", False),
+        ("# htmlcov", True),
+    ],
+)
+def test_or_if_code_copies_it_or_imports_from_it(project, code, stays):
+    project.configure("pytest")
+    project.commit({".gitignore": ".cache/\nhtmlcov/\n", "test_a.py": code})
+    project.program(f"{RUNNER} .; cat test_a.py", name="pytest")
+    assert [project.is_hit("pytest") for _ in range(2)] == [False, True]
+    project.write("htmlcov/index.html", "")
     assert project.is_hit("pytest") == stays
 
 
@@ -468,8 +490,10 @@ def test_a_lock_that_it_tries_or_waits_for(project, far, does, call):
         assert project.reasons() == [f"another process has taken or released its lock on {far}/data"]
 
 
-def test_a_file_that_another_process_can_write_through_its_memory(project, far, does):
-    does("cat $F/rates")
+@pytest.mark.parametrize("name", ["rates", "link"])
+def test_a_file_that_another_process_can_write_through_its_memory(project, far, does, name):
+    (far / "link").symlink_to("rates")
+    does(f"cat $F/{name}")
     with open(project.write(far / "rates", "1"), "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         for digit in b"23":
             memory[0] = digit

@@ -144,11 +144,10 @@ def _is_among_listed(path: str, stored: StoredRun, root: str) -> bool:
     is_top = stored.conditions.listed.get(os.path.dirname(path))
     if is_top is None:
         return False
-    from cached_run.reach.mentions import USES_LISTINGS, first_using  # Few hits come this far.
+    from cached_run.reach.mentions import first_using, may_find  # Few hits come this far.
 
-    # A run that goes by times may have started any program.
-    may_use_any = not is_top or stored.conditions.goes_by_times
-    return may_use_any or bool(first_using(USES_LISTINGS, stored.conditions.reach.code_files(), root))
+    sign = may_find(os.path.basename(path))
+    return not is_top or bool(first_using(sign, stored.conditions.reach.code_files(), root))
 
 
 def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:

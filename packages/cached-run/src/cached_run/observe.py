@@ -269,7 +269,7 @@ class Observer:
         )
         if goes_by_times and self.footprint:
             places.files |= {path: path_signature(path) for path in self.footprint.timed}
-        listed = self.footprint.listed if runs_code and self.footprint else ()
+        listed = self.footprint.listed if runs_code and self.footprint else {}
         return Conditions(
             surroundings=after.snapshot.surroundings,
             git=git,
@@ -283,7 +283,7 @@ class Observer:
             times=source_times(after.snapshot),
             goes_by_times=goes_by_times,
             lists_folders=runs_code and places.signs.lists_folders,
-            listed={each: _is_top(each, after.root) for each in listed},
+            listed={each: by_runner and _is_top(each, after.root) for each, by_runner in listed.items()},
             named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),
         )
 

@@ -20,15 +20,20 @@ _USES_WITHOUT_NAMING = {
     TERMINAL: rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b",
 }
 _ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
-# Looking through the variables, as against asking for one or handing them on to a program.
+# Looking through the variables or putting a name together, as against asking for one or handing them on.
 _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
     | \bfor\ \w+\ in\ (?:os\.|process\.)?env(?:iron)?\b
     | \b(?:entries|join|keys|len|list|repr|set|sorted|str|stringify|values)\((?:os\.environ|process\.env)\)
+    | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
+        (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']) | fmt\. | format!
+        | .{0,80}[uU]pper(?:Case)?\( )
     | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \benv\ \|
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(\[?["']env["'][\])]"""
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
-USES_LISTINGS = rb"(?:list|read_?|iter|open|scan)dir|os\.f?walk|\b(?:[ir]?glob|globby|globSync|fg)\("
+_USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
+    | \b(?:[ir]?glob|globby|globSync|fg|cp|cpSync)\( | copytree | make_archive | dircmp
+    | resources\.contents | iter_modules | walk_packages"""
 # Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
 # entries serves only to find tests and to keep their caches.
 _RUNNERS = re.compile(
@@ -43,6 +48,11 @@ _RUNNERS = re.compile(
 _COMPILED_OR_SCRIPT = re.compile(r".*(\.node|\.so|/[^./]+)")
 _START_OF_A_FILE = 1024
 _LARGEST_SEARCHED = 64 * 1024 * 1024
+
+
+def may_find(name: str) -> bytes:
+    """The sign of code that goes through a folder's entries, or has a library look for this one."""
+    return _USES_LISTINGS + rb"""| (?:["']|\b(?:import|from)\ )%b["'.\s]""" % os.fsencode(re.escape(name))
 
 
 def first_using(sign: bytes, files: Iterable[str], root: str) -> str | None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cached_run.reach.changes import doubtful_bytecode
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, Touch, Trace
+from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 
@@ -37,8 +37,8 @@ class Footprint(NamedTuple):
     """The files that it only read in tools' caches, with their stat signatures."""
     asked_after: dict[str, int]
     """The stat signatures of the source files that it asked after, less the code that it loaded."""
-    listed: list[str]
-    """The project's folders that it listed."""
+    listed: dict[str, bool]
+    """The project's folders that it listed, and whether it may have done so only in a test runner."""
     timed: list[str]
     """What else counts if the run goes by times: folders that it asked after, git's index, renewed caches."""
     code: list[str]
@@ -54,7 +54,11 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     settings = {path: (TEXT, state(path, TEXT)) for path in trace.touches if path.startswith("/proc/sys/")}
     touches = _by_real_path(trace.touches)
     written = [path for path, touch in touches.items() if touch.is_output]
-    read = (path for path, touch in touches.items() if touch.ways & READS and touch.kind)
+    read = (
+        os.path.realpath(path) if touch.is_link else path
+        for path, touch in touches.items()
+        if touch.ways & READS and touch.kind
+    )
     files = {
         path: touch for path, touch in touches.items() if stat.S_ISREG(touch.mode) and not touch.is_output
     }
@@ -75,7 +79,11 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
             if touch.ways & READS and zones.is_cache(path)
         },
         asked_after={path: files[path].content for path in asked & zones.source},
-        listed=[path for path, each in touches.items() if each.names and zones.is_projects(path)],
+        listed={
+            path: not each.ways & SEARCHES
+            for path, each in touches.items()
+            if each.names and zones.is_projects(path)
+        },
         timed=[path for path in written if touches[path].ways & READS and zones.keeps_verdicts(path)],
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],

@@ -70,7 +70,7 @@ class Conditions(NamedTuple):
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
     listed: Mapping[str, bool]
-    """The folders that a traced test listed, and whether each is a package's top, which any runner lists."""
+    """The folders that a traced test listed, and whether each is a top that any runner lists."""
     named_caches: frozenset[str]
     """The names of the tools' caches that its code reads from."""
 

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
-from cached_run.tracing.states import ABSENT, mode_in
+from cached_run.tracing.states import ABSENT, is_link_in, mode_in
 
-ASKS, READS, CHANGES, REPLACES, MOVES, APPENDS = 1, 2, 4, 8, 16, 32
-"""The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own."""
+ASKS, READS, CHANGES, REPLACES, MOVES, APPENDS, SEARCHES = 1, 2, 4, 8, 16, 32, 64
+"""The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own.
+
+SEARCHES is a listing by a program that is no test runner, nor can be one.
+"""
 
 
 class Touch(NamedTuple):
@@ -21,6 +24,10 @@ class Touch(NamedTuple):
     @property
     def mode(self) -> int:
         return mode_in(self.kind)
+
+    @property
+    def is_link(self) -> bool:
+        return is_link_in(self.kind)
 
     @property
     def is_input(self) -> bool:

@@ -34,6 +34,10 @@ def mode_in(kind: int) -> int:
     return kind & 0xFFFF
 
 
+def is_link_in(kind: int) -> bool:
+    return kind % 2**64 != mode_in(kind)
+
+
 def names(folder: str) -> int:
     """A checksum of a folder's entries and their types, less the bytecode that any import leaves."""
     try:

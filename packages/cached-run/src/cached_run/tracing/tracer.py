@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import errno
 import os
+import re
 import signal
 import stat
 import struct
@@ -18,7 +19,7 @@ from ipaddress import ip_address
 from cached_run.tracing import states
 from cached_run.tracing.calls import CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
 from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
-from cached_run.tracing.report import ASKS, CHANGES, READS, Address, Touch, Trace
+from cached_run.tracing.report import ASKS, CHANGES, READS, SEARCHES, Address, Touch, Trace
 
 _CONTINUE, _SET_OPTIONS, _SEIZE, _INTERRUPT, _LISTEN, _GET_CALL = 7, 0x4200, 0x4206, 0x4207, 0x4208, 0x420E
 _ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER, _ON_STOP = 1, 2, 3, 4, 7, 128
@@ -38,6 +39,7 @@ _MOST_PATHS = 1_000_000
 _LIBUVS_RING = 256
 # esbuild, and so vitest, lists every folder above its own, however busy, only to find these.
 _ESBUILD_LOOKS_FOR = (".pnp.cjs", "jsconfig.json", "node_modules", "package.json", "tsconfig.json")
+_MAY_BE_A_RUNNER = re.compile(r"(python|pypy)[\d.]*t?|node(js)?|bun|cargo|deno|esbuild|go|pnpm|uv")
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -170,12 +172,13 @@ class Tracer:
         return ways_of_open(struct.unpack("Q", self.read(pid, flags, 8))[0] if name == "openat2" else flags)
 
     def note_listing(self, pid: int, folder: str) -> None:
-        is_esbuild = self.processes.program(pid).endswith("/esbuild")
+        program = os.path.basename(self.processes.program(pid))
+        is_esbuild = program == "esbuild"
         if is_esbuild and self.processes.path_of(pid, AT_CURRENT_FOLDER).startswith(f"{folder.rstrip('/')}/"):
             for name in _ESBUILD_LOOKS_FOR:
                 self.touch(os.path.join(folder, name), ASKS)
             return
-        self.touch(folder, READS)
+        self.touch(folder, READS if _MAY_BE_A_RUNNER.fullmatch(program) else READS | SEARCHES)
         if (touch := self.trace.touches.get(folder)) and not (touch.names or self.trace.unseen):
             self.trace.touches[folder] = touch._replace(names=states.names(folder))
 
