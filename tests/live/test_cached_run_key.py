@@ -153,7 +153,13 @@ BREAKS = {
 @pytest.fixture(scope="module")
 def tools():
     """Installed before a test replaces HOME, which has the user's registry settings."""
-    versions = {"eslint": "9.39.1", "pnpm": "9.15.9", "typescript": "5.9.3", "vitest": "3.2.4"}
+    versions = {
+        "eslint": "9.39.1",
+        "jest": "29.7.0",
+        "pnpm": "9.15.9",
+        "typescript": "5.9.3",
+        "vitest": "3.2.4",
+    }
     python = python_tools("pytest==8.4.2", "pytest-cov==7.0.0", "mypy==1.18.2")
     return [python, *(npm_tool(*each) / ".bin" for each in versions.items())]
 
@@ -216,6 +222,18 @@ def test_go_still_hits_after_an_edit_in_a_worktree_that_git_does_not_ignore(proj
     project.do("git worktree add -q .claude/worktrees/feat; echo broken > .claude/worktrees/feat/shop.go")
     assert project.ask("go vet ./...") == (0, True)
     project.do("go vet ./...")
+
+
+@pytest.mark.parametrize("line", ["vitest run --globals", "jest"])
+def test_a_pass_ends_when_the_runner_would_start_with_a_file_that_has_failed(project, line):
+    failing = "test('fails if told to', () => expect(process.env.FAIL).toBeUndefined());\n"
+    files = {**scripts(test=line), "a.test.js": PASSING_TEST, "b.test.js": failing}
+    project.prepare("npm test", files)
+    assert [project.ask("npm test") for _ in range(3)][-1] == (0, True)
+    project.do("npm test -- b.test")
+    assert project.ask("npm test") == (0, True)
+    project.do("FAIL=1 npm test -- b.test || true")
+    assert project.ask("npm test") == (0, False)
 
 
 def test_make_goes_by_the_time_of_a_touched_file(project):

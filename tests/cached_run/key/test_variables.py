@@ -147,6 +147,7 @@ def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code
         ('exec("cd -")', "OLDPWD", True),
         ("offset_cd - 1; cd -P .", "OLDPWD", False),
         ("settings({ claude_effort: 1 })", "CLAUDE_EFFORT", True),
+        ('Settings(env_prefix="claude_")', "CLAUDE_EFFORT", True),
         ("prompt()", "PROMPT", False),
     ],
 )
@@ -177,6 +178,14 @@ def test_code_that_looks_through_path_or_all_variables_runs_in_a_hook(project, c
     project.program("cat src/a.js")
     project.sh(LINE, check=True)
     assert commits(project) == runs
+
+
+@pytest.mark.parametrize("cached", ["env", "another"])
+def test_the_command_is_told_its_own_path_as_by_a_shell(project, cached):
+    project.configure(cached)
+    lines = (f"{start} env </dev/null | grep ^_=" for start in ("", "cached-run run --"))
+    bare, wrapped = (project.run("bash", "-c", line).stdout for line in lines)
+    assert wrapped == bare != ""
 
 
 def at_a_terminal(project, line):

@@ -366,6 +366,13 @@ def test_a_value_that_a_test_keeps_in_pytests_cache(project, does, name, stays):
     assert hits(project) == [False, stays]
 
 
+def test_or_among_bytecode(project, does):
+    project.commit({".gitignore": ".cache/\n__pycache__/\n"})
+    project.write("src/__pycache__/count", "1")
+    does("echo $(($(cat $F) + 1)) > $F", "src/__pycache__/count")
+    assert hits(project) == [False, False]
+
+
 @pytest.mark.parametrize(("name", "stays"), [("pytest-3/a", True), ("shared", False)])
 def test_or_in_its_temporary_folder(project, does, monkeypatch, name, stays):
     monkeypatch.setenv("TMPDIR", str(project.scratch / "temporary"))

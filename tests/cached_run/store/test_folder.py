@@ -159,6 +159,15 @@ def test_a_full_disk_runs_uncached_and_says_so_once(project, kilobytes):
     assert [line.count("No space left") for line in done.stderr.splitlines()] == [1, 1]
 
 
+def test_a_folder_that_a_run_wrote_to_is_now_read_only(project):
+    (folder := project.scratch / "away/a/b").mkdir(parents=True)
+    project.program(f"mktemp -p {folder} | xargs rm")
+    line = "cached-run run check </dev/null"
+    assert [in_sandbox(project, [], line).returncode for _ in range(3)] == [0, 0, 0]
+    assert project.runs < 3
+    assert in_sandbox(project, ["--ro-bind", folder, folder], line).returncode
+
+
 def test_a_limit_on_file_size_costs_only_the_log(project):
     project.program("seq 100000")
     done = project.check(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))

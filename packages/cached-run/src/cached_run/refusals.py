@@ -22,6 +22,7 @@ from reran_core.secrets.known_values import known_credentials
 from reran_core.shell import may_run
 from reran_core.shell.spellings import Mode, identify
 from reran_core.state.roots import is_within, project_root
+from reran_core.units import format_duration
 
 # The caller waits for the search for credentials, which takes minutes for a gigabyte.
 LARGEST_SEARCHED_LOG = 50_000_000
@@ -133,7 +134,8 @@ def why_untraceable(check: Check) -> Miss | None:
         return Miss("untraced", "it can't be traced inside another check or a debugger")
     cause, until = check.cache.load(_untraceable_memo(check)) or ("", 0)
     if check.rule.trace and time.time() < until:
-        return Miss("untraced", f"it can't be traced, since it {cause}")
+        pause = f"That holds for another {format_duration(until - time.time())}, or until `cached-run clean`"
+        return Miss("untraced", f"it can't be traced, since it {cause}. {pause}")
     return None
 
 

@@ -108,7 +108,7 @@ def run(
 
     with _caught_signals() as signals:
         try:
-            pid = (spawn or _spawn)(argv, inherited_environment() if env is None else env, copies)
+            pid = (spawn or _spawn)(argv, _environment_for(argv[0], env), copies)
         except OSError as error:
             for ours in streams:
                 os.close(ours)
@@ -139,7 +139,7 @@ def become(argv: Sequence[str], env: Mapping[str, str] | None = None) -> NoRetur
     """Replace this process with the program, so that nothing of ours is left around it."""
     for number in _RESTORED:
         signal.signal(number, signal.SIG_DFL)
-    environment = inherited_environment() if env is None else env
+    environment = _environment_for(argv[0], None) if env is None else env
     try:
         try:
             if not argv[0]:
@@ -165,6 +165,16 @@ def exit_like(outcome: ProcessOutcome) -> NoReturn:
             signal.signal(outcome.killed_by, signal.SIG_DFL)
         os.kill(os.getpid(), outcome.killed_by)
     sys.exit(outcome.status)
+
+
+def _environment_for(program: str, env: Mapping[str, str] | None) -> Mapping[str, str]:
+    """bash and zsh tell a program its own path in `_`, where it would otherwise find ours."""
+    env = inherited_environment() if env is None else env
+    if "_" not in env:
+        return env
+    from shutil import which
+
+    return {**env, "_": which(program, path=env.get("PATH")) or program}
 
 
 def _spawn(argv: Sequence[str], env: Mapping[str, str], copies: list[tuple[int, int]]) -> int:

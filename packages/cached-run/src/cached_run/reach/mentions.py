@@ -82,8 +82,9 @@ def _is_used_by_own_code(name: str, code: bytes) -> bool:
         return True
     if use := _USES_WITHOUT_NAMING.get(name):
         return bool(re.search(use, code))
-    # Libraries for settings fill a field such as `git_editor` from the variable.
-    return "_" in name and os.fsencode(name.lower()) in code
+    # Libraries for settings fill a field such as `git_editor` from the variable, or take `git_` as a prefix.
+    stem, _, rest = name.lower().partition("_")
+    return bool(rest and re.search(os.fsencode(f"{re.escape(stem)}_(?:{re.escape(rest)}|[\"'])"), code))
 
 
 def _spelling(name: str) -> re.Pattern[bytes]:

@@ -14,12 +14,13 @@ from cached_run.reach.changes import doubtful_bytecode
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
-from cached_run.tracing.states import ABSENT, CONTENT, KIND, NAMES, TEXT, digest, state
+from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, TEXT, digest, state
 from reran_core.state.roots import ancestors
 
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
 # Git rewrites these with no change to what they say, and its own part of the key has what they do say.
 _RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
+_ORDERS_TESTS = re.compile(r"/perf-cache-[\w-]+$|/\.?vitest/([^/]+/)?results\.json$")
 
 
 class Footprint(NamedTuple):
@@ -90,9 +91,13 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         written=written,
         goes_by_times=_may_have_fooled_mypy(touches, zones),
     )
+    found.states.update(
+        {path: (FAILURES, state(path, FAILURES)) for path in written if _ORDERS_TESTS.search(path)}
+    )
     for module in used & zones.source:
         if bytecode := doubtful_bytecode(module):
             found.states.update({path: (CONTENT, state(path, CONTENT)) for path in (module, *bytecode)})
+    written_to = {*map(os.path.dirname, written)}
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
         if stat.S_ISDIR(touch.mode) and touch.ways & ASKS and zones.is_quiet(path):
@@ -106,6 +111,8 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
                 found.made.append(path)
             case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
+                found.states[path] = KIND, state(path, KIND)
+            case Zone.COVERED if path in written_to:
                 found.states[path] = KIND, state(path, KIND)
             case Zone.BEYOND:
                 _count_beyond(found, path, touches)

@@ -29,9 +29,10 @@ _DERIVED = re.compile(
 _DERIVED_IN_TEMPORARY = re.compile(
     r"(node|v8)-compile-cache.*|(jest_|pytest-of-|hsperfdata_).+|(go-build|tsx-|yarn--)\d.*|uv-\w+\.lock"
 )
-# What tests keep from run to run in pytest's folders.
+# What tests keep from run to run in Python's and pytest's folders.
 _KEPT_BY_TESTS = re.compile(
-    r"(?:/\.pytest_cache/[dv]/(?!cache$)|/pytest-of-[^/]+/(?!pytest-(?:\d+|current)$|garbage-))[^/]+$"
+    r"""(?x) (?: /\.pytest_cache/[dv]/(?!cache$) | /pytest-of-[^/]+/(?!pytest-(?:\d+|current)$|garbage-)
+    | /__pycache__/(?![^/]*\.pyc) ) [^/]+$"""
 )
 _NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
 

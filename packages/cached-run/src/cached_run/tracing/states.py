@@ -1,6 +1,8 @@
 """How a path stands, in as much detail as a run has learnt of it."""
 
+import contextlib
 import os
+import re
 import stat
 from zlib import crc32
 
@@ -9,10 +11,14 @@ from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
-KIND, CONTENT, NAMES, TEXT = range(4)
-"""What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says."""
+KIND, CONTENT, NAMES, TEXT, FAILURES = range(5)
+"""What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says.
+
+The last is for Jest's and Vitest's record of their last run: the files that failed, which they run first.
+"""
 ABSENT, NO_NAMES = 0, 1
 _LARGEST_DIGESTED = 1 << 20
+_FAILED_FILE = rb'"([^"]+)"(?::\[0,|,\{[^}]*"failed":true)'
 
 
 def look_at(path: str) -> tuple[int, int, int]:
@@ -26,6 +32,8 @@ def look_at(path: str) -> tuple[int, int, int]:
     except (OSError, ValueError):
         return link, link, 0
     owner = status.st_uid << 32 | status.st_gid
+    # No mode tells of a file system that is mounted read-only.
+    owner |= (stat.S_ISDIR(status.st_mode) and os.access(path, os.W_OK)) << 64
     return owner << 64 | link | status.st_mode, link ^ signature(status), status.st_ctime_ns
 
 
@@ -65,4 +73,8 @@ def digest(file: str) -> str:
 def state(path: str, depth: int) -> int:
     if depth == TEXT:
         return crc32(digest(path).encode())
+    if depth == FAILURES:
+        with contextlib.suppress(OSError), open(path, "rb") as record:
+            return crc32(b"\0".join(sorted(re.findall(_FAILED_FILE, record.read()))))
+        return ABSENT
     return names(path) if depth == NAMES else look_at(path)[depth]
