@@ -13,6 +13,7 @@ import pytest
         ("pytest --cache-clear", {}, {}, "--cache-clear"),
         ("pytest", {}, {"PYTEST_ADDOPTS": "--sw"}, "--sw"),
         ("pytest", {"pyproject.toml": '[tool.pytest.ini_options]\naddopts = [\n"-q",\n"--ff"]'}, {}, "--ff"),
+        ("pytest @args.txt", {"args.txt": "-q\n--lf\n"}, {}, "--lf"),
         ("go test -count=1 ./...", {}, {}, "-count"),
         ("go test -fuzz Parse", {}, {}, "-fuzz"),
         ("go test -bench=.", {}, {}, "-bench"),

@@ -31,6 +31,7 @@ def does(project, far):
     return make
 
 
+WATCHES = "import ctypes; c=ctypes.CDLL(None); c.inotify_add_watch(c.inotify_init(), F.encode() + b'/sub', 2)"
 # It lists the folders that it is given, in words that cached-run doesn't take for a test's.
 RUNNER = f'{sys.executable} -ISc \'import os, sys; [*map(vars(os)["list" "dir"], sys.argv[1:])]\''
 
@@ -69,6 +70,10 @@ def python(code):
         ("d=$(mktemp -d); ln -s $F/sub $d/own; cat $d/own/vat; rm -r $d", "echo 2 > sub/vat"),
         ("d=$(mktemp -d); ln -s $F/rates $d/a; mv $d/a $d/b; cat $d/b; rm -r $d", "echo 2 > rates"),
         ("rmdir $F/sub", "rm sub/vat"),
+        ("exec 5< $F/sub; cat /proc/self/fd/5/vat", "echo 2 > sub/vat"),
+        ("cd $F; cat /proc/self/cwd/rates", "echo 2 > rates"),
+        ("cat /proc/self/root$F/rates", "echo 2 > rates"),
+        (python(WATCHES), "rm -r sub"),
         (python("[each.is_dir() for each in os.scandir(F + '/sub')]"), "rm sub/vat; mkdir sub/vat"),
         ("$F/tool", "echo 'exit 3' >> tool"),
         ("$F/tool", "ln -sf /bin/false shell"),
@@ -150,6 +155,17 @@ def test_nor_one_that_goes_on_from_its_last_report(project, does):
     project.commit({".gitignore": "coverage.xml\n"})
     does('n=$(cat "$F" 2> /dev/null); echo "1$n" | tee "$F"', project.path / "coverage.xml")
     assert [project.check().stdout for _ in range(3)] == ["1\n", "11\n", "111\n"]
+
+
+def test_nor_one_whose_code_asks_how_long_its_log_is(project, far, does):
+    project.write("src/log.py", "assert log.tell() < 100")
+    does("cat src/log.py >> $F/log")
+    assert hits(project, 3) == [False, False, False]
+
+
+def test_nor_one_that_writes_over_a_program(project, far, does):
+    does("echo > $F/tool", project.write(far / "tool", "#!/bin/sh").parent)
+    assert hits(project) == [False, False]
 
 
 def test_nor_one_that_counts_its_own_files(project, does):
@@ -495,6 +511,20 @@ def test_a_lock_that_it_tries_or_waits_for(project, far, does, call):
         assert hits(project) == [False, True]
         getattr(fcntl, call[:5])(other, fcntl.LOCK_EX)
         assert project.reasons() == [f"another process has taken or released its lock on {far}/data"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "flock $F/lock flock -n $F/lock true",
+        python("from socket import *; a = create_server(('127.0.0.1', 0)); socket().bind(a.getsockname())"),
+    ],
+)
+def test_a_lock_or_a_port_that_was_taken_only_while_it_tried(project, far, does, script):
+    project.write(far / "lock", "")
+    does(f"{script} 2> /dev/null")
+    assert project.check().returncode == 1
+    assert "found an address or a lock taken" in project.reasons()[0]
 
 
 @pytest.mark.parametrize("name", ["rates", "link"])

@@ -226,6 +226,17 @@ def test_it_needs_no_privileges(project):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize("name", ["TERM", "KILL"])
+def test_a_worker_that_a_stranger_kills_spoils_the_run_and_one_that_the_run_kills_does_not(project, name):
+    project.program("sleep 60 & echo $!; wait $! 2> /dev/null; exit 1")
+    with project.start("run", "check") as run:
+        os.kill(int(run.stdout.readline()), signal.Signals[f"SIG{name}"])
+        run.communicate()
+    assert "killed or signalled from outside" in project.reasons()[0]
+    project.program(f"sleep 60 & sleep 0.1; kill -{name} $!; wait $! 2> /dev/null; exit 1")
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+
+
 FAILS_IF_TRACED = "grep -q 'TracerPid:.0$' /proc/self/status && echo passed && exit"
 
 

@@ -124,6 +124,8 @@ class Observer:
         """Why the run should not be stored, for what lies beyond the source."""
         if self.trace and self.trace.unseen:
             return Miss("untraced", f"it {self.trace.unseen}, which hides what it depends on")
+        if self.trace and self.trace.accident:
+            return Miss("unstored", f"it {self.trace.accident}, which may not happen again")
         places = self.scan.places
         minds_others = self.may_meet_others() and not self.check.rule.cache_with_servers
         programs = places.signs.started | self.definition.tools

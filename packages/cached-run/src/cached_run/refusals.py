@@ -109,6 +109,11 @@ def why_never_cached(check: Check, state: State, definition: CheckDefinition) ->
     # A project's own script may well ask its tool for a fresh run: that the script is listed says cache it.
     text = f"{definition.text}\n{definition.shell_text}"
     options = scripts.pytest_options(definition.folders) if re.search(r"py\.?test|tox", text) else []
+    # Many programs take more of their arguments from a file that is named after an `@`.
+    names = re.findall(r"""(?<![^\s"'])@([\w./-]+)""", "\n".join([text, *options]))
+    options += (
+        read_small_text(os.path.join(folder, name)) for folder in definition.folders for name in names
+    )
     loose = sorted(set(re.findall(r"(?<![\w-])--[\w.=-]+", "\n".join([text, *options]))))
     behind = (step.argv for step in definition.steps)
     for argv in (*behind, *(["npm", "test", "--", option] for option in loose)):

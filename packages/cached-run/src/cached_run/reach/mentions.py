@@ -31,6 +31,7 @@ _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(\[?["']env["'][\])]"""
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
+USES_SIZES = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
 _USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
     | \b(?:[ir]?glob|globby|globSync|fg|cp|cpSync)\( | copytree | make_archive | dircmp
     | resources\.contents | iter_modules | walk_packages"""

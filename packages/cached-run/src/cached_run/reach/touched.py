@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cached_run.reach.changes import doubtful_bytecode
+from cached_run.reach.mentions import USES_SIZES, first_using
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
@@ -97,13 +98,12 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     for module in used & zones.source:
         if bytecode := doubtful_bytecode(module):
             found.states.update({path: (CONTENT, state(path, CONTENT)) for path in (module, *bytecode)})
+    found.altered.extend(_measured_logs(touches, zones, found.code) if runs_code else ())
     written_to = {*map(os.path.dirname, written)}
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
         if stat.S_ISDIR(touch.mode) and touch.ways & ASKS and zones.is_quiet(path):
             found.timed.append(path)
-        if runs_code and zone is not Zone.IGNORED and _has_grown_since_asked(path, touch):
-            found.altered.append(path)
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
                 found.states[path] = NAMES, state(path, NAMES)
@@ -144,6 +144,9 @@ def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
 def _count_beyond(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
     if touches[path].is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
         found.altered.append(os.path.dirname(path))
+    if touches[path].is_output and stat.S_ISREG(touches[path].mode) and touches[path].mode & stat.S_IXUSR:
+        # No program can be written to while it runs.
+        found.altered.append(path)
     _count(found, path, touches[path])
 
 
@@ -200,10 +203,16 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
         found.made.append(path)
 
 
-def _has_grown_since_asked(path: str, touch: Touch) -> bool:
-    """Whether the run learnt the size of a log, which the next run will find longer."""
-    is_log = stat.S_ISREG(touch.mode) and touch.ways & (APPENDS | ASKS | REPLACES) == APPENDS | ASKS
-    return is_log and state(path, CONTENT) != touch.content
+def _measured_logs(touches: dict[str, Touch], zones: Zones, code: list[str]) -> list[str]:
+    """The files that the run added to and whose size it may have learnt. The next run finds them longer."""
+    appended = (path for path, each in touches.items() if each.ways & (APPENDS | REPLACES) == APPENDS)
+    grown = (
+        path for path in appended if os.path.isfile(path) and state(path, CONTENT) != touches[path].content
+    )
+    logs = [path for path in grown if zones.special(path) is not Zone.IGNORED]
+    if logs and first_using(USES_SIZES, zones.source.intersection(code), zones.places.root):
+        return logs
+    return [path for path in logs if touches[path].ways & ASKS and touches[path].kind]
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:

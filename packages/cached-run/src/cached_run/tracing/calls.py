@@ -19,6 +19,12 @@ _LISTS_SOCKETS = 4  # NETLINK_SOCK_DIAG
 _REUSES_ADDRESS = 2  # SO_REUSEADDR
 _UNKNOWN_NAME = -1
 SHARED_BY_KEY = ("add_key", "keyctl", "mq_open", "msgget", "request_key", "semget", "shmget")
+ASKS_AFTER_A_PROCESS = {
+    **dict.fromkeys(("getpgid", "getsid", "kill", "pidfd_open", "prlimit64"), 0),
+    **dict.fromkeys(("sched_getaffinity", "sched_getparam", "sched_getscheduler"), 0),
+    **dict.fromkeys(("getpriority", "ioprio_get", "setpriority"), 1),
+}
+"""Each with the argument that names the process, in which 0 stands for the caller."""
 
 
 class Condition(ctypes.Structure):
@@ -59,15 +65,17 @@ _ALTERS = ASKS | CHANGES
 CALLS = (
     Call("a call of another kind of machine"),
     *_plain("access chdir getxattr lgetxattr listxattr llistxattr lstat readlink stat statfs", ASKS),
-    *_in_folder("faccessat faccessat2 readlinkat", ASKS),
+    *_in_folder("faccessat faccessat2 name_to_handle_at readlinkat", ASKS),
+    *_plain("inotify_add_watch", 0, ASKS),
     # The C library makes these calls for `fstat` too, which names no path.
     Call("newfstatat", (PathArgument(0, 1, ASKS),), Condition(3, _MASKED_EQUALS, _AT_EMPTY_PATH, 0)),
     Call("statx", (PathArgument(0, 1, ASKS),), Condition(2, _MASKED_EQUALS, _AT_EMPTY_PATH, 0)),
     *_plain("execve open", READS),
     *_in_folder("execveat openat openat2", READS),
     *_plain("creat", REPLACES),
-    *_plain("chmod chown lchown mkdir mknod removexattr setxattr truncate utimes", _ALTERS),
-    *_in_folder("fchmodat fchownat mkdirat mknodat utimensat", _ALTERS),
+    *_plain("chmod chown lchown mkdir mknod truncate utime utimes", _ALTERS),
+    *_plain("lremovexattr lsetxattr removexattr setxattr", _ALTERS),
+    *_in_folder("fchmodat fchownat futimesat mkdirat mknodat utimensat", _ALTERS),
     *_plain("rmdir unlink", ASKS | REPLACES),
     *_in_folder("unlinkat", ASKS | REPLACES),
     *_plain("rename", _ALTERS | MOVES, REPLACES),
@@ -77,7 +85,8 @@ CALLS = (
     *_in_folder("linkat", READS | CHANGES, _ALTERS),
     *_plain("symlink", 0, _ALTERS),
     Call("symlinkat", (PathArgument(1, 2, _ALTERS),)),
-    *_plain("bind connect flock getdents getdents64 kill pidfd_open sendmmsg sendmsg"),
+    *_plain("bind connect flock getdents getdents64 sendmmsg sendmsg"),
+    *(Call(name, only_if=Condition(at, _DIFFERS, 0, 0)) for name, at in ASKS_AFTER_A_PROCESS.items()),
     *_plain("chroot io_uring_setup mount move_mount ptrace setns"),
     # The key IPC_PRIVATE, which is 0, makes something new.
     *(Call(name, only_if=Condition(0, _DIFFERS, 0, 0)) for name in SHARED_BY_KEY),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 AT_CURRENT_FOLDER = -100
 _LONGEST_ARGUMENT = 4096
+_THROUGH_OWN_LINK = re.compile(r"/(?:proc/(?:self|thread-self)|dev)/(fd/\d+|cwd|root)(?=/)")
 
 
 class Processes:
@@ -38,6 +39,8 @@ class Processes:
 
     def absolute(self, pid: int, descriptor: int, spelt: bytes) -> str:
         path = os.fsdecode(spelt)
+        if link := _THROUGH_OWN_LINK.match(path):
+            return os.readlink(f"{self.folder(pid)}/{link[1]}").rstrip("/") + path[link.end() :]
         return path if path.startswith("/") else f"{self.path_of(pid, descriptor)}/{path}"
 
     def path_of(self, pid: int, descriptor: int) -> str:

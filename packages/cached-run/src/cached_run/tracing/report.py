@@ -68,7 +68,9 @@ class Trace(NamedTuple):
     processes: set[int]
     """The run's own, with their threads."""
     asked_after: set[int]
-    """The processes that it signalled, if only to learn whether they are alive."""
+    """The processes that it signalled or asked about, if only to learn whether they are alive."""
+    accident: str
+    """What happened to it that may not happen again, if anything."""
     unseen: str
     """What it did that hides its use of files, if anything."""
     seconds: float

@@ -17,11 +17,12 @@ from collections.abc import Callable
 from ipaddress import ip_address
 
 from cached_run.tracing import states
-from cached_run.tracing.calls import CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
+from cached_run.tracing.calls import ASKS_AFTER_A_PROCESS, CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
 from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
 from cached_run.tracing.report import ASKS, CHANGES, READS, SEARCHES, Address, Touch, Trace
 
 _CONTINUE, _SET_OPTIONS, _SEIZE, _INTERRUPT, _LISTEN, _GET_CALL = 7, 0x4200, 0x4206, 0x4207, 0x4208, 0x420E
+_CONTINUE_TO_RESULT, _MARKS_RESULTS, _AT_RESULT = 24, 1, signal.SIGTRAP | 0x80
 _ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER, _ON_STOP = 1, 2, 3, 4, 7, 128
 _KILL_ON_EXIT = 1 << 20
 _OPTIONS = sum(1 << each for each in (_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, _ON_FILTER)) | _KILL_ON_EXIT
@@ -31,6 +32,10 @@ _REMOVES_FOLDER = 0x200
 _SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
 # The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
 _STOPPED_CALL = struct.Struct("32x6QI")
+# The same record once the call has ended: what it returned.
+_ENDED_CALL = struct.Struct("24xq")
+# Of `siginfo_t`: how the signal came about, and from which process.
+_SIGNAL, _GET_SIGNAL, _SENT_BY_KILL = struct.Struct("8xi4xi"), 0x4202, 0
 # The start of `msghdr`: where the address lies, and its size.
 _ADDRESSED_MESSAGE = struct.Struct("QI")
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
@@ -63,7 +68,8 @@ class Tracer:
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
         self.reusing: set[str] = set()
         self.link_names: set[str] = set()
-        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", 0)
+        self.wants_result = self.has_killed = False
+        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -81,7 +87,7 @@ class Tracer:
             return False
         return (
             self.ptrace(_GET_CALL, pid, _STOPPED_CALL.size, self.address) > 0
-            and not self.ptrace(_SET_OPTIONS, pid, 0, _OPTIONS)
+            and not self.ptrace(_SET_OPTIONS, pid, 0, _OPTIONS | _MARKS_RESULTS)
             and not self.ptrace(_CONTINUE, pid, 0, 0)
         )
 
@@ -110,7 +116,9 @@ class Tracer:
         if os.WIFSTOPPED(status):
             event, number = status >> 16, os.WSTOPSIG(status)
             is_suspended = event == _ON_STOP and number != signal.SIGTRAP
-            self.ptrace(_LISTEN if is_suspended else _CONTINUE, pid, 0, 0 if event else number)
+            request = _LISTEN if is_suspended else _CONTINUE_TO_RESULT if self.wants_result else _CONTINUE
+            self.ptrace(request, pid, 0, 0 if event or number == _AT_RESULT else number)
+        self.wants_result = False
 
     def note(self, pid: int, status: int) -> None:
         self.trace.processes.add(pid)
@@ -124,8 +132,30 @@ class Tracer:
                 self.note_program(pid)
             elif not os.WIFSTOPPED(status):
                 self.processes.forget(pid)
+                self.note_signal(pid, status)
             elif not event and os.WSTOPSIG(status) == signal.SIGTRAP:
                 self.on_disturbed("stops for a debugger")
+            elif os.WSTOPSIG(status) == _AT_RESULT:
+                self.note_result(pid)
+            elif not event:
+                self.note_signal(pid, status)
+
+    def note_result(self, pid: int) -> None:
+        """Another process may hold an address or a lock for a moment, and no later look would show that."""
+        has_ended = self.ptrace(_GET_CALL, pid, _ENDED_CALL.size, self.address) > 0
+        if has_ended and -_ENDED_CALL.unpack_from(self.buffer)[0] in (errno.EADDRINUSE, errno.EAGAIN):
+            self.trace = self.trace._replace(accident="found an address or a lock taken")
+
+    def note_signal(self, pid: int, status: int) -> None:
+        """No stop comes before SIGKILL, so the sender is taken for a stranger if the run has sent none."""
+        if os.WIFSIGNALED(status):
+            is_strangers = os.WTERMSIG(status) == signal.SIGKILL and not self.has_killed
+        else:
+            is_known = os.WIFSTOPPED(status) and not self.ptrace(_GET_SIGNAL, pid, 0, self.address)
+            code, sender = _SIGNAL.unpack_from(self.buffer)
+            is_strangers = is_known and code == _SENT_BY_KILL and sender not in self.trace.processes
+        if is_strangers:
+            self.trace = self.trace._replace(accident="had a process killed or signalled from outside")
 
     def note_call(self, pid: int, at: int, arguments: list[int]) -> None:
         name, paths, _ = CALLS[at]
@@ -141,6 +171,7 @@ class Tracer:
                     self.link_names.add(path.rpartition("/")[2])
         if paths:
             return
+        self.wants_result = name in ("bind", "fcntl", "flock")
         if name.startswith("getdents"):
             self.note_listing(pid, self.processes.path_of(pid, _as_int(arguments[0])))
         elif name in ("bind", "connect", "sendmmsg", "sendmsg", "sendto"):
@@ -152,8 +183,9 @@ class Tracer:
         elif name == "socket":
             # `ss` asks the system in this way for what that table holds.
             self.touch("/proc/net/tcp", READS)
-        elif name in ("kill", "pidfd_open"):
-            self.trace.asked_after.add(_as_int(arguments[0]))
+        elif name in ASKS_AFTER_A_PROCESS:
+            self.trace.asked_after.add(_as_int(arguments[ASKS_AFTER_A_PROCESS[name]]))
+            self.has_killed |= name == "kill" and arguments[1] == signal.SIGKILL
         elif name in ("clone", "ptrace"):
             self.on_disturbed("traces a process, as debuggers and leak checkers do")
         elif name in ("chroot", "mount", "move_mount", "setns"):
