@@ -448,7 +448,7 @@ def test_a_lock_that_another_process_takes_or_releases(project, file, first):
         for state in (first, "free" if first == "held" else "held"):
             fcntl.flock(other, fcntl.LOCK_EX if state == "held" else fcntl.LOCK_UN)
             assert project.check().returncode == (state == "held")
-            assert project.is_hit()
+            assert project.is_hit() == (state == "free")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists its processes")
