@@ -271,6 +271,8 @@ def test_so_is_a_timeout_after_many_traced_calls(project, log, runs_again):
     calls = "for each in $(seq 40000); do test -e src; done"
     project.program(f"{FAILS_IF_TRACED}; {calls}; echo '{log}'; exit 1")
     assert [project.check().returncode, project.runs] == ([0, 2] if runs_again else [1, 1])
+    if runs_again:
+        assert [project.check().stdout, project.runs] == ["passed\n", 3]
     assert not project.is_hit()
 
 

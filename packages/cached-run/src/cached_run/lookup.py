@@ -142,12 +142,12 @@ def _new_exempt(_: Check, state: State, stored: StoredRun) -> Miss | None:
 def _is_among_listed(path: str, stored: StoredRun, root: str) -> bool:
     """Whether the run listed the folder of this path, and may have done so for more than to find tests."""
     is_top = stored.conditions.listed.get(os.path.dirname(path))
-    if is_top is None:
-        return False
+    if not is_top:
+        return is_top is not None
     from cached_run.reach.mentions import first_using, may_find  # Few hits come this far.
 
     sign = may_find(os.path.basename(path))
-    return not is_top or bool(first_using(sign, stored.conditions.reach.code_files(), root))
+    return bool(first_using(sign, stored.conditions.reach.code_files(), root))
 
 
 def _other_processes(_: Check, state: State, stored: StoredRun) -> Miss | None:

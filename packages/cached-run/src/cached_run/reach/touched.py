@@ -142,12 +142,13 @@ def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
 
 
 def _count_beyond(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
-    if touches[path].is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
+    touch = touches[path]
+    if touch.is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
         found.altered.append(os.path.dirname(path))
-    if touches[path].is_output and stat.S_ISREG(touches[path].mode) and touches[path].mode & stat.S_IXUSR:
+    if touch.is_output and stat.S_ISREG(touch.mode) and touch.mode & stat.S_IXUSR:
         # No program can be written to while it runs.
         found.altered.append(path)
-    _count(found, path, touches[path])
+    _count(found, path, touch)
 
 
 def _count_in_git(found: Footprint, path: str, touch: Touch) -> None:

@@ -7,7 +7,7 @@ from cached_run.tracing.states import ABSENT, is_link_in, mode_in
 ASKS, READS, CHANGES, REPLACES, MOVES, APPENDS, SEARCHES = 1, 2, 4, 8, 16, 32, 64
 """The ways to use a path. Once a run has replaced or removed a file, what it reads there is its own.
 
-SEARCHES is a listing by a program that is no test runner, nor can be one.
+SEARCHES marks a folder that was listed by a program such as a shell, in which no test runner runs.
 """
 
 
