@@ -163,6 +163,31 @@ def test_nor_one_whose_code_asks_how_long_its_log_is(project, far, does):
     assert hits(project, 3) == [False, False, False]
 
 
+@pytest.mark.parametrize("code", ["os.stat(f).st_atime", "shutil.disk_usage(d).free", "os.loadavg()"])
+def test_nor_one_whose_code_reads_a_gauge(project, does, code):
+    project.write("src/gauge.py", code)
+    does("cat src/app.txt")
+    assert hits(project) == [False, True]
+    does("cat src/gauge.py")
+    assert hits(project) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "stays"),
+    [
+        ("grep -r TODO .cache", "", False),
+        ("ls -R .cache", "assert len([*os.walk('.')]) < 9", False),
+        ("ls -R .cache", "root.rglob('*')", False),
+        ("ls -R .cache; cat .cache/*/.gitignore", "root.rglob('*.py')", True),
+        ("ls -R src", "root.rglob('*')", True),
+    ],
+)
+def test_nor_one_that_goes_through_our_own_logs(project, does, script, code, stays):
+    project.write("src/walk.py", code)
+    does(f"cat src/walk.py; {script}; true")
+    assert hits(project, 3) == [False, stays, stays]
+
+
 def test_nor_one_that_writes_over_a_program(project, far, does):
     does("echo > $F/tool", project.write(far / "tool", "#!/bin/sh").parent)
     assert hits(project) == [False, False]
@@ -194,6 +219,25 @@ def test_a_name_that_only_looks_made_up(project, far, does, name):
     project.write("test_a.py", f"NAME = '{name}'")
     does(f"mkdir $F/{name}")
     assert [project.check().returncode for _ in range(2)] == [0, 1]
+
+
+@pytest.mark.parametrize(("code", "stays"), [("home / '.cache' / 'pip'", False), ("pipe", True)])
+def test_a_tools_cache_in_which_its_own_code_keeps_something(project, does, home, code, stays):
+    project.write("src/state.py", code)
+    project.write(home / ".cache/pip/entry", "1")
+    does("cat src/state.py; test ! -e ~/.cache/pip/done")
+    assert hits(project) == [False, True]
+    project.write(home / ".cache/pip/done", "")
+    assert project.is_hit() == stays
+
+
+def test_a_cache_that_it_could_not_write_again(project, does):
+    project.commit({".gitignore": ".pytest_cache/\n"})
+    record = project.write(".pytest_cache/v/cache/nodeids", "[]")
+    does('echo [] > "$F"', record)
+    assert hits(project) == [False, True]
+    record.chmod(0o444)
+    assert not project.is_hit()
 
 
 @pytest.mark.parametrize("change", ["echo 2 > entry", "rm entry"])
@@ -551,13 +595,34 @@ def test_a_hooks_variables_count_for_a_run_that_uses_git(project, does, script, 
     assert project.is_hit(env={"GIT_PREFIX": "", "GIT_AUTHOR_NAME": "Hook"}) == stays
 
 
-def test_a_setting_of_the_system(project, does):
-    if project.sh("unshare -rn sh -c 'echo 77 > /proc/sys/net/core/somaxconn'").returncode:
-        pytest.skip("no network namespace can be made here")
-    does("cat $F", "/proc/sys/net/core/somaxconn")
-    run, change = "cached-run run --replay -- check", "echo {} > /proc/sys/net/core/somaxconn".format
-    done = project.run("unshare", "-rn", "sh", "-c", f"{change(77)}; {run}; {run}; {change(78)}; {run}")
-    assert (done.stdout.split(), project.runs) == (["77", "77", "78"], 2)
+@pytest.mark.parametrize(
+    ("prepare", "script", "change"),
+    [
+        ("true", "cat /proc/sys/net/core/somaxconn", "echo 77 > /proc/sys/net/core/somaxconn"),
+        ("true", "ip -o link show lo", "ip link set lo mtu 1400"),
+        ("true", "ip -o link show lo", "ip link set lo promisc on"),
+        ("mount -t tmpfs none /sys; echo 1 > /sys/max", "cat /sys/max", "echo 2 > /sys/max"),
+        ("mount -t tmpfs none /sys; mkdir /sys/module", "ls /sys/module", "mkdir /sys/module/kvm"),
+        ("mount -t tmpfs none $F; cp /bin/echo $F", "$F/echo ran", "mount -o remount,noexec $F"),
+        ("mount -t tmpfs none $F", "(mkdir $F/own && rmdir $F/own)", "mount -o remount,ro $F"),
+    ],
+)
+def test_a_setting_of_the_system(project, far, does, prepare, script, change):
+    def apart(line):
+        return project.run("unshare", "-rnm", "sh", "-ec", f"F='{far}'; {prepare}; {line}")
+
+    if not shutil.which("unshare") or apart(change).returncode:
+        pytest.skip("no such change can be made in a namespace here")
+    does(f"{script} 2>&1 | tr '\\n' ' '; echo")
+    run = "cached-run run --replay -- check"
+    first, second, third = apart(f"{run}; {run}; {change}; {run}").stdout.splitlines()
+    assert first == second != third
+    assert project.runs == 2
+
+
+def test_the_machines_load_is_no_setting(project, does):
+    does("cat /proc/meminfo /proc/stat /proc/uptime /proc/self/status /proc/cpuinfo > /dev/null")
+    assert hits(project) == [False, True]
 
 
 def test_a_stray_file_among_the_bytecode_that_it_searches(project, does):
@@ -571,7 +636,16 @@ def test_a_stray_file_among_the_bytecode_that_it_searches(project, does):
     assert not project.is_hit()
 
 
-@pytest.mark.parametrize("start", ["nice -n 5", "trap '' USR1;", "exec 7< /dev/null;", "7< <(echo 1)"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "nice -n 5",
+        "trap '' USR1;",
+        "exec 7< /dev/null;",
+        "7< <(echo 1)",
+        "echo 999 > /proc/self/oom_score_adj;",
+    ],
+)
 def test_what_it_inherits_from_its_shell(project, start):
     for each in ("", "", start):
         project.sh(f"{each} cached-run run -- check; true", check=True)

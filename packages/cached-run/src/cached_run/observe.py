@@ -23,7 +23,6 @@ from cached_run.reach.pointers import Pointer
 from cached_run.reach.scanning import TreeScan
 from cached_run.reach.survey import Survey
 from cached_run.reach.touched import Footprint, footprint
-from cached_run.reach.zones import Zones
 from cached_run.rewrites import Rewrites
 from cached_run.store.reach import Exemptions, StoredReach
 from cached_run.store.runs import Conditions, tool_cache_stamp
@@ -148,8 +147,10 @@ class Observer:
         if refusal or not self.trace:
             return refusal
         snapshots = (self.before.snapshot, after.snapshot)
-        zones = Zones(places, snapshots, minds_git=self.check.rule.git is not False)
-        self.footprint = found = footprint(self.trace, zones, runs_code=self.scan.survey.runs_code)
+        minds_git, runs_code = self.check.rule.git is not False, self.scan.survey.runs_code
+        self.footprint = found = footprint(
+            self.trace, places, snapshots, minds_git=minds_git, runs_code=runs_code
+        )
         return self.others.in_memory(found.read) or self.rewrites.doubt_beyond(
             found, failed=bool(failure_text)
         )

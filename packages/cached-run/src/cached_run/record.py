@@ -22,6 +22,7 @@ from cached_run.refusals import (
     tracing_for,
     why_never_cached,
     why_not_stored,
+    why_unrepeatable,
     why_untraceable,
 )
 from cached_run.store import stats
@@ -167,7 +168,10 @@ class Recording:
             return ""
 
         summary = summarise_log(self.writer, check.command.text, outcome.status)
-        if refusal := self.observer.doubt(after, summary.text if outcome.status else ""):
+        refusal = self.observer.doubt(after, summary.text if outcome.status else "")
+        if not refusal and (trace := self.observer.trace) and (found := self.observer.footprint):
+            refusal = why_unrepeatable(check, trace, found.own_code)
+        if refusal:
             note_run(check, after, refusal)
             return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"
         failure_text = summary.text if outcome.status else None

@@ -11,10 +11,12 @@ from cached_run.check import Check
 from cached_run.key import State
 from cached_run.lookup import Miss
 from cached_run.reach.definition import CheckDefinition
+from cached_run.reach.mentions import ASKS_A_GAUGE, TAKES_EVERY_FILE
 from cached_run.reach.releases import floating_release
 from cached_run.reach.texts import read_small_text
 from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
+from cached_run.tracing.report import READS, Trace
 from cached_run.tracing.session import Tracing, is_traced
 from reran_core import process
 from reran_core.secrets import credential_values, holds_credential, log_holds_credential, mask_command
@@ -30,6 +32,8 @@ _TIMED_OUT = 124
 _OVERLAP = 200
 _UNTRACED_FOR_S = 86400
 _HARMLESS_DELAY_S = 0.25
+# Only what reads every file reads the tag, which is there before the first log is.
+_LOG_OR_TAG = re.compile(r".*\.log|CACHEDIR\.TAG")
 _FILE_AND_LINE = re.compile(
     rb"""(?<![\w.-])([\w.-]{1,100}\.[a-z]{1,4})(?:(?::|", line )\d|::\S{1,300} (?:-|FAILED))"""
 )
@@ -205,6 +209,20 @@ def why_not_stored(check: Check, outcome: process.ProcessOutcome, log: LogWriter
             return Miss("unstored", f"it failed, and its log blames {blamed}")
     if log_holds_credential(log.chunks(), process.inherited_environment(), _known_credentials(check)):
         return Miss("credential", "its log holds a credential")
+    return None
+
+
+def why_unrepeatable(check: Check, trace: Trace, own_code: bytes) -> Miss | None:
+    """Why the next run would find something else, though nobody has changed anything."""
+    if gauge := re.search(ASKS_A_GAUGE, own_code):
+        return Miss("unstored", f"its code asks for `{gauge[0].decode().lstrip('.')}`, which keeps changing")
+    ours = check.cache.path
+    read = {os.path.normpath(path): each for path, each in trace.touches.items() if each.ways & READS}
+    if ours in read and read[ours].names:
+        names = (os.path.basename(path) for path in read if is_within(path, ours))
+        if any(map(_LOG_OR_TAG.fullmatch, names)) or re.search(TAKES_EVERY_FILE, own_code):
+            cure = "Set `cacheDir` to a folder outside the project"
+            return Miss("unstored", f"it goes through cached-run's own files, which keep changing. {cure}")
     return None
 
 

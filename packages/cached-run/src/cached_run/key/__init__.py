@@ -28,6 +28,7 @@ from reran_core.state.timestamps import signature
 
 _SIGNALS = (signal.SIGALRM, signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _LIMITS = ("AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NPROC", "STACK")
+_OF_A_PROCESS = {"status": ("Cap", "Cpus_allowed:", "SigBlk"), "personality": ("",), "oom_score_adj": ("",)}
 # node raises this limit for all that it starts, a git hook's check too. No system begins with a lower one.
 _ENOUGH_OPEN_FILES = 256
 
@@ -40,6 +41,7 @@ class Key(NamedTuple):
     user: tuple[int, ...]
     """User and groups, umask, the number of processors, ignored signals and resource limits."""
     machine: tuple[str, ...]
+    """The system's names, and what else Linux hands on to a child, such as its capabilities."""
     config: str
     descriptors: tuple[tuple[int, int], ...]
     """Each file that the command inherits for reading, as with `3<file`, with its stat signature."""
@@ -80,7 +82,7 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
         argv=check.command.argv,
         cwd=(check.cwd, shown if shown and os.path.realpath(shown) == check.cwd else check.cwd),
         user=_process_settings(),
-        machine=tuple(os.uname()),
+        machine=(*os.uname(), *_handed_on_by_linux()),
         config=fingerprint(check.config),
         descriptors=tuple(_inherited_files()),
         variables=environment.hashed,
@@ -110,6 +112,12 @@ def _process_settings() -> tuple[int, ...]:
         os.getegid(),
         *os.getgroups(),
     )
+
+
+def _handed_on_by_linux() -> Iterator[str]:
+    for name, lines in _OF_A_PROCESS.items():
+        with contextlib.suppress(OSError), open(f"/proc/self/{name}", errors="replace") as file:
+            yield from (line for line in file if line.startswith(lines))
 
 
 def _inherited_files() -> Iterator[tuple[int, int]]:

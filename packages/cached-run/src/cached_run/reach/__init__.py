@@ -12,7 +12,8 @@ places.py         following those words
 signs.py          what else the texts show that the check does
 touched.py        the paths that a traced run used, whatever their names
 zones.py          how each of those is to count, by where it lies
-mentions.py       whether the code among them names a variable that the key leaves out
+system.py         the system's settings and mounts among them
+mentions.py       what the code among them shows that it uses, such as a variable that the key leaves out
 opened.py         for a run that has no trace, the files that were opened in likely places
 bounds.py         which places are the project's, everyone's, or too busy to count
 tools.py          the programs' versions and packages

@@ -32,6 +32,11 @@ _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
 USES_SIZES = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
+# Any read moves a file's access time, and any program the rest.
+ASKS_A_GAUGE = rb"""(?x) st_atime | getatime | \.[aA]tim(?:e|eMs)?\b | \.accessed\(\)
+    | disk_usage | \b[sS]tatv?fs | loadavg | freemem | virtual_memory | /proc/(?:meminfo|uptime)"""
+TAKES_EVERY_FILE = rb"""(?x) os\.f?walk | \bWalk(?:Dir)?\b | rglob\(["']\*(?:\.log)?["']
+    | readdir\w{0,4}\(.{0,80}recursive"""
 _USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
     | \b(?:[ir]?glob|globby|globSync|fg|cp|cpSync)\( | copytree | make_archive | dircmp
     | resources\.contents | iter_modules | walk_packages"""
@@ -63,12 +68,17 @@ def first_using(sign: bytes, files: Iterable[str], root: str) -> str | None:
     return next((file for file in unknown if re.search(sign, _read_code(file, root))), None)
 
 
+def own_code(files: Iterable[str], root: str) -> bytes:
+    """The text of all the project's own code among these files."""
+    return b"\n".join(_read_code(file, root) for file in files if _is_own_code(file, root))
+
+
 def first_named(names: Collection[str], files: Iterable[str], root: str) -> tuple[str, str] | None:
     """One of the names, and a file that spells it or a start from which code would put it together."""
     stems = {name: os.fsencode(name.partition("_")[0]) for name in names if name not in _ONLY_IN_OWN_CODE}
     spellings = {name: _spelling(name) for name in stems}
     for file in files:
-        is_own = is_within(file, root) and CODE.fullmatch(file) and not AMONG_PACKAGES.search(file)
+        is_own = _is_own_code(file, root)
         code = _read_code(file, root) if is_own or stems else b""
         for name in (each for each in names if is_own and _is_used_by_own_code(each, code)):
             return name, file
@@ -76,6 +86,10 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
         for name in (each for each in stems if stems[each] in present and spellings[each].search(code)):
             return name, file
     return None
+
+
+def _is_own_code(file: str, root: str) -> bool:
+    return is_within(file, root) and bool(CODE.fullmatch(file)) and not AMONG_PACKAGES.search(file)
 
 
 def _is_used_by_own_code(name: str, code: bytes) -> bool:

@@ -2,19 +2,21 @@
 
 import contextlib
 import errno
+import fcntl
 import os
 import re
+import socket
 from collections.abc import Collection, Iterable, Iterator
 
 ARE_LISTED = os.path.exists("/proc/net/tcp")
 _WAITING = ("0A", "07")  # TCP_LISTEN, and TCP_CLOSE for a datagram socket that has no peer.
 _LISTENING_ON_A_FILE = "00010000"
 _ADDRESSES = {
-    "dev": r"(?m)^ *(\S+):",
     "fib_trie": r"(\S+)\s+/32 host",
     "if_inet6": r"(?m)^\w+",
     "route": r"(?m)^\S+\t\w+\t\w+",
 }
+_OF_AN_INTERFACE = (0x8913, 0x8921, 0x8927)  # SIOCGIFFLAGS, SIOCGIFMTU, SIOCGIFHWADDR
 # macOS refuses only the very address that a server has.
 _OWN_HOSTS = ("127.0.0.1", "0.0.0.0", "::1", "::")
 
@@ -43,8 +45,6 @@ def listening(places: Collection[str], listeners: Iterable[Listener]) -> frozens
 
 def is_taken(host: str, place: str, is_reused: bool) -> bool:
     """Whether binding this port, or this name that has no file, would fail. No table lists all that do."""
-    import socket  # Few hits need it.
-
     family = socket.AF_INET6 if ":" in host else socket.AF_INET if host else socket.AF_UNIX
     try:
         with socket.socket(family) as probe:
@@ -57,9 +57,16 @@ def is_taken(host: str, place: str, is_reused: bool) -> bool:
 
 def network() -> str:
     """The machine's interfaces, addresses and routes, which tell of a lost connection or of a VPN."""
-    return " ".join(
-        sorted({each for name, own in _ADDRESSES.items() for each in re.findall(own, _table(name))})
-    )
+    addresses = {each for name, own in _ADDRESSES.items() for each in re.findall(own, _table(name))}
+    return " ".join(sorted({*addresses, *_interfaces()}))
+
+
+def _interfaces() -> Iterator[str]:
+    """Each one's name and settings. `/sys` may show those of another namespace."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        for name in re.findall(r"(?m)^ *(\S+):", _table("dev")):
+            request = os.fsencode(name).ljust(40, b"\0")
+            yield from (fcntl.ioctl(probe, each, request).hex() for each in _OF_AN_INTERFACE)
 
 
 def in_words(place: str) -> str:

@@ -7,15 +7,19 @@ wrote: if it changed a path that it had looked at, the next run would find somet
 import os
 import re
 import stat
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from cached_run.reach.changes import doubtful_bytecode
-from cached_run.reach.mentions import USES_SIZES, first_using
+from cached_run.reach.mentions import USES_SIZES
+from cached_run.reach.places import Places
+from cached_run.reach.system import system_depths
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
-from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, TEXT, digest, state
+from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, digest, state
+from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors
 
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
@@ -42,18 +46,20 @@ class Footprint(NamedTuple):
     listed: dict[str, bool]
     """The project's folders that it listed, and whether it may have done so only in a test runner."""
     timed: list[str]
-    """What else counts if the run goes by times: folders that it asked after, git's index, renewed caches."""
+    """What else counts if the run goes by times: folders that it used, git's index, renewed caches."""
     code: list[str]
     """The files whose code it may have run."""
     locked: list[str]
     written: list[str]
     goes_by_times: bool
+    own_code: bytes
+    """The text of the project's code that it may have run."""
 
 
-def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
+def footprint(
+    trace: Trace, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool, runs_code: bool
+) -> Footprint:
     """A linter or a compiler, which doesn't `run_code`, goes the same way whatever it has built before."""
-    # The system's own settings have no times that tell of a change.
-    settings = {path: (TEXT, state(path, TEXT)) for path in trace.touches if path.startswith("/proc/sys/")}
     touches = _by_real_path(trace.touches)
     written = [path for path, touch in touches.items() if touch.is_output]
     read = (
@@ -66,13 +72,15 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
     }
     # Python only asks after a module whose bytecode it has.
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
+    zones = Zones(places, snapshots, used if runs_code else (), minds_git=minds_git)
     # Every runner asks after the code that it loads.
     loaded = filter(CODE.fullmatch, used)
     asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
+    depths = (*system_depths(trace.touches, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
-        settings,
+        {path: (depth, state(path, depth)) for path, depth in depths},
         changed=[],
-        altered=[],
+        altered=_measured_logs(touches, zones) if runs_code else [],
         made=[],
         read=[path for path in read if zones.special(path) is not Zone.IGNORED],
         in_caches={
@@ -91,18 +99,30 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         goes_by_times=_may_have_fooled_mypy(touches, zones),
+        own_code=zones.own_code,
     )
-    found.states.update(
-        {path: (FAILURES, state(path, FAILURES)) for path in written if _ORDERS_TESTS.search(path)}
-    )
+    _count_by_zone(found, touches, zones, runs_code=runs_code)
+    return found
+
+
+def _depths_in_caches(written: list[str], used: set[str], zones: Zones) -> Iterator[tuple[str, int]]:
+    """What counts in tools' caches after all."""
+    for path in written:
+        if _ORDERS_TESTS.search(path):
+            yield path, FAILURES
+        elif zones.is_projects_cache(path) and "/__pycache__" not in path and os.path.isfile(path):
+            # A tool warns or fails if it can't write there again, as after a run with `sudo`.
+            yield path, KIND
     for module in used & zones.source:
         if bytecode := doubtful_bytecode(module):
-            found.states.update({path: (CONTENT, state(path, CONTENT)) for path in (module, *bytecode)})
-    found.altered.extend(_measured_logs(touches, zones, found.code) if runs_code else ())
-    written_to = {*map(os.path.dirname, written)}
+            yield from ((path, CONTENT) for path in (module, *bytecode))
+
+
+def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> None:
+    written_to = {*map(os.path.dirname, found.written)}
     for path in _counted_paths(touches, zones):
         touch, zone = touches[path], zones.of(path)
-        if stat.S_ISDIR(touch.mode) and touch.ways & ASKS and zones.is_quiet(path):
+        if stat.S_ISDIR(touch.mode) and touch.is_input and zones.is_quiet(path):
             found.timed.append(path)
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
@@ -120,7 +140,6 @@ def footprint(trace: Trace, zones: Zones, *, runs_code: bool) -> Footprint:
                 _count_set_aside(found, path, touches)
             case Zone.GIT if not touch.is_output:
                 _count_in_git(found, path, touch)
-    return found
 
 
 def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
@@ -204,14 +223,14 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
         found.made.append(path)
 
 
-def _measured_logs(touches: dict[str, Touch], zones: Zones, code: list[str]) -> list[str]:
+def _measured_logs(touches: dict[str, Touch], zones: Zones) -> list[str]:
     """The files that the run added to and whose size it may have learnt. The next run finds them longer."""
     appended = (path for path, each in touches.items() if each.ways & (APPENDS | REPLACES) == APPENDS)
     grown = (
         path for path in appended if os.path.isfile(path) and state(path, CONTENT) != touches[path].content
     )
     logs = [path for path in grown if zones.special(path) is not Zone.IGNORED]
-    if logs and first_using(USES_SIZES, zones.source.intersection(code), zones.places.root):
+    if logs and re.search(USES_SIZES, zones.own_code):
         return logs
     return [path for path in logs if touches[path].ways & ASKS and touches[path].kind]
 

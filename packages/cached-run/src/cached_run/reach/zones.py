@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import Enum, auto
 from functools import cache
 
 from cached_run.reach.bounds import FOR_ALL_PROJECTS, temporary_folder
+from cached_run.reach.mentions import own_code
 from cached_run.reach.places import Places
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import git_folders, is_within
@@ -48,9 +49,13 @@ class Zone(Enum):
 
 
 class Zones:
-    def __init__(self, places: Places, snapshots: Collection[Snapshot], *, minds_git: bool) -> None:
+    def __init__(
+        self, places: Places, snapshots: Collection[Snapshot], ran: Iterable[str], *, minds_git: bool
+    ) -> None:
+        """`ran` are the files whose code may have run."""
         self.places, self.temporary = places, ("/tmp", temporary_folder())
         self.source = {os.fsdecode(path) for each in snapshots for path in each.source_paths()}
+        self.own_code = own_code(self.source.intersection(ran), places.root)
         in_git = (git_folders(root) or () for each in snapshots for root, _ in each.checkouts)
         self.tops = {
             **{path: Zone.BEYOND for each in snapshots for path in each.tool_caches},
@@ -81,8 +86,10 @@ class Zones:
 
     def keeps_verdicts(self, path: str) -> bool:
         """Whether it is a file of a cache in the project, and not pytest's, which keeps no test's result."""
-        is_own = is_within(path, self.places.root) and "/.pytest_cache/" not in path
-        return is_own and self.is_cache(path) and os.path.isfile(path)
+        return "/.pytest_cache/" not in path and self.is_projects_cache(path) and os.path.isfile(path)
+
+    def is_projects_cache(self, path: str) -> bool:
+        return is_within(path, self.places.root) and self.is_cache(path)
 
     def is_cache(self, path: str) -> bool:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
@@ -90,24 +97,30 @@ class Zones:
 
     def _special(self, path: str) -> Zone | None:
         """The zone of a place that the snapshot leaves out."""
-        folder, _, name = path.rpartition("/")
+        folder = path.rpartition("/")[0]
         above = self.special(folder) if folder else None
         if above and _KEPT_BY_TESTS.search(path) and not self.places.is_excluded(path):
             return Zone.BEYOND
         if above is Zone.IGNORED:
             return Zone.IGNORED
-        is_derived = "/.pytest_cache/" not in path and _DERIVED.search(
-            "/" + "/".join(path.rsplit("/", 3)[1:])
-        )
-        is_derived = is_derived or (
-            _DERIVED_IN_TEMPORARY.fullmatch(name) if folder in self.temporary else None
-        )
-        if NO_FILE.match(path) or (is_derived and not self.places.is_above(path)):
+        if NO_FILE.match(path) or self._is_derived(path):
             return Zone.IGNORED
         if zone := self.tops.get(path):
             is_cargos = zone is Zone.BEYOND and os.path.exists(f"{folder}/.cargo-lock")
             return Zone.IGNORED if is_cargos else zone
         return above
+
+    def _is_derived(self, path: str) -> bool:
+        """False for a cache outside the project that its code names, and so may keep things of its own in."""
+        folder, _, name = path.rpartition("/")
+        found = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
+        found = found or (_DERIVED_IN_TEMPORARY.fullmatch(name) if folder in self.temporary else None)
+        if not found or "/.pytest_cache/" in path or self.places.is_above(path):
+            return False
+        cache_name = os.path.basename(found[0].rstrip("/"))
+        if cache_name == "__pycache__" or is_within(path, self.places.root):
+            return True
+        return not re.search(rb"""["'/]%b["'/]""" % re.escape(os.fsencode(cache_name)), self.own_code)
 
     def _is_scanned(self, path: str) -> bool:
         if os.fsencode(path) in self.places.scanned:

@@ -11,8 +11,9 @@ from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
-KIND, CONTENT, NAMES, TEXT, FAILURES = range(5)
-"""What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says.
+KIND, CONTENT, NAMES, TEXT, MOUNT, FAILURES = range(6)
+"""What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says; the
+options of a file system, such as `noexec`.
 
 The last is for Jest's and Vitest's record of their last run: the files that failed, which they run first.
 """
@@ -32,8 +33,8 @@ def look_at(path: str) -> tuple[int, int, int]:
     except (OSError, ValueError):
         return link, link, 0
     owner = status.st_uid << 32 | status.st_gid
-    # No mode tells of a file system that is mounted read-only.
-    owner |= (stat.S_ISDIR(status.st_mode) and os.access(path, os.W_OK)) << 64
+    # No mode tells of an access list, or of a file that is marked immutable.
+    owner |= os.access(path, os.W_OK) << 64
     return owner << 64 | link | status.st_mode, link ^ signature(status), status.st_ctime_ns
 
 
@@ -73,6 +74,10 @@ def digest(file: str) -> str:
 def state(path: str, depth: int) -> int:
     if depth == TEXT:
         return crc32(digest(path).encode())
+    if depth == MOUNT:
+        with contextlib.suppress(OSError):
+            return os.statvfs(path).f_flag
+        return ABSENT
     if depth == FAILURES:
         with contextlib.suppress(OSError), open(path, "rb") as record:
             return crc32(b"\0".join(sorted(re.findall(_FAILED_FILE, record.read()))))
