@@ -31,6 +31,24 @@ def does(project, far):
     return make
 
 
+@pytest.fixture
+def run_beside(project, does):
+    """Run a script as the check, and make a change in the project just before it ends."""
+
+    def run(script, change, **rule):
+        project.commit({".gitignore": "*.xml\nhtmlcov/\n.pytest_cache/\n"})
+        project.sh("echo 1 > nosetests.xml; mkdir htmlcov; touch htmlcov/index.html", check=True)
+        does(f"{{ {script}; }} > /dev/null; echo; read _ < '{(gate := project.fifo('gate'))}'")
+        project.configure({"command": "check", **rule}, ignorePaths=[str(gate)])
+        with project.start("run", "check") as running:
+            running.stdout.readline()
+            project.sh(change, check=True)
+            gate.write_text("\n")
+            running.wait()
+
+    return run
+
+
 WATCHES = "import ctypes; c=ctypes.CDLL(None); c.inotify_add_watch(c.inotify_init(), F.encode() + b'/sub', 2)"
 # It lists the folders that it is given, in words that cached-run doesn't take for a test's.
 RUNNER = f'{sys.executable} -ISc \'import os, sys; [*map(vars(os)["list" "dir"], sys.argv[1:])]\''
@@ -299,6 +317,7 @@ def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, doe
         ("../env/lib/python3.12/site-packages/newer.py", "os.stat(a)[ST_MTIME]", False),
         ("../env/lib/python3.12/site-packages/newer.so", "\x7fELF\0stat64\0", False),
         ("../env/lib/python3.12/tarfile.py", "status.st_mtime", False),
+        ("../env/lib/python3.12/py_compile.py", "source_stats['mtime']", False),
         ("../env/lib/python3.12/linecache.py", "status.st_mtime", True),
     ],
 )
@@ -546,6 +565,63 @@ def test_a_file_that_changes_under_it(project, far, does):
         gate.write_text("\n")
         running.wait()
     assert project.reasons() == [f"the last run was not stored: {far}/rates changed while it ran"]
+
+
+@pytest.mark.parametrize(
+    ("script", "change"),
+    [
+        ("cat nosetests.xml", "rm nosetests.xml"),
+        ("cat nosetests.xml", "echo 22 > nosetests.xml"),
+        ("test -e coverage.xml", "touch coverage.xml"),
+        ("ls htmlcov", "touch htmlcov/new.html"),
+    ],
+)
+def test_or_a_report(project, run_beside, script, change):
+    run_beside(script, change)
+    assert project.reasons()[0].endswith("changed while it ran")
+
+
+@pytest.mark.parametrize("is_traced", [True, False])
+@pytest.mark.parametrize(
+    "change", ["touch coverage.xml", "rm -r htmlcov; mkdir htmlcov; touch htmlcov/new.js"]
+)
+def test_a_report_that_another_program_makes_once_it_has_searched(project, run_beside, change, is_traced):
+    run_beside("ls", change, trace=is_traced)
+    assert project.reasons()[0].startswith("report that it may look at added")
+
+
+def test_a_file_that_was_there_only_while_it_read_it(project, does):
+    project.commit({".gitignore": "*.tmp\n"})
+    wait = f"echo; read _ < '{(gate := project.fifo('gate'))}'"
+    does(f"{wait}; cat notes.tmp; {wait}")
+    project.configure("check", ignorePaths=[str(gate)])
+    with project.start("run", "check") as running:
+        for change in ("touch notes.tmp", "rm notes.tmp"):
+            running.stdout.readline()
+            project.sh(change, check=True)
+            gate.write_text("\n")
+        running.wait()
+    assert project.reasons()[0].endswith("notes.tmp changed while it ran")
+
+
+def test_or_a_cache(project, run_beside):
+    run_beside("ls -a", "mkdir .pytest_cache; touch .pytest_cache/README.md")
+    assert project.reasons() == ["file added: .pytest_cache"]
+
+
+def test_a_report_of_its_own_is_not_another_programs(project, run_beside):
+    run_beside("test -d src; echo 2 > nosetests.xml; echo 2 > htmlcov/index.html", "true")
+    assert project.reasons() == []
+
+
+@pytest.mark.parametrize(("code", "stays"), [("//go:embed *.html", False), ("//go:embed page.html", True)])
+def test_a_new_report_that_a_compiler_may_embed(project, code, stays):
+    project.configure("go vet")
+    project.commit({".gitignore": "coverage.html\n", "go.mod": "", "main.go": f"{code}\nvar page string"})
+    project.program(f"{RUNNER} .", name="go")
+    assert [project.is_hit("go", "vet") for _ in range(2)] == [False, True]
+    project.write("coverage.html", "")
+    assert project.is_hit("go", "vet") == stays
 
 
 @pytest.mark.parametrize("call", ["lockf(f, LOCK_SH | LOCK_NB, 1)", "lockf(f, LOCK_SH)", "flock(f, LOCK_SH)"])

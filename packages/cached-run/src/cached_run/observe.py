@@ -63,7 +63,9 @@ class Observer:
         self.others = OtherProcesses(is_traced=is_traced)
         survey = Survey(check, before, definition, is_traced=is_traced)
         self.rewrites = Rewrites(survey)
-        self.known_to_skip = exemptions.known_to_skip(definition)
+        self.known_to_skip = exemptions.known_to_skip(
+            definition, code_lists_folders=survey.places.signs.lists_folders
+        )
         self.parents = sorted({*exemptions.likely_parents(before.snapshot)}, key=len)[:_MOST_LIKELY_PARENTS]
         self.check, self.before, self.definition = check, before, definition
         self.env = inherited_environment()
@@ -188,13 +190,27 @@ class Observer:
         """The tools' caches that the run may have searched, as it does the project's own folders."""
         return [each for each in self.caches if self.opened is None or f"{each}/" in self.opened]
 
-    def exemptions(self, after: State) -> Exemptions:
+    def work_of_others(self, changed: set[str]) -> set[str]:
+        """Those of these reports or caches that a trace shows the run not to have changed itself.
+
+        It may have come by too early or too late for them, so they count as if they had changed after it.
+        """
+        if not self.footprint:
+            return set()
+        folders = {*map(os.path.dirname, self.footprint.written)}
+        return changed.difference(self.footprint.written, *map(ancestors, folders))
+
+    def exemptions(self, after: State, changed_reports: set[str]) -> Exemptions:
         known, opened = self.known_to_skip, self.opened
         # Our own folder is hidden too. Whatever went in there, such as a test, goes everywhere.
         if known.skips_hidden_folders and f"{after.root}/.cache/" in (opened or ()):
             known = Exemptions()
         unlisted = () if opened is None else (each for each in self.parents if f"{each}/" not in opened)
-        there = frozenset([*after.snapshot.reports, *self.before.snapshot.worktrees])
+        others = self.work_of_others(changed_reports)
+        if changed_reports and not self.footprint:
+            is_own = self.rewrites.are_own("reports", sorted(changed_reports), by_key=False)
+            others = set() if is_own else changed_reports
+        there = frozenset([*(after.snapshot.reports.keys() ^ others), *self.before.snapshot.worktrees])
         return known._replace(passed_over=there, unlisted=frozenset(unlisted))
 
     def depends_on_git(self) -> bool:
@@ -227,6 +243,7 @@ class Observer:
         """`failure_text` is the digest of a run that failed."""
         was, now = self.before.snapshot.reports, after.snapshot.reports
         own = {path for path in was.keys() | now.keys() if was.get(path) != now.get(path)}
+        exempt = self.exemptions(after, own)
         own.update(self.declared_outputs(now))
         paths = set(self.definition.paths)
         if failure_text is not None:
@@ -234,7 +251,6 @@ class Observer:
             words = bare_words(f"{failure_text} {self.definition.shell_text}")
             paths.update(os.path.normpath(os.path.join(self.check.cwd, word.rstrip(".:,"))) for word in words)
         named = {report for path in paths for report in self.reports_around(path, after)}
-        exempt = self.exemptions(after)
         named.update(() if exempt.skips_reports else self.looked_into(now))
         files = (path for path in self.opened or () if not path.endswith(("/", "/.gitignore")))
         read = {folder for path in files for folder in ancestors(path) if folder in was} - own
@@ -278,7 +294,7 @@ class Observer:
             git=git,
             reports=now if reads_reports else {path: now.get(path) for path in own | named},
             reads_reports=reads_reports,
-            tool_caches=caches,
+            tool_caches=caches ^ self.work_of_others({*(caches ^ self.before.snapshot.tool_caches)}),
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
             reach=self.record_reach(go_used_cache=go_used_cache),

@@ -15,6 +15,8 @@ from reran_core.state.roots import ancestors, is_within
 _SKIP_REPORTS = {"cargo", "go", "gofmt", "jest", "mypy", "pyright", "pytest", "ruff", "tsc", "vitest"}
 # These don't go down into a folder whose name starts with a dot.
 _SKIP_HIDDEN_FOLDERS = {"cargo", "go", "mypy", "pyright", "pytest", "tsc"}
+# These compile files of any kind into a program, if its code asks for them by a pattern.
+_EMBED_FILES = {"cargo", "go"}
 # With one of these settings, the two tables prove nothing.
 _WIDENS_THE_SEARCH = re.compile(r"allowJs|checkJs|norecursedirs|doctest[-_]glob|testRegex|testMatch")
 _SETTINGS = re.compile(
@@ -39,12 +41,12 @@ _COMPARES_TIMES = re.compile(r"\s-(nt|ot|newer\w*|mtime|mmin)\s|\bstat\s|st_mtim
 _MAKES_RULE = re.compile(r"(?m)^([^\s#=:][^=:\n]*)::?(?![:=])([^#;\n]*)")
 
 
-def known_to_skip(definition: CheckDefinition) -> Exemptions:
+def known_to_skip(definition: CheckDefinition, *, code_lists_folders: bool) -> Exemptions:
     """What holds for the check's programs, whatever a run is seen to do."""
     tools = definition.named_tools.difference(_PASS_ON.split())
     if not re.search(r"\bpython[\d.]* (?!-m )", definition.text):
         tools = {name for name in tools if not re.fullmatch(r"python[\d.]*", name)}
-    if not tools or not tools <= _SKIP_REPORTS:
+    if not tools or not tools <= _SKIP_REPORTS or (code_lists_folders and tools & _EMBED_FILES):
         return Exemptions()
     files = (f"{folder}/{name}" for folder in definition.folders for name in os.listdir(folder))
     settings = [read_small_text(file) for file in files if _SETTINGS.fullmatch(os.path.basename(file))]

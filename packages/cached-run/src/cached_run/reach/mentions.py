@@ -43,7 +43,8 @@ _USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
 # Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
 # entries serves only to find tests and to keep their caches.
 _RUNNERS = re.compile(
-    r"""(?x) /lib/python3\.\w+/(?! \w+-packages/ | distutils/ | filecmp | http/server | tarfile )
+    r"""(?x) /lib/python3\.\w+/(?! \w+-packages/ | compileall | distutils/ | filecmp | http/server | mailbox
+        | py_compile | tarfile | zipapp )
     | -packages/(?: _pytest | coverage | execnet | pygments | pytest_cov | xdist )/
     | /node_modules/(?: corepack | npm | pnpm | yarn
         | @(?:esbuild|rolldown|rollup|vitest) | fdir | rolldown | rollup | tinyglobby | vite(?:st)?

@@ -55,6 +55,7 @@ _PORT = re.compile(
 _IN_GIT = re.compile(r"\.git/(?:hooks/[\w-]+|\w*HEAD\b|rebase-\w+|shallow)")
 LISTS_FOLDER = re.compile(
     r"(?:(?:read|open|list|iter|scan|read_)dir|ReadDir|Readdir|[wW]alk|[gG]lob)\w{0,5}\(.{0,200}"
+    r"|(?:go:embed .{0,200}[*?[]|include_dir!|RustEmbed).{0,200}"
 )
 _WILDCARD = re.compile(r"[*?{$%]")
 

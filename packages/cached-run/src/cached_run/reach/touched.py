@@ -131,13 +131,16 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
                 found.made.append(path)
             case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
-                found.states[path] = KIND, state(path, KIND)
+                _count(found, path, touch)
             case Zone.COVERED if path in written_to:
                 found.states[path] = KIND, state(path, KIND)
+            case Zone.COVERED if not (touch.is_output or zones.is_scanned(path) or os.path.lexists(path)):
+                # Neither snapshot has what was there only while the run used it.
+                found.changed.append(path)
             case Zone.BEYOND:
                 _count_beyond(found, path, touches)
             case Zone.SET_ASIDE:
-                _count_set_aside(found, path, touches)
+                _count_set_aside(found, path, touches, is_written_to=path in written_to)
             case Zone.GIT if not touch.is_output:
                 _count_in_git(found, path, touch)
 
@@ -177,16 +180,19 @@ def _count_in_git(found: Footprint, path: str, touch: Touch) -> None:
     found.states[path] = depth, state(path, depth)
 
 
-def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
+def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch], *, is_written_to: bool) -> None:
     """A file that the run read in a report or another worktree needs no state: that place counts whole."""
     touch = touches[path]
-    if touch.is_output and touch.ways & READS and os.path.isfile(path):
+    depth = _depth(touch)
+    if not (touch.is_output or is_written_to) and state(path, depth) != _as_found(touch, depth):
+        found.changed.append(path)
+    elif touch.is_output and touch.ways & READS and os.path.isfile(path):
         _count(found, path, touch)
     elif touch.names:
         found.states[path] = NAMES, state(path, NAMES)
     elif not (touch.is_output or (touch.ways & READS and touch.kind)):
         # A search asks after all that it comes upon.
-        depth = KIND if _is_listed(os.path.dirname(path), touches) else _depth(touch)
+        depth = KIND if _is_listed(os.path.dirname(path), touches) else depth
         found.states[path] = depth, state(path, depth)
 
 
@@ -213,7 +219,7 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
     # Of a file that it only asked after and then wrote, the next run need only find one there.
     if touch.is_output and not touch.ways & READS:
         depth, now = KIND, state(path, KIND)
-    if not touch.is_input or now == (touch.kind, touch.content, touch.names)[depth]:
+    if not touch.is_input or now == _as_found(touch, depth):
         return
     if not touch.is_output:
         found.changed.append(path)
@@ -241,6 +247,10 @@ def _is_left_to_find(path: str, touch: Touch) -> bool:
 
 def _is_listed(folder: str, touches: dict[str, Touch]) -> bool:
     return folder in touches and bool(touches[folder].names)
+
+
+def _as_found(touch: Touch, depth: int) -> int:
+    return (touch.kind, touch.content, touch.names)[depth]
 
 
 def _depth(touch: Touch) -> int:
