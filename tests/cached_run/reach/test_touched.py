@@ -35,12 +35,13 @@ def does(project, far):
 def run_beside(project, does):
     """Run a script as the check, and make a change in the project just before it ends."""
 
-    def run(script, change, **rule):
-        project.commit({".gitignore": "*.xml\nhtmlcov/\n.pytest_cache/\n"})
+    def run(script, change, name="check", **rule):
+        project.commit({".gitignore": "*.xml\nhtmlcov/\n.pytest_cache/\n*.gen.ts\ngen/\n"})
         project.sh("echo 1 > nosetests.xml; mkdir htmlcov; touch htmlcov/index.html", check=True)
         does(f"{{ {script}; }} > /dev/null; echo; read _ < '{(gate := project.fifo('gate'))}'")
-        project.configure({"command": "check", **rule}, ignorePaths=[str(gate)])
-        with project.start("run", "check") as running:
+        project.program('eval "$(printf "$(cat src/script)")"', name=name)
+        project.configure({"command": name, **rule}, ignorePaths=[str(gate)])
+        with project.start("run", name) as running:
             running.stdout.readline()
             project.sh(change, check=True)
             gate.write_text("\n")
@@ -602,6 +603,18 @@ def test_a_file_that_was_there_only_while_it_read_it(project, does):
             gate.write_text("\n")
         running.wait()
     assert project.reasons()[0].endswith("notes.tmp changed while it ran")
+
+
+@pytest.mark.parametrize("is_traced", [True, False])
+@pytest.mark.parametrize("change", ["touch src/b.gen.ts", "mkdir gen; touch gen/a.js"])
+def test_or_an_ignored_file_once_a_linter_has(project, run_beside, change, is_traced):
+    run_beside("ls -R .", change, name="tsc", trace=is_traced)
+    assert "changed while it ran" in project.reasons("tsc")[0]
+
+
+def test_what_a_compiler_builds_under_another_name_is_its_own(project, run_beside):
+    run_beside("d=$(mktemp -d); touch $d/a.js; mv $d gen; touch src/b.gen.ts", "true", name="tsc")
+    assert project.reasons("tsc") == []
 
 
 def test_or_a_cache(project, run_beside):

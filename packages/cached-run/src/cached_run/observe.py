@@ -145,16 +145,17 @@ class Observer:
             )
         if "cargo" in self.definition.tools:
             cargo.add_shared_builds(self.scan.survey.tools)
-        refusal = self.rewrites.doubt(after, self.watch, failure_text, list(stirred))
-        if refusal or not self.trace:
-            return refusal
+        if not self.trace:
+            return self.rewrites.doubt(after, self.watch, None, failure_text, list(stirred))
         snapshots = (self.before.snapshot, after.snapshot)
         minds_git, runs_code = self.check.rule.git is not False, self.scan.survey.runs_code
         self.footprint = found = footprint(
             self.trace, places, snapshots, minds_git=minds_git, runs_code=runs_code
         )
-        return self.others.in_memory(found.read) or self.rewrites.doubt_beyond(
-            found, failed=bool(failure_text)
+        return (
+            self.rewrites.doubt(after, self.watch, found, failure_text, list(stirred))
+            or self.others.in_memory(found.read)
+            or self.rewrites.doubt_beyond(found, failed=bool(failure_text))
         )
 
     def may_meet_others(self) -> bool:
@@ -190,26 +191,14 @@ class Observer:
         """The tools' caches that the run may have searched, as it does the project's own folders."""
         return [each for each in self.caches if self.opened is None or f"{each}/" in self.opened]
 
-    def work_of_others(self, changed: set[str]) -> set[str]:
-        """Those of these reports or caches that a trace shows the run not to have changed itself.
-
-        It may have come by too early or too late for them, so they count as if they had changed after it.
-        """
-        if not self.footprint:
-            return set()
-        folders = {*map(os.path.dirname, self.footprint.written)}
-        return changed.difference(self.footprint.written, *map(ancestors, folders))
-
     def exemptions(self, after: State, changed_reports: set[str]) -> Exemptions:
         known, opened = self.known_to_skip, self.opened
         # Our own folder is hidden too. Whatever went in there, such as a test, goes everywhere.
         if known.skips_hidden_folders and f"{after.root}/.cache/" in (opened or ()):
             known = Exemptions()
         unlisted = () if opened is None else (each for each in self.parents if f"{each}/" not in opened)
-        others = self.work_of_others(changed_reports)
-        if changed_reports and not self.footprint:
-            is_own = self.rewrites.are_own("reports", sorted(changed_reports), by_key=False)
-            others = set() if is_own else changed_reports
+        # The run may have come by too early or too late for these, so they count as changed after it.
+        others = self.rewrites.work_of_others("reports", changed_reports, self.footprint)
         there = frozenset([*(after.snapshot.reports.keys() ^ others), *self.before.snapshot.worktrees])
         return known._replace(passed_over=there, unlisted=frozenset(unlisted))
 
@@ -258,6 +247,7 @@ class Observer:
         is_reader = in_inputs or bool(re.search(_READS_REPORTS, self.definition.text))
         reads_reports = bool(read) or is_reader or (self.watch is not None and self.opened is None)
         caches = after.snapshot.tool_caches
+        come_or_gone = caches ^ self.before.snapshot.tool_caches
         places, runs_code = self.scan.places, self.scan.survey.runs_code
         # Python renews its bytecode whenever any command imports a module.
         met = (
@@ -294,7 +284,7 @@ class Observer:
             git=git,
             reports=now if reads_reports else {path: now.get(path) for path in own | named},
             reads_reports=reads_reports,
-            tool_caches=caches ^ self.work_of_others({*(caches ^ self.before.snapshot.tool_caches)}),
+            tool_caches=caches ^ (self.footprint.work_of_others(come_or_gone) if self.footprint else set()),
             tool_cache_files={path: tool_cache_stamp(path) for path in cache_files},
             caller=after.environment.caller,
             reach=self.record_reach(go_used_cache=go_used_cache),

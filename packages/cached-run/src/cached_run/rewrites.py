@@ -1,6 +1,6 @@
 """Files that changed during a run and are no source: the check's own output, or what a watcher built.
 
-Nobody tells who wrote a file. But if it was read before it was written, the run saw what is no longer there.
+Only a trace tells who wrote a file. If it was read before that, the run saw what is no longer there.
 """
 
 import contextlib
@@ -73,15 +73,29 @@ class Rewrites:
         return [*self.places.data_files & self.ends.keys(), *self.folders]
 
     def doubt(
-        self, after: State, watch: OpenWatch | None, failure_text: str, stirred: list[str]
+        self,
+        after: State,
+        watch: OpenWatch | None,
+        found: Footprint | None,
+        failure_text: str,
+        stirred: list[str],
     ) -> Miss | None:
         """`stirred` are the installed and outside folders in which something came and went."""
         changes = dict(self.ignored_changes(after.snapshot))
+        # Without a trace, the order of reads and writes tells of a file that was there before.
+        doubtful = {path.rstrip("/") for path, how in changes.items() if found or how == "added"}
         return (
             self.add_outside_changes(changes, watch)
             or self.changed_under_it(changes, watch, failure_text, stirred)
+            or next(map(self.rebuilt, sorted(self.work_of_others("ignored", doubtful, found))), None)
             or self.left_for_a_repeat(changes, watch, after.snapshot)
         )
+
+    def work_of_others(self, topic: str, changed: set[str], found: Footprint | None) -> set[str]:
+        """Those of these paths that the run can't be shown to have changed itself, or through its server."""
+        others = found.work_of_others(changed) if found else changed
+        is_known = not others or (found and not self.check.rule.cache_with_servers)
+        return others if is_known or not self.are_own(topic, sorted(others)) else set()
 
     def doubt_beyond(self, footprint: Footprint, *, failed: bool) -> Miss | None:
         # tsc ends with 2 for an error that is new, and with 1 once it has that on record.

@@ -49,8 +49,8 @@ _RUNNERS = re.compile(
     | /node_modules/(?: corepack | npm | pnpm | yarn
         | @(?:esbuild|rolldown|rollup|vitest) | fdir | rolldown | rollup | tinyglobby | vite(?:st)?
         | @(?:babel|jest|unrs) | graceful-fs | jest-(?:config|haste-map|runtime|util) | require-directory
-        | anymatch | chokidar | escalade | glob | istanbul-reports | mocha | path-scurry | readdirp
-        | test-exclude | yargs )/"""
+        | anymatch | chokidar | escalade | fs\.realpath | glob | istanbul-reports | mocha | path-scurry
+        | readdirp | test-exclude | yargs )/"""
 )
 _COMPILED_OR_SCRIPT = re.compile(r".*(\.node|\.so|/[^./]+)")
 _START_OF_A_FILE = 1024

@@ -7,7 +7,7 @@ wrote: if it changed a path that it had looked at, the next run would find somet
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -51,9 +51,16 @@ class Footprint(NamedTuple):
     """The files whose code it may have run."""
     locked: list[str]
     written: list[str]
+    replaced: set[str]
+    """Those of them that it removed or moved, or moved something to."""
     goes_by_times: bool
     own_code: bytes
     """The text of the project's code that it may have run."""
+
+    def work_of_others(self, changed: Iterable[str]) -> set[str]:
+        """Those of these paths, which changed during the run, that it did not write, or write anything in."""
+        own = {*self.written}.union(*map(ancestors, {*map(os.path.dirname, self.written)}))
+        return {path for path in changed if path not in own and self.replaced.isdisjoint(ancestors(path))}
 
 
 def footprint(
@@ -98,6 +105,7 @@ def footprint(
         code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
+        replaced={path for path in written if touches[path].ways & (MOVES | REPLACES)},
         goes_by_times=_may_have_fooled_mypy(touches, zones),
         own_code=zones.own_code,
     )
@@ -176,8 +184,10 @@ def _count_beyond(found: Footprint, path: str, touches: dict[str, Touch]) -> Non
 def _count_in_git(found: Footprint, path: str, touch: Touch) -> None:
     """Git's part of the key has its folders' entries."""
     found.timed.extend([path] if path.endswith("/index") else [])
-    depth = KIND if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)) else _depth(touch)
-    found.states[path] = depth, state(path, depth)
+    if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)):
+        found.states[path] = KIND, state(path, KIND)
+    else:
+        _count(found, path, touch)
 
 
 def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch], *, is_written_to: bool) -> None:
