@@ -12,7 +12,7 @@ import threading
 
 import pytest
 
-from cached_run.reach import servers
+from cached_run import servers
 from tests.support.clients import has_private_network
 from tests.support.clients.supervisor import enter_private_network
 
@@ -181,6 +181,21 @@ def test_a_server_that_starts_at_a_port_that_it_tried_in_vain(project, client):
         assert [project.is_hit() for _ in range(2)] == [False, True]
         server.listen()
         assert project.reasons() == [f"a server was started or stopped on port {port}"]
+
+
+@alone_on_the_network
+def test_a_server_that_is_there_only_while_it_calls(project):
+    wait = f"echo; read _ < '{(gate := project.fifo('gate'))}'"
+    project.program(f"{wait}; bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 7))'; {wait}")
+    project.configure("check", ignorePaths=[str(gate)])
+    with project.start("run", "check") as running:
+        running.stdout.readline()
+        with socket.create_server(("127.0.0.1", 7000)):
+            gate.write_text("\n")
+            running.stdout.readline()
+        gate.write_text("\n")
+        running.wait()
+    assert "the server on port 7000" in project.reasons()[0]
 
 
 def test_or_at_such_a_socket_file(project, client):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
+from cached_run import servers
 from cached_run.check import Check
 from cached_run.key import State
-from cached_run.reach import changes, servers
+from cached_run.reach import changes
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach

@@ -5,10 +5,11 @@ import re
 import threading
 from collections.abc import Collection, Iterable
 
+from cached_run import servers
 from cached_run.inotify import OpenWatch
 from cached_run.leftovers import STATE
 from cached_run.lookup import Miss
-from cached_run.reach import connections, locks, servers
+from cached_run.reach import connections, locks
 from cached_run.reach.places import Places
 from cached_run.store.reach import Servers
 from cached_run.tracing.report import Trace

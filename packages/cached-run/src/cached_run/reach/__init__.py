@@ -22,7 +22,6 @@ settings.py       the user's own settings for tools and libraries
 cargo.py          the builds that cargo may take for this source's
 trees.py          the stat signatures of all files below a folder
 contents.py       their hashes, for when only a hard link may have come or gone
-servers.py        the servers on this machine, and its place on the network
 connections.py    whether the run used a server or a process that it did not start
 locks.py          the files that other processes hold
 releases.py       tools that would be fetched in their newest release

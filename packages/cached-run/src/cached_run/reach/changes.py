@@ -8,7 +8,8 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cached_run.reach import locks, servers
+from cached_run import servers
+from cached_run.reach import locks
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
 from cached_run.tracing.states import state

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from cached_run.reach.places import Places
-from cached_run.reach.servers import Listener, in_words
+from cached_run.servers import Listener, in_words
 from cached_run.tracing.report import ASKS, READS, Address, Trace
 from cached_run.tracing.states import KIND, mode_in, state
 
@@ -54,7 +54,7 @@ def used_server(trace: Trace | None, places: Places, at_start: Collection[Listen
     if trace is None:
         used = [*(place for place, _ in at_start), *filter(_is_socket, places.data_files)]
         return min(map(in_words, used), default=None)
-    seen = _used_servers(trace, {place for place, _ in at_start})
+    seen = _used_servers(trace, {place for place, _ in at_start} | trace.answered)
     return min((each for each in seen if not places.is_excluded(each)), default=None)
 
 

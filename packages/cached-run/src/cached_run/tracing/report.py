@@ -61,6 +61,8 @@ class Trace(NamedTuple):
     """By absolute path, in the order of first use. Links and `..` are left as they were spelt."""
     called: set[Address]
     bound: set[Address]
+    answered: set[str]
+    """The ports at which a server was waiting as it called, and which it had not bound itself."""
     locked: set[str]
     """The files whose lock it tried."""
     programs: set[str]

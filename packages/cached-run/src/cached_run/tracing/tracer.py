@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable
 from ipaddress import ip_address
 
+from cached_run import servers
 from cached_run.tracing import states
 from cached_run.tracing.calls import ASKS_AFTER_A_PROCESS, CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
 from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
@@ -40,6 +41,10 @@ _SIGNAL, _GET_SIGNAL, _SENT_BY_KILL = struct.Struct("8xi4xi"), 0x4202, 0
 _ADDRESSED_MESSAGE = struct.Struct("QI")
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _MOST_PATHS = 1_000_000
+# The system takes milliseconds to list its servers.
+_MOST_LOOKS_FOR_SERVERS = 50
+# From here on lie the ports that the system chooses for a server that asks for port 0.
+_FIRST_CHOSEN_PORT = 32768
 # libuv, and so node, sets up a ring of this size only to wait on descriptors.
 _LIBUVS_RING = 256
 # esbuild, and so vitest, lists every folder above its own, however busy, only to find these.
@@ -69,7 +74,8 @@ class Tracer:
         self.reusing: set[str] = set()
         self.link_names: set[str] = set()
         self.wants_result = self.has_killed = False
-        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), "", "", 0)
+        self.looks_for_servers = 0
+        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), set(), "", "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -236,6 +242,15 @@ class Tracer:
             self.trace.bound.add(address._replace(is_reused=is_reused))
         elif address:
             self.trace.called.add(address)
+            if address.host and self.looks_for_servers < _MOST_LOOKS_FOR_SERVERS:
+                self.look_for_server(address.place)
+
+    def look_for_server(self, port: str) -> None:
+        """One that starts and stops within the run is in no list that is made before or after it."""
+        own = {each.place for each in self.trace.bound}
+        if port not in own and not ("0" in own and int(port) >= _FIRST_CHOSEN_PORT):
+            self.looks_for_servers += 1
+            self.trace.answered.update(place for place, _ in servers.listed() if place == port)
 
     def address_in(self, pid: int, raw: bytes, *, is_bound: bool) -> Address | None:
         family = struct.unpack("H", raw[:2].ljust(2))[0]
