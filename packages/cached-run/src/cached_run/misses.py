@@ -34,7 +34,7 @@ _KEY_PARTS = {
     "config": ("config", "the config changed"),
     "cwd": ("cwd", "the folder is reached by another path"),
     "user": ("user", "the user, the umask, the priority, an ignored signal or a resource limit changed"),
-    "machine": ("user", "the machine's name or system changed"),
+    "machine": ("user", "the machine's name or system changed, or what a process inherits from it"),
     "descriptors": ("descriptor", "a file that it inherits for reading changed"),
     "checkouts": ("checkout", "a git checkout was added or removed, or its info/exclude changed"),
 }
