@@ -167,6 +167,8 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ("Object.keys(process.env)", True),
         ("for name in os.environ:", True),
         ('execSync("env")', True),
+        ('execSync("set")', True),
+        ('run(["sh", "-c", "export -p"])', True),
         ('os.environ.get(f"{tool}_{key}")', True),
         ("process.env[name.toUpperCase()]", True),
         ('os.environ.get(f"SHOP_{key}")', False),
@@ -196,11 +198,12 @@ def at_a_terminal(project, line):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere `pty.spawn` may never return")
-def test_the_terminal_counts_by_its_presence_and_size(project):
+def test_the_terminal_counts_by_its_presence_size_and_modes(project):
     typed = "cached-run run -- check"
     assert at_a_terminal(project, f"{typed}; {typed}") == 1
     assert at_a_terminal(project, f"{typed}; {typed} </dev/null") == 2
     assert at_a_terminal(project, f"{LINE}; stty cols 50; {LINE}") == 3
+    assert at_a_terminal(project, f"stty -echo; {LINE}") == 4
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")

@@ -176,13 +176,30 @@ def test_nor_one_that_goes_on_from_its_last_report(project, does):
     assert [project.check().stdout for _ in range(3)] == ["1\n", "11\n", "111\n"]
 
 
+@pytest.mark.parametrize(
+    ("before", "script"),
+    [
+        ("mkdir htmlcov", "rmdir htmlcov"),
+        ("true", "mkdir htmlcov"),
+        ("mkdir htmlcov; touch htmlcov/a htmlcov/b", "cat htmlcov/a && rm htmlcov/a"),
+    ],
+)
+def test_nor_one_that_makes_or_removes_a_report_that_it_asked_after(project, does, before, script):
+    project.commit({".gitignore": "htmlcov/\n"})
+    project.sh(before, check=True)
+    does(script)
+    assert [project.check().returncode for _ in range(2)] == [0, 1]
+
+
 def test_nor_one_whose_code_asks_how_long_its_log_is(project, far, does):
     project.write("src/log.py", "assert log.tell() < 100")
     does("cat src/log.py >> $F/log")
     assert hits(project, 3) == [False, False, False]
 
 
-@pytest.mark.parametrize("code", ["os.stat(f).st_atime", "shutil.disk_usage(d).free", "os.loadavg()"])
+@pytest.mark.parametrize(
+    "code", ["os.stat(f).st_atime", "shutil.disk_usage(d).free", "os.loadavg()", "config.option.lf = 1"]
+)
 def test_nor_one_whose_code_reads_a_gauge(project, does, code):
     project.write("src/gauge.py", code)
     does("cat src/app.txt")
@@ -317,6 +334,7 @@ def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, doe
         ("node_modules/vite/index.js", "statSync(a).mtimeMs", True),
         ("../env/lib/python3.12/site-packages/newer.py", "os.stat(a)[ST_MTIME]", False),
         ("../env/lib/python3.12/site-packages/newer.so", "\x7fELF\0stat64\0", False),
+        ("../env/lib/python3.12/site-packages/newer.py", "*_, written, _ = os.stat(a)", False),
         ("../env/lib/python3.12/tarfile.py", "status.st_mtime", False),
         ("../env/lib/python3.12/py_compile.py", "source_stats['mtime']", False),
         ("../env/lib/python3.12/linecache.py", "status.st_mtime", True),
@@ -337,6 +355,40 @@ def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, scrip
     does(script, folder)
     assert hits(project) == [False, True]
     project.sh("touch passing; rm passing", cwd=folder, check=True)
+    assert project.is_hit() == stays
+
+
+@pytest.mark.parametrize(("code", "is_stored"), [("x = 1", True), ("x = 1; x is 1", False)])
+def test_a_warning_that_only_the_first_import_gives(project, monkeypatch, code, is_stored):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    project.commit({".gitignore": "__pycache__/\n", "src/app.py": code})
+    project.program(f"cd src; {sys.executable} -Sc 'import app'")
+    assert hits(project, 3) == [False, is_stored, True]
+
+
+@pytest.mark.parametrize(("code", "stays"), [("fs.statSync(folder).size", False), ("set.size", True)])
+def test_a_folders_size_counts_for_code_that_asks_for_one(project, far, does, code, stays):
+    project.write("src/size.js", code)
+    does("cat src/size.js; test -d $F")
+    assert hits(project) == [False, True]
+    project.sh("seq 1000 | xargs touch", cwd=far, check=True)
+    assert project.is_hit() == stays
+
+
+@pytest.mark.parametrize(
+    ("code", "change", "stays"),
+    [
+        ("x = 1", "touch app.py", True),
+        ("x is 1", "touch app.py", False),
+        ("x = 1", "touch app.txt; rm __pycache__/app.pyc", False),
+    ],
+)
+def test_a_module_that_python_would_compile_anew(project, does, code, change, stays):
+    project.commit({".gitignore": "__pycache__/\n", "src/app.py": code})
+    project.write("src/__pycache__/app.pyc", "")
+    does("cat src/app.py src/__pycache__/app.pyc")
+    assert hits(project) == [False, True]
+    project.sh(change, cwd="src", check=True)
     assert project.is_hit() == stays
 
 

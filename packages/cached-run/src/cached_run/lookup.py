@@ -171,9 +171,12 @@ def changed_processes(reach: StoredReach, state: State) -> Miss | None:
 
 def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """An undone edit leaves a file newly written, and tools renew their caches for that. Nothing else may."""
-    if stored.conditions.times == changes.source_times(state.snapshot):
-        if name := _first_rewritten(stored.conditions.reach.in_caches, state.root):
-            return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
+    in_caches = stored.conditions.reach.in_caches
+    if is_touched := stored.conditions.times != changes.source_times(state.snapshot):
+        in_caches = {file: stamp for file, stamp in in_caches.items() if _is_deleted_bytecode(file)}
+    if name := _first_rewritten(in_caches, state.root):
+        return Miss("tool-cache", f"a tool's cache was cleared or rewritten: {name}", name)
+    if not is_touched:
         return None
     if stored.conditions.goes_by_times:
         return Miss("times", "it goes by the times of files, and one was touched")
@@ -188,6 +191,11 @@ def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
         name = file.removeprefix(f"{state.root}/")
         return Miss("times", f"{name} may go by the times of files, and one was touched")
     return None
+
+
+def _is_deleted_bytecode(file: str) -> bool:
+    """Python renews its bytecode in place."""
+    return file.endswith(".pyc") and not os.path.exists(file)
 
 
 def _first_rewritten(stamps: Mapping[str, int], root: str) -> str | None:

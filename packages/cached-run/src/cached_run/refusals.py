@@ -112,7 +112,8 @@ def why_never_cached(check: Check, state: State, definition: CheckDefinition) ->
             return Miss("mode", run.reason)
     # A project's own script may well ask its tool for a fresh run: that the script is listed says cache it.
     text = f"{definition.text}\n{definition.shell_text}"
-    options = scripts.pytest_options(definition.folders) if re.search(r"py\.?test|tox", text) else []
+    places = {*definition.folders, *definition.paths}
+    options = scripts.pytest_options(places) if re.search(r"py\.?test|tox", text) else []
     # Many programs take more of their arguments from a file that is named after an `@`.
     names = re.findall(r"""(?<![^\s"'])@([\w./-]+)""", "\n".join([text, *options]))
     options += (
@@ -124,7 +125,7 @@ def why_never_cached(check: Check, state: State, definition: CheckDefinition) ->
         run = identify(argv)
         if run and run.mode in (Mode.STATEFUL, Mode.RANDOM):
             return Miss("mode", run.reason)
-    if file := scripts.shuffling_settings(text, definition.folders):
+    if file := scripts.shuffling_settings(text, places):
         return Miss("mode", f"`{os.path.relpath(file, state.root)}` makes the run depend on chance")
     # The steps have make's variables filled in.
     lines = "\n".join([text, *(shlex.join(step.source.argv) for step in definition.steps if step.wrappers)])

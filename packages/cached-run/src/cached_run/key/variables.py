@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import resource
+import termios
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -110,12 +111,13 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
 
 
 def _terminal() -> str:
-    """Whether stdin is one, and the size of the one that a program can open."""
+    """Whether stdin is one, and the size and modes of the one that a program can open."""
     with (
-        contextlib.suppress(OSError),
+        contextlib.suppress(OSError, termios.error),
         open(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK), "rb") as terminal,
     ):
-        return f"{os.isatty(0)} {tuple(os.get_terminal_size(terminal.fileno()))}"
+        size, modes = os.get_terminal_size(terminal.fileno()), termios.tcgetattr(terminal)[:4]
+        return f"{os.isatty(0)} {tuple(size)} {modes}"
     return str(os.isatty(0))
 
 

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import struct
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from cached_run import servers
 from cached_run.reach import locks
+from cached_run.reach.bytecode import doubtful_bytecode, warns_when_compiled
 from cached_run.store.folder import CacheFolder, fingerprint
 from cached_run.store.reach import Exemptions, Listing, SettingsSearch, StoredReach
 from cached_run.tracing.states import state
@@ -28,7 +28,6 @@ COMES_AND_GOES = re.compile(
 )
 _TOOLS_OWN_SETTINGS = re.compile(rf"{_SETTINGS_OF_A_TOOL}|credentials.*")
 _LEAST_PATIENCE_S = 3
-_BYTECODE_HEADER = 16
 
 
 class ReachChange(NamedTuple):
@@ -151,33 +150,15 @@ def source_times(snapshot: Snapshot) -> str:
 
 
 def more_than_saved_again(snapshot: Snapshot, since: float) -> str | None:
-    """A source file changed since then without a write, as by `touch -d`, or whose bytecode is now stale."""
+    """A source file changed since then without a write, as by `touch -d`, or that Python takes otherwise."""
     for file in map(os.fsdecode, snapshot.source_paths()):
         status = os.lstat(file)
         was_written = since < status.st_mtime <= status.st_ctime
-        if status.st_ctime > since and (not was_written or doubtful_bytecode(file)):
+        if status.st_ctime > since and (
+            not was_written or doubtful_bytecode(file) or warns_when_compiled(file)
+        ):
             return file
     return None
-
-
-def doubtful_bytecode(file: str) -> list[str]:
-    """The bytecode that Python would take for this module's, though the module has changed since.
-
-    Python tells a module's versions apart by size and whole seconds, and so can miss an edit.
-    """
-    found = []
-    folder, name = os.path.split(file)
-    prefix = os.environ.get("PYTHONPYCACHEPREFIX")
-    with contextlib.suppress(OSError):
-        if name.endswith(".py"):
-            module, kept_in = os.stat(file), f"{prefix}{folder}" if prefix else f"{folder}/__pycache__"
-            version = struct.pack("<II", int(module.st_mtime) % 2**32, module.st_size % 2**32)
-            for each in (each for each in os.listdir(kept_in) if each.startswith(name.removesuffix("py"))):
-                with open(os.open(f"{kept_in}/{each}", os.O_RDONLY | os.O_NONBLOCK), "rb") as bytecode:
-                    is_older = os.fstat(bytecode.fileno()).st_mtime_ns <= module.st_ctime_ns
-                    if is_older and bytecode.read(_BYTECODE_HEADER).endswith(version):
-                        found.append(f"{kept_in}/{each}")
-    return found
 
 
 def may_come_upon(tool_cache: str, exemptions: Exemptions, snapshot: Snapshot) -> bool:

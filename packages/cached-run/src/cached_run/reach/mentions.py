@@ -27,14 +27,18 @@ _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
     | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
-    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \benv\ \|
-    | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(\[?["']env["'][\])]"""
+    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \b(?:env|set)\ \|
+    | \b(?:declare|export)\ -[px]\b(?!\ \w)
+    | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
+        [\]),]"""
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
-USES_SIZES = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
-# Any read moves a file's access time, and any program the rest.
+MEASURES_AN_OPEN_FILE = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
+ASKS_A_SIZE = rb"st_size|getsize|[sS]tat(?:Sync)?\(.{0,200}\.[sS]ize|\.Size\(\)"
+# Any read moves a file's access time, any program the load, and any run pytest's record of failures.
 ASKS_A_GAUGE = rb"""(?x) st_atime | getatime | \.[aA]tim(?:e|eMs)?\b | \.accessed\(\)
-    | disk_usage | \b[sS]tatv?fs | loadavg | freemem | virtual_memory | /proc/(?:meminfo|uptime)"""
+    | disk_usage | \b[sS]tatv?fs | loadavg | freemem | virtual_memory | /proc/(?:meminfo|uptime)
+    | option\.(?:lf|failedfirst|newfirst|stepwise)\b | (?<=["'])--(?:[fln]f|last-failed|failed-first|sw)\b"""
 TAKES_EVERY_FILE = rb"""(?x) os\.f?walk | \bWalk(?:Dir)?\b | rglob\(["']\*(?:\.log)?["']
     | readdir\w{0,4}\(.{0,80}recursive"""
 _USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk

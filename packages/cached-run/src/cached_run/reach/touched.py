@@ -11,14 +11,14 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from cached_run.reach.changes import doubtful_bytecode
-from cached_run.reach.mentions import USES_SIZES
+from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
+from cached_run.reach.mentions import ASKS_A_SIZE, MEASURES_AN_OPEN_FILE
 from cached_run.reach.places import Places
 from cached_run.reach.system import system_depths
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
-from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, digest, state
+from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, SIZE, digest, state
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors
 
@@ -110,6 +110,11 @@ def footprint(
         own_code=zones.own_code,
     )
     _count_by_zone(found, touches, zones, runs_code=runs_code)
+    compiled = (path for path in written if runs_code and module_of(path) in zones.source)
+    found.altered.extend(path for path in compiled if warns_when_compiled(module_of(path)))
+    if re.search(ASKS_A_SIZE, zones.own_code):
+        folders = filter(os.path.isdir, found.timed)
+        found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
     return found
 
 
@@ -137,6 +142,8 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
                 found.states[path] = NAMES, state(path, NAMES)
             case Zone.COVERED if runs_code and touch.is_new and _is_left_to_find(path, touch):
                 found.made.append(path)
+            case Zone.SET_ASIDE if runs_code and _came_or_went(path, touch, is_top=path in zones.tops):
+                found.altered.append(path)
             case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
                 _count(found, path, touch)
@@ -246,9 +253,15 @@ def _measured_logs(touches: dict[str, Touch], zones: Zones) -> list[str]:
         path for path in appended if os.path.isfile(path) and state(path, CONTENT) != touches[path].content
     )
     logs = [path for path in grown if zones.special(path) is not Zone.IGNORED]
-    if logs and re.search(USES_SIZES, zones.own_code):
+    if logs and re.search(MEASURES_AN_OPEN_FILE, zones.own_code):
         return logs
     return [path for path in logs if touches[path].ways & ASKS and touches[path].kind]
+
+
+def _came_or_went(path: str, touch: Touch, *, is_top: bool) -> bool:
+    """Whether the run asked after this report, or read this part of one, and then made or removed it."""
+    is_noticed = touch.is_input if is_top else touch.ways & READS and stat.S_ISREG(touch.mode)
+    return bool(is_noticed) and touch.is_output and (touch.kind == ABSENT) == os.path.lexists(path)
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:

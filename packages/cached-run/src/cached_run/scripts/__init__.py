@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from glob import escape, glob
 from typing import Any
 
@@ -31,6 +31,7 @@ _RUNNERS_SETTINGS = {
 }
 _SHUFFLES = r"""(?mx) ^[^#/\n]{0,200} ( \b(shuffle|randomize)"?:\ *(true|\{) | --order[ =]rand
     | config\.order\ *=\ *:rand | executionOrder="[\w,]*random )"""
+_NAMED_SETTINGS = r".*(\.(cfg|ini|toml)|/[^/]*config[^/]*\.\w+)"
 _DEFINITIONS = r"""(?ix) package(-lock)?\.json | .*\.lockb? | pnpm-.*\.yaml | (turbo|nx|deno|biome)\.jsonc?
     | (gnu)?makefile | .*\.mk | \.?justfile | taskfile.*\.ya?ml | \.?mise.*\.toml | rakefile | gemfile
     | pyproject\.toml | setup\.(py|cfg) | \.?(tox|pytest|mypy|ruff|uv|hatch)\.(ini|toml) | noxfile\.py
@@ -150,20 +151,27 @@ def defining_files(command: CommandWords, cwd: str, root: str, packages: Iterabl
     return {file for file in files if is_within(file, root) and os.path.isfile(file)}
 
 
-def pytest_options(folders: Iterable[str]) -> list[str]:
-    """The `addopts` of pytest's settings in these folders."""
+def pytest_options(places: Collection[str]) -> list[str]:
+    """The `addopts` of the settings that pytest may take, when it is run in these places or given them."""
     names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-    texts = (_small_text(os.path.join(folder, name)) for folder in folders for name in names)
+    texts = map(_small_text, _settings_files(names, places))
     return [
         found for text in texts for found in re.findall(r"(?m)^\s*addopts\s*[=:](.*(?:\n[ \t\"'].*)*)", text)
     ]
 
 
-def shuffling_settings(text: str, folders: Iterable[str]) -> str | None:
+def shuffling_settings(text: str, places: Collection[str]) -> str | None:
     """A settings file that makes a test runner which `text` names choose its order by chance."""
     names = [name for tool, files in _RUNNERS_SETTINGS.items() if tool in text for name in files.split()]
-    files = (file for folder in folders for name in names for file in glob(f"{escape(folder)}/{name}"))
+    files = _settings_files(names, places) if names else ()
     return next((file for file in files if re.search(_SHUFFLES, _small_text(file))), None)
+
+
+def _settings_files(names: Collection[str], places: Collection[str]) -> list[str]:
+    """Those with one of these names in or above the places, and the places that are settings themselves."""
+    folders = filter(os.path.isdir, {folder for place in places for folder in ancestors(place)})
+    found = (file for folder in folders for name in names for file in glob(f"{escape(folder)}/{name}"))
+    return sorted({*found, *filter(re.compile(_NAMED_SETTINGS).fullmatch, places)})
 
 
 def _makefiles(folder: str) -> list[str]:

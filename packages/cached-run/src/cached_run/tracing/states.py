@@ -11,9 +11,9 @@ from reran_core.errors import UserError
 from reran_core.files import read_bytes
 from reran_core.state.timestamps import signature
 
-KIND, CONTENT, NAMES, TEXT, MOUNT, FAILURES = range(6)
+KIND, CONTENT, NAMES, TEXT, MOUNT, SIZE, FAILURES = range(7)
 """What is there, if anything, and whose; a file's times and size; a folder's entries; what a file says; the
-options of a file system, such as `noexec`.
+options of a file system, such as `noexec`; a folder's own size.
 
 The last is for Jest's and Vitest's record of their last run: the files that failed, which they run first.
 """
@@ -74,9 +74,9 @@ def digest(file: str) -> str:
 def state(path: str, depth: int) -> int:
     if depth == TEXT:
         return crc32(digest(path).encode())
-    if depth == MOUNT:
+    if depth in (MOUNT, SIZE):
         with contextlib.suppress(OSError):
-            return os.statvfs(path).f_flag
+            return os.statvfs(path).f_flag if depth == MOUNT else os.stat(path).st_size
         return ABSENT
     if depth == FAILURES:
         with contextlib.suppress(OSError), open(path, "rb") as record:
