@@ -420,6 +420,28 @@ def test_a_new_owner(project, far, does, path):
     assert not project.is_hit()
 
 
+@pytest.mark.parametrize("is_traced", [True, False])
+@pytest.mark.parametrize(
+    "change", ["chmod 700 .shop", "rmdir .shop; touch .shop", "mv .shop a; ln -s a .shop"]
+)
+def test_the_mode_and_kind_of_a_folder_that_its_code_names(project, home, change, is_traced):
+    project.configure({"command": "check", "trace": is_traced})
+    project.write("test_a.js", 'statSync(require("os").homedir() + "/.shop")')
+    (home / ".shop").mkdir(0o750)
+    project.program("test -d ~/.shop")
+    assert hits(project) == [False, True]
+    project.sh(change, cwd=home, check=True)
+    assert not project.is_hit()
+
+
+def test_or_of_a_tools_cache(project, does, home):
+    (cache := home / ".npm/_cacache").mkdir(parents=True)
+    does("test -w $F", cache)
+    assert hits(project) == [False, True]
+    cache.chmod(0o500)
+    assert not project.is_hit()
+
+
 def test_an_archiver_goes_by_times(project, does):
     does("tar c src | cksum")
     assert hits(project) == [False, True]
@@ -438,7 +460,7 @@ def test_an_object_that_git_has_pruned(project, does):
 def test_a_known_tools_cache_and_the_folders_on_its_way_keep_the_hit(project, does, home):
     does("mkdir -p ~/.npm/_logs; ls ~/.npm/_logs; touch ~/.npm/_logs/$$")
     assert not project.is_hit()
-    shutil.rmtree(home / ".npm/_logs")
+    project.sh("rm ~/.npm/_logs/*", check=True)
     assert project.is_hit()
 
 

@@ -27,7 +27,7 @@ _SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
     | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
-    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \b(?:env|set)\ \|
+    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \bin\ ENVIRON\b | \b(?:env|set)\ \|
     | \b(?:declare|export)\ -[px]\b(?!\ \w)
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
         [\]),]"""

@@ -111,8 +111,8 @@ class TreeScan:
         if folders := [scan.record for scan in self.scans]:
             # Most runs of a project share one such record.
             contents = (each.path + each.names + each.stamps + each.subfolders for each in folders)
-            links = [each.watched for each in folders if each.watched]
-            name = f"{fingerprint((fingerprint(b''.join(contents)), links))}.tree"
+            others = [(each.kind, each.watched) for each in folders]
+            name = f"{fingerprint((fingerprint(b''.join(contents)), others))}.tree"
             try:
                 os.utime(cache.file(name))
             except FileNotFoundError:

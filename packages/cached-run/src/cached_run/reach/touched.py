@@ -140,6 +140,8 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
                 found.states[path] = NAMES, state(path, NAMES)
+            case Zone.IGNORED if zones.is_top_of_a_cache(path) and os.path.isdir(path):
+                found.states[path] = KIND, state(path, KIND)
             case Zone.COVERED if runs_code and touch.is_new and _is_left_to_find(path, touch):
                 found.made.append(path)
             case Zone.SET_ASIDE if runs_code and _came_or_went(path, touch, is_top=path in zones.tops):

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+from cached_run.tracing.states import KIND, state
 from reran_core.state import conventions
 from reran_core.state.records import STAMP_SIZE
 from reran_core.state.timestamps import fields_without_ctime, pack_stamps, path_signature, signature
@@ -24,6 +25,8 @@ class TreeFolder(NamedTuple):
     stamps_without_ctime: bytes
     link_counts: bytes
     subfolders: bytes
+    kind: int
+    """The folder's own mode and owner, and where it leads if it is a link."""
 
     def file_names(self) -> list[bytes]:
         return self.names.split(b"\0")[:-1]
@@ -38,6 +41,7 @@ class FolderScan(NamedTuple):
 
 def scan_folder(path: bytes, top: bytes, excluded: Collection[bytes]) -> FolderScan:
     """A folder that can't be listed has no files, and counts by its own signature."""
+    kind = state(os.fsdecode(path), KIND)
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         try:
@@ -55,7 +59,7 @@ def scan_folder(path: bytes, top: bytes, excluded: Collection[bytes]) -> FolderS
     except OSError:
         # If it is there, a file went while it was being read, and no later scan may match this one.
         stamp = -1 if os.access(path, os.R_OK | os.X_OK) else path_signature(path)
-        return FolderScan(TreeFolder(path, stamp, b"", b"", (), b"", b"", b""), [], 0)
+        return FolderScan(TreeFolder(path, stamp, b"", b"", (), b"", b"", b"", kind), [], 0)
     subfolders = [name for name in counted if is_folder[name]]
     onward = [path + b"/" + name for name in subfolders]
     watched = []
@@ -75,6 +79,7 @@ def scan_folder(path: bytes, top: bytes, excluded: Collection[bytes]) -> FolderS
         stamps_without_ctime=pack_stamps([hash(fields_without_ctime(each)) for each in files.values()]),
         link_counts=bytes(each.st_nlink % 256 for each in files.values()),
         subfolders=b"\0".join(subfolders),
+        kind=kind,
     )
     return FolderScan(record, onward, max([newest, *(each.st_ctime_ns for each in files.values())]))
 
@@ -121,7 +126,7 @@ def first_difference(
     if was != now:
         name = min(was ^ now)
         return "added" if name in now else "removed", old.path + b"/" + name
-    if old.names != new.names or not (old.stamp and new.stamp):
+    if (old.names, old.kind) != (new.names, new.kind) or not (old.stamp and new.stamp):
         return "changed", old.path
     for at, name in enumerate(old.file_names()):
         column = slice(at * STAMP_SIZE, (at + 1) * STAMP_SIZE)

@@ -88,6 +88,11 @@ class Zones:
         """Whether it is a file of a cache in the project, and not pytest's, which keeps no test's result."""
         return "/.pytest_cache/" not in path and self.is_projects_cache(path) and os.path.isfile(path)
 
+    def is_top_of_a_cache(self, path: str) -> bool:
+        """Python does without bytecode that it can't keep."""
+        is_top = self.special(os.path.dirname(path)) is not Zone.IGNORED
+        return is_top and self.is_cache(path) and not path.endswith("/__pycache__")
+
     def is_projects_cache(self, path: str) -> bool:
         return is_within(path, self.places.root) and self.is_cache(path)
 
