@@ -172,7 +172,13 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ('os.environ.get(f"{tool}_{key}")', True),
         ("process.env[name.toUpperCase()]", True),
         ('os.environ.get(f"SHOP_{key}")', False),
-        ("spawn(node, { env: { ...process.env, PYTHONPATH: a } }); os.environ.copy()", False),
+        ("show({ ...process.env })", True),
+        ("const { argv, env } = process", True),
+        ("os.environ.copy()", True),
+        ("from os import path, environ", True),
+        ("show(os.Environ())", True),
+        ("process.env.CI; process.env?.CI; process.env[name]; 'CI' in process.env", False),
+        ("os.environ['CI']; 'CI' in os.environ; patch.dict(os.environ, CI='1')", False),
     ],
 )
 def test_code_that_looks_through_path_or_all_variables_runs_in_a_hook(project, code, runs):
@@ -211,6 +217,15 @@ def test_the_terminal_counts_by_its_presence_size_and_modes(project):
 def test_a_pass_at_a_terminal_holds_in_a_hook_unless_the_project_asks_for_one(project, file, runs):
     project.write(file, "process.stdin.isTTY")
     project.program(f"cat {file}")
+    project.write("../hooks/pre-commit", f"#!/bin/sh\n{LINE}\n")
+    assert at_a_terminal(project, "cached-run run -- check; git commit -qm next --allow-empty") == runs
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(("descriptor", "runs"), [(0, 2), (1, 1)])
+def test_or_a_library_measures_it(project, descriptor, runs):
+    project.write("node_modules/wide.py", f"import os; os.get_terminal_size({descriptor})")
+    project.program(f"{sys.executable} -S node_modules/wide.py; true")
     project.write("../hooks/pre-commit", f"#!/bin/sh\n{LINE}\n")
     assert at_a_terminal(project, "cached-run run -- check; git commit -qm next --allow-empty") == runs
 

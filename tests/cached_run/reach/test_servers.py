@@ -242,6 +242,14 @@ def test_an_address_of_its_own_that_another_program_holds_without_listening(proj
         assert project.check().returncode == 1
 
 
+@alone_on_the_network
+def test_the_ports_that_the_system_hands_out(project):
+    project.program("perl -MIO::Socket -e 'IO::Socket::INET->new(LocalAddr => \"127.0.0.1\", Listen => 1)'")
+    assert [project.is_hit() for _ in range(2)] == [False, True]
+    project.sh("echo 2000 3000 > /proc/sys/net/ipv4/ip_local_port_range", check=True)
+    assert not project.is_hit()
+
+
 def test_the_config_can_have_such_a_run_stored(project, client):
     project.configure(TRUSTING)
     with socket.create_server(("127.0.0.1", 0)) as server, serving(server):

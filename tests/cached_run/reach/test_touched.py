@@ -623,6 +623,17 @@ def test_a_failure_on_a_stale_index_ends_when_git_renews_it(project, does):
     assert project.check().returncode == 0
 
 
+def test_an_undone_edit_whose_bytecode_python_would_not_check(project, monkeypatch):
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX")
+    project.commit({".gitignore": "__pycache__/\n", "src/rates.py": "VAT = 0"})
+    project.program(f"cd src; {sys.executable} -S -c 'import rates; raise SystemExit(rates.VAT)'")
+    assert hits(project) == [False, True]
+    project.write("src/rates.py", "VAT = 1 ")
+    project.run(sys.executable, "-m", "compileall", "--invalidation-mode=unchecked-hash", "src", check=True)
+    project.write("src/rates.py", "VAT = 0")
+    assert project.check().returncode == 1
+
+
 def test_a_compiler_that_fails_otherwise_once_the_error_is_on_record(project):
     project.configure("tsc")
     project.program("test -s a.tsbuildinfo && exit 1; echo error > a.tsbuildinfo; exit 2", name="tsc")
@@ -749,6 +760,7 @@ def test_a_file_that_another_process_can_write_through_its_memory(project, far, 
     [
         ("cd $F; git var GIT_AUTHOR_IDENT", False),
         ("git log; git var GIT_AUTHOR_IDENT", False),
+        ("command -v git", False),
         ("true", True),
     ],
 )
@@ -788,14 +800,13 @@ def test_the_machines_load_is_no_setting(project, does):
     assert hits(project) == [False, True]
 
 
-def test_a_stray_file_among_the_bytecode_that_it_searches(project, does):
+@pytest.mark.parametrize("name", ["a.orig", "b.pyc"])
+def test_a_new_file_among_the_bytecode_that_it_searches(project, does, name):
     project.commit({".gitignore": "__pycache__/\n"})
     project.write("src/__pycache__/a.pyc", "")
     does("find src -name '*.orig'")
-    assert not project.is_hit()
-    project.write("src/__pycache__/b.pyc", "")
-    assert project.is_hit()
-    project.write("src/__pycache__/a.orig", "")
+    assert hits(project) == [False, True]
+    project.write(f"src/__pycache__/{name}", "")
     assert not project.is_hit()
 
 

@@ -9,11 +9,12 @@ from cached_run import servers
 from cached_run.check import Check
 from cached_run.key import State
 from cached_run.reach import changes
+from cached_run.reach.bytecode import holds_more_than_bytecode
 from cached_run.store.folder import fingerprint
 from cached_run.store.journal import read_journal
 from cached_run.store.reach import StoredReach
-from cached_run.store.runs import StoredRun, can_replay, load_run, open_log, tool_cache_stamp
-from cached_run.tracing.states import CONTENT, NO_NAMES, look_at, names
+from cached_run.store.runs import TERMINAL, StoredRun, can_replay, load_run, open_log, tool_cache_stamp
+from cached_run.tracing.states import CONTENT, look_at
 from reran_core.units import format_duration
 
 
@@ -206,6 +207,8 @@ def _first_rewritten(stamps: Mapping[str, int], root: str) -> str | None:
 def _named_variable(_: Check, state: State, stored: StoredRun) -> Miss | None:
     """One that the key leaves out counts after all if it differs, and any code that ran names it."""
     differing = variable_differences(stored.conditions.caller.left_out, state.environment.caller.left_out)
+    if stored.conditions.measures_terminal and any(each.subject == TERMINAL for each in differing):
+        return Miss("variable", "it asks for the size of the terminal, which changed", TERMINAL)
     if not (differing and stored.conditions.reach.code):
         return None
     from cached_run.reach.mentions import first_named  # Few hits come this far.
@@ -250,9 +253,8 @@ def _cleared_tool_cache(_: Check, state: State, stored: StoredRun) -> Miss | Non
         is_met = path.endswith("/.DS_Store") or os.path.basename(path) in conditions.named_caches
         may_be_listed = conditions.lists_folders or _is_among_listed(path, stored, state.root)
         a_test_may_see_it = stored.epoch is not None and (is_met or may_be_listed)
-        is_more_than_bytecode = path.endswith("/__pycache__") and names(path) != NO_NAMES
         may_be_found = changes.may_come_upon(path, conditions.exemptions, state.snapshot)
-        if a_test_may_see_it or is_more_than_bytecode or may_be_found:
+        if a_test_may_see_it or holds_more_than_bytecode(path) or may_be_found:
             name = os.path.relpath(path, state.root)
             return Miss("tool-cache", f"file added: {name}", name)
     return None

@@ -36,7 +36,8 @@ from reran_core.state.timestamps import path_signature
 
 _MOST_LIKELY_PARENTS = 1000
 _MOST_CACHE_FILES = 20_000
-_GIT_PROGRAM = ("/bin/git", "/git-core/git")
+# A hook has another copy of git on PATH, with its helper programs.
+_GITS_PROGRAM = re.compile(r"/(bin|git-core)/git(-[^/]+)?$")
 # Linters open these to learn what git ignores, which the key covers.
 _NO_LOOK_AT_GIT = ("/info/exclude", "/commondir")
 # Nothing in these means anything without a ref or the index.
@@ -163,12 +164,10 @@ class Observer:
         return bool(self.trace) or self.scan.survey.runs_code
 
     def used_git(self, found: Footprint) -> bool:
-        """Whether the run started git or sought a part of it, or a library opened another repository."""
+        """Whether the run sought git or a part of it, or a library opened another repository."""
         heads = (path for path in (*found.read, *found.written) if path.endswith("/HEAD"))
         is_elsewhere = any(not any(is_within(path, top) for top in self.git_folders) for path in heads)
-        # A hook has git's helper programs on PATH.
-        seeks_helper = any("/bin/git-" in path for path in found.states)
-        return is_elsewhere or seeks_helper or any(path.endswith(_GIT_PROGRAM) for path in found.read)
+        return is_elsewhere or any(map(_GITS_PROGRAM.search, (*found.states, *found.read)))
 
     def record_reach(self, *, go_used_cache: bool) -> StoredReach:
         places, found = self.scan.places, self.footprint
@@ -291,6 +290,7 @@ class Observer:
             exemptions=exempt,
             times=source_times(after.snapshot),
             goes_by_times=goes_by_times,
+            measures_terminal=bool(self.trace and self.trace.measures_stdin),
             lists_folders=runs_code and places.signs.lists_folders,
             listed={each: by_runner and _is_top(each, after.root) for each, by_runner in listed.items()},
             named_caches=frozenset(path.partition("/")[0] for path in places.signs.in_caches),

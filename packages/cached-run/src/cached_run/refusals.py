@@ -93,7 +93,7 @@ _BLAMES = {
         | heap\ limit | (?:not\ enough|insufficient)\ memory
         | can't\ start\ new\ thread""",
     "permissions": r"permission\ denied | \be(?:acces|perm)\b | operation\ not\ permitted | not\ owned\ by",
-    "a lock or a limit": r"database\ is\ locked | resource\ temporarily\ unavailable",
+    "a lock or a limit": r"database\ is\ locked | resource\ temporarily\ unavailable | text\ file\ busy",
 }
 
 

@@ -50,6 +50,7 @@ STEER_GIT = (
     "GIT_AUTHOR_EMAIL",
     "GIT_AUTHOR_NAME",
     "GIT_CONFIG_PARAMETERS",
+    "GIT_EXEC_PATH",
 )
 _HUSKYS_FOLDER = "node_modules/.bin"
 # These put that folder on PATH themselves.
@@ -111,13 +112,12 @@ def read_environment(check: Check, root: str) -> KeyedEnvironment:
 
 
 def _terminal() -> str:
-    """Whether stdin is one, and the size and modes of the one that a program can open."""
-    with (
-        contextlib.suppress(OSError, termios.error),
-        open(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK), "rb") as terminal,
-    ):
-        size, modes = os.get_terminal_size(terminal.fileno()), termios.tcgetattr(terminal)[:4]
-        return f"{os.isatty(0)} {tuple(size)} {modes}"
+    """Whether stdin is one, and the size and modes of that, or else of the one that a program can open."""
+    with contextlib.suppress(OSError, termios.error):
+        descriptor = os.dup(0) if os.isatty(0) else os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
+        with open(descriptor, "rb"):
+            size, modes = os.get_terminal_size(descriptor), termios.tcgetattr(descriptor)[:4]
+            return f"{os.isatty(0)} {tuple(size)} {modes}"
     return str(os.isatty(0))
 
 

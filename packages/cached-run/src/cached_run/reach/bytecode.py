@@ -7,6 +7,7 @@ import struct
 import warnings
 
 _HEADER = 16
+_UNCHECKED = b"\1"  # The flag of bytecode that Python takes whatever its module says.
 _OF_A_MODULE = re.compile(r"(.*?)(?:/__pycache__)?/([^/.]+)\.[^/]*\.pyc")
 
 
@@ -14,6 +15,16 @@ def module_of(bytecode: str) -> str:
     """Empty for any other file."""
     found = _OF_A_MODULE.fullmatch(bytecode.removeprefix(os.environ.get("PYTHONPYCACHEPREFIX", "")))
     return f"{found[1]}/{found[2]}.py" if found else ""
+
+
+def holds_more_than_bytecode(folder: str) -> bool:
+    """Whether this is a folder for bytecode in which something else was put."""
+    try:
+        return folder.endswith("/__pycache__") and not all(
+            each.endswith(".pyc") for each in os.listdir(folder)
+        )
+    except OSError:
+        return True
 
 
 def warns_when_compiled(file: str) -> bool:
@@ -43,6 +54,7 @@ def doubtful_bytecode(file: str) -> list[str]:
             for each in (each for each in os.listdir(kept_in) if each.startswith(name.removesuffix("py"))):
                 with open(os.open(f"{kept_in}/{each}", os.O_RDONLY | os.O_NONBLOCK), "rb") as bytecode:
                     is_older = os.fstat(bytecode.fileno()).st_mtime_ns <= module.st_ctime_ns
-                    if is_older and bytecode.read(_HEADER).endswith(version):
+                    header = bytecode.read(_HEADER)
+                    if is_older and (header.endswith(version) or header[4:5] == _UNCHECKED):
                         found.append(f"{kept_in}/{each}")
     return found

@@ -20,15 +20,16 @@ _USES_WITHOUT_NAMING = {
     TERMINAL: rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b",
 }
 _ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
-# Looking through the variables or putting a name together, as against asking for one or handing them on.
-_SCANS_VARIABLES = rb"""(?x) environb?\.(?:items|keys|values)\(
-    | \bfor\ \w+\ in\ (?:os\.|process\.)?env(?:iron)?\b
-    | \b(?:entries|join|keys|len|list|repr|set|sorted|str|stringify|values)\((?:os\.environ|process\.env)\)
+# Any use of the variables but asking for one or setting one. No search can follow a copy to where it goes.
+_SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?: process\.env\b (?! \??\. | \[ )
+        | os\.environb?\b (?! \[ | \.(?:get|pop|setdefault|update)\( ) )
+    | \bfor\b.{1,40}\ in\ (?:os\.environ|process\.env) | \bos\ import\ .{0,80}\benviron
+    | \benv\b[\w ,]{0,80}\}\ ?(?:=|from)\ ?(?:require\()?["']?(?:node:)?process
     | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
-    | range\ os\.Environ | env::vars | /proc/self/environ | \bprintenv\b | \bin\ ENVIRON\b | \b(?:env|set)\ \|
-    | \b(?:declare|export)\ -[px]\b(?!\ \w)
+    | \.Environ\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
+    | \b(?:env|set)\ \| | \b(?:declare|export)\ -[px]\b(?!\ \w)
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
         [\]),]"""
 # A compiled module spells the functions that it takes from the C library.

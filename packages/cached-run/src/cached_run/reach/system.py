@@ -5,9 +5,10 @@ None of these has a time that tells of a change.
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from glob import glob
 
-from cached_run.tracing.report import READS, Touch
+from cached_run.tracing.report import READS, Trace
 from cached_run.tracing.states import KIND, MOUNT, NAMES, TEXT
 from reran_core.state.roots import ancestors
 from reran_core.state.timestamps import read_mounts
@@ -19,11 +20,14 @@ _SETTING = re.compile(
 )
 
 
-def system_depths(spelt: Mapping[str, Touch], real_paths: Collection[str]) -> Iterator[tuple[str, int]]:
+def system_depths(trace: Trace, real_paths: Collection[str]) -> Iterator[tuple[str, int]]:
     """Each path that is to count, with its depth."""
-    for path, touch in spelt.items():
+    for path, touch in trace.touches.items():
         if _SETTING.fullmatch(path):
             yield path, NAMES if touch.names else TEXT if touch.ways & READS else KIND
+    if any(address.host for address in trace.bound | trace.called):
+        # The system goes by these itself, as when it chooses a port.
+        yield from ((path, TEXT) for path in glob("/proc/sys/net/ipv[46]/*") + glob("/proc/sys/net/core/*"))
     folders = {each for folder in {*map(os.path.dirname, real_paths)} for each in ancestors(folder)}
     # The dot keeps a mount apart from its folder, which may count at another depth.
     yield from ((f"{point}/.", MOUNT) for point in folders.intersection(read_mounts()))

@@ -40,7 +40,7 @@ class Footprint(NamedTuple):
     read: list[str]
     """What was there before the run, and was read."""
     in_caches: dict[str, int]
-    """The files that it only read in tools' caches, with their stat signatures."""
+    """The stat signatures of the files that it only read in tools' caches."""
     asked_after: dict[str, int]
     """The stat signatures of the source files that it asked after, less the code that it loaded."""
     listed: dict[str, bool]
@@ -83,7 +83,7 @@ def footprint(
     # Every runner asks after the code that it loads.
     loaded = filter(CODE.fullmatch, used)
     asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
-    depths = (*system_depths(trace.touches, touches), *_depths_in_caches(written, used, zones))
+    depths = (*system_depths(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
         changed=[],
@@ -139,7 +139,7 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
             found.timed.append(path)
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
-                found.states[path] = NAMES, state(path, NAMES)
+                found.states[path] = NAMES, touch.names
             case Zone.IGNORED if zones.is_top_of_a_cache(path) and os.path.isdir(path):
                 found.states[path] = KIND, state(path, KIND)
             case Zone.COVERED if runs_code and touch.is_new and _is_left_to_find(path, touch):

@@ -67,6 +67,7 @@ class Conditions(NamedTuple):
     times: str
     """The times of the source files."""
     goes_by_times: bool
+    measures_terminal: bool
     lists_folders: bool
     """It runs code that lists folders, and so may meet a report or a tool's cache that comes later."""
     listed: Mapping[str, bool]

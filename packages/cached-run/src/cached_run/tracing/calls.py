@@ -5,6 +5,7 @@ libseccomp knows each machine's numbers for the calls. A stop carries the call's
 
 import ctypes
 import os
+import termios
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -92,6 +93,7 @@ CALLS = (
     *(Call(name, only_if=Condition(0, _DIFFERS, 0, 0)) for name in SHARED_BY_KEY),
     Call("clone", only_if=Condition(0, _MASKED_EQUALS, _CLONE_UNTRACED, _CLONE_UNTRACED)),
     *(Call("fcntl", only_if=Condition(1, _MASKED_EQUALS, 0xFFFF, command)) for command in _TRIES_A_LOCK),
+    Call("ioctl", only_if=Condition(1, _MASKED_EQUALS, 0xFFFF_FFFF, termios.TIOCGWINSZ)),
     Call("socket", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _LISTS_SOCKETS)),
     Call("setsockopt", only_if=Condition(2, _MASKED_EQUALS, 0xFFFF, _REUSES_ADDRESS)),
     Call("sendto", only_if=Condition(4, _DIFFERS, 0, 0)),

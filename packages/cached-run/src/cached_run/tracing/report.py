@@ -71,6 +71,8 @@ class Trace(NamedTuple):
     """The run's own, with their threads."""
     asked_after: set[int]
     """The processes that it signalled or asked about, if only to learn whether they are alive."""
+    measures_stdin: bool
+    """Whether it asked for the size of the terminal that stdin may be."""
     accident: str
     """What happened to it that may not happen again, if anything."""
     unseen: str

@@ -17,7 +17,7 @@ options of a file system, such as `noexec`; a folder's own size.
 
 The last is for Jest's and Vitest's record of their last run: the files that failed, which they run first.
 """
-ABSENT, NO_NAMES = 0, 1
+ABSENT = 0
 _LARGEST_DIGESTED = 1 << 20
 _FAILED_FILE = rb'"([^"]+)"(?::\[0,|,\{[^}]*"failed":true)'
 
@@ -48,15 +48,13 @@ def is_link_in(kind: int) -> bool:
 
 
 def names(folder: str) -> int:
-    """A checksum of a folder's entries and their types, less the bytecode that any import leaves."""
+    """A checksum of a folder's entries and their types, less the one for bytecode that any import leaves."""
     try:
         with os.scandir(os.fsencode(folder)) as listing:
             entries = {each.name: _type_of(each) for each in listing if each.name != b"__pycache__"}
     except OSError:
         return ABSENT
-    if folder.endswith("/__pycache__"):
-        entries = {name: mark for name, mark in entries.items() if not name.endswith(b".pyc")}
-    return crc32(b"\0".join(sorted(name + mark for name, mark in entries.items()))) + NO_NAMES
+    return crc32(b"\0".join(sorted(name + mark for name, mark in entries.items()))) + 1
 
 
 def _type_of(entry: os.DirEntry[bytes]) -> bytes:

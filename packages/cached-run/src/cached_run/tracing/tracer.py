@@ -75,7 +75,7 @@ class Tracer:
         self.link_names: set[str] = set()
         self.wants_result = self.has_killed = False
         self.looks_for_servers = 0
-        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), set(), "", "", 0)
+        self.trace = Trace({}, set(), set(), set(), set(), set(), set(), set(), False, "", "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
@@ -186,6 +186,8 @@ class Tracer:
             self.reusing.add(self.processes.path_of(pid, _as_int(arguments[0])))
         elif name in ("fcntl", "flock"):
             self.trace.locked.add(self.processes.path_of(pid, _as_int(arguments[0])))
+        elif name == "ioctl":
+            self.trace = self.trace._replace(measures_stdin=self.trace.measures_stdin or not arguments[0])
         elif name == "socket":
             # `ss` asks the system in this way for what that table holds.
             self.touch("/proc/net/tcp", READS)
