@@ -174,6 +174,8 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ('os.environ.get(f"SHOP_{key}")', False),
         ("show({ ...process.env })", True),
         ("const { argv, env } = process", True),
+        ('const { env: all } = require("process")', True),
+        ('os.Getenv("GI" + rest)', True),
         ("os.environ.copy()", True),
         ("from os import path, environ", True),
         ("show(os.Environ())", True),

@@ -21,12 +21,12 @@ _USES_WITHOUT_NAMING = {
 }
 _ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
 # Any use of the variables but asking for one or setting one. No search can follow a copy to where it goes.
-_SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?: process\.env\b (?! \??\. | \[ )
+_SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?: process(?:["']\))?\.env\b (?! \??\. | \[ )
         | os\.environb?\b (?! \[ | \.(?:get|pop|setdefault|update)\( ) )
     | \bfor\b.{1,40}\ in\ (?:os\.environ|process\.env) | \bos\ import\ .{0,80}\benviron
-    | \benv\b[\w ,]{0,80}\}\ ?(?:=|from)\ ?(?:require\()?["']?(?:node:)?process
+    | \benv\b[\w ,:]{0,80}\}\ ?(?:=|from)\ ?(?:require\()?["']?(?:node:)?process
     | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
-        (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']) | fmt\. | format!
+        (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']|[A-Z]{1,40}["']\ ?\+) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
     | \.Environ\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
     | \b(?:env|set)\ \| | \b(?:declare|export)\ -[px]\b(?!\ \w)
@@ -35,6 +35,9 @@ _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?: process\.env\b (?
 # A compiled module spells the functions that it takes from the C library.
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
 MEASURES_AN_OPEN_FILE = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
+# As with the variables, no search can follow a file's status once code has kept it.
+KEEPS_A_STATUS = rb"""(?x) \b[fl]?stat(?:Sync)?\(
+    (?! (?:[^()\n]|\([^()\n]{0,80}\)){0,200} \)\.(?: is[A-Z] | (?:st_)?(?:mode|size)\b ) )"""
 ASKS_A_SIZE = rb"st_size|getsize|[sS]tat(?:Sync)?\(.{0,200}\.[sS]ize|\.Size\(\)"
 # Any read moves a file's access time, any program the load, and any run pytest's record of failures.
 ASKS_A_GAUGE = rb"""(?x) st_atime | getatime | \.[aA]tim(?:e|eMs)?\b | \.accessed\(\)

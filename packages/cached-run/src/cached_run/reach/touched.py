@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
-from cached_run.reach.mentions import ASKS_A_SIZE, MEASURES_AN_OPEN_FILE
+from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS, MEASURES_AN_OPEN_FILE
 from cached_run.reach.places import Places
 from cached_run.reach.system import system_depths
 from cached_run.reach.texts import CODE
@@ -81,7 +81,7 @@ def footprint(
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
     zones = Zones(places, snapshots, used if runs_code else (), minds_git=minds_git)
     # Every runner asks after the code that it loads.
-    loaded = filter(CODE.fullmatch, used)
+    loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
     asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
     depths = (*system_depths(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
