@@ -176,6 +176,8 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ("const { argv, env } = process", True),
         ('const { env: all } = require("process")', True),
         ('os.Getenv("GI" + rest)', True),
+        ('const {env:all}=require("process")', True),
+        ('const process = require("process"); process.env.CI', False),
         ('import running from "node:process"', True),
         ('import process from "node:process"; process.env.CI', False),
         ("secret in os.environ.values()", True),
