@@ -446,6 +446,14 @@ def test_or_of_a_tools_cache(project, does, home):
     assert not project.is_hit()
 
 
+def test_the_link_count_of_a_folder_that_it_only_opened(project, far, does):
+    project.write("test_a.py", "os.fstat(folder).st_nlink")
+    does("exec 5< $F")
+    assert hits(project) == [False, True]
+    (far / "sub").mkdir()
+    assert not project.is_hit()
+
+
 def test_an_archiver_goes_by_times(project, does):
     does("tar c src | cksum")
     assert hits(project) == [False, True]
