@@ -23,7 +23,7 @@ from reran_core.secrets import credential_values, holds_credential, log_holds_cr
 from reran_core.secrets.known_values import known_credentials
 from reran_core.shell import may_run
 from reran_core.shell.spellings import Mode, identify
-from reran_core.state.roots import is_within, project_root
+from reran_core.state.roots import ancestors, is_within, project_root
 from reran_core.units import format_duration
 
 # The caller waits for the search for credentials, which takes minutes for a gigabyte.
@@ -112,7 +112,8 @@ def why_never_cached(check: Check, state: State, definition: CheckDefinition) ->
             return Miss("mode", run.reason)
     # A project's own script may well ask its tool for a fresh run: that the script is listed says cache it.
     text = f"{definition.text}\n{definition.shell_text}"
-    places = {*definition.folders, *definition.paths}
+    # A runner looks for its settings above the paths that it is given, too.
+    places = {each for path in (*definition.folders, *definition.paths) for each in ancestors(path)}
     options = scripts.pytest_options(places) if re.search(r"py\.?test|tox", text) else []
     # Many programs take more of their arguments from a file that is named after an `@`.
     names = re.findall(r"""(?<![^\s"'])@([\w./-]+)""", "\n".join([text, *options]))

@@ -152,7 +152,7 @@ def defining_files(command: CommandWords, cwd: str, root: str, packages: Iterabl
 
 
 def pytest_options(places: Collection[str]) -> list[str]:
-    """The `addopts` of the settings that pytest may take, when it is run in these places or given them."""
+    """The `addopts` of pytest's settings in these folders, and of the settings files among them."""
     names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
     texts = map(_small_text, _settings_files(names, places))
     return [
@@ -168,8 +168,8 @@ def shuffling_settings(text: str, places: Collection[str]) -> str | None:
 
 
 def _settings_files(names: Collection[str], places: Collection[str]) -> list[str]:
-    """Those with one of these names in or above the places, and the places that are settings themselves."""
-    folders = filter(os.path.isdir, {folder for place in places for folder in ancestors(place)})
+    """Those with one of these names in the folders, and the places that are settings files themselves."""
+    folders = filter(os.path.isdir, places)
     found = (file for folder in folders for name in names for file in glob(f"{escape(folder)}/{name}"))
     return sorted({*found, *filter(re.compile(_NAMED_SETTINGS).fullmatch, places)})
 
