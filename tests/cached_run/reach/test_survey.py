@@ -619,6 +619,7 @@ def test_a_plugin_that_shuffles_once_it_is_installed(project, rates):
     project.program("true", name="pytest")
     project.write(f"{SITE}/pytest_randomly/__init__.py", "")
     assert [project.is_hit("pytest") for _ in range(2)] == [False, False]
+    project.write("../pytest.ini", "[pytest]\naddopts = -p no:randomly\n")
     assert "pytest-randomly is installed" in project.cli("explain", "pytest").stdout
     assert [project.is_hit("pytest", "-p", "no:randomly") for _ in range(2)] == [False, True]
 

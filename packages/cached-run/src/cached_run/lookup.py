@@ -195,7 +195,7 @@ def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
 
 
 def _is_deleted_bytecode(file: str) -> bool:
-    """Python renews its bytecode in place."""
+    """Python overwrites the bytecode of a module that was touched, so one that is gone was deleted."""
     return file.endswith(".pyc") and not os.path.exists(file)
 
 

@@ -9,23 +9,29 @@ import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from glob import glob
 from typing import NamedTuple
 
 from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
 from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS, MEASURES_AN_OPEN_FILE
 from cached_run.reach.places import Places
-from cached_run.reach.system import system_depths
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
-from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, NAMES, SIZE, digest, state
+from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, MOUNT, NAMES, SIZE, TEXT, digest, state
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors
+from reran_core.state.timestamps import read_mounts
 
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
 # Git rewrites these with no change to what they say, and its own part of the key has what they do say.
 _RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 _ORDERS_TESTS = re.compile(r"/perf-cache-[\w-]+$|/\.?vitest/([^/]+/)?results\.json$")
+# All but a process's own files and the machine's load. A gauge that this doesn't know only costs hits.
+_SYSTEM_SETTING = re.compile(
+    r"""(?x) /proc/(?! (?:\d+|self|thread-self|net|pressure)\b | (?:cpuinfo|meminfo|loadavg|stat|uptime)$ ).+
+    | /sys/(?! .* (?: cur_freq | [./](?:current|stat|usage\w*|(?:mem|num|vm)(?:info|astat|stat)) )$ ).+"""
+)
 
 
 class Footprint(NamedTuple):
@@ -52,14 +58,14 @@ class Footprint(NamedTuple):
     locked: list[str]
     written: list[str]
     replaced: set[str]
-    """Those of them that it removed or moved, or moved something to."""
+    """The written paths that it emptied, removed or moved, or moved something to."""
     goes_by_times: bool
     own_code: bytes
     """The text of the project's code that it may have run."""
 
     def work_of_others(self, changed: Iterable[str]) -> set[str]:
         """Those of these paths, which changed during the run, that it did not write, or write anything in."""
-        own = {*self.written}.union(*map(ancestors, {*map(os.path.dirname, self.written)}))
+        own = _folders_above(self.written).union(self.written)
         return {path for path in changed if path not in own and self.replaced.isdisjoint(ancestors(path))}
 
 
@@ -83,7 +89,7 @@ def footprint(
     # Every runner asks after the code that it loads.
     loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
     asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
-    depths = (*system_depths(trace, touches), *_depths_in_caches(written, used, zones))
+    depths = (*_depths_in_system(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
         changed=[],
@@ -116,6 +122,18 @@ def footprint(
         folders = filter(os.path.isdir, found.timed)
         found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
     return found
+
+
+def _depths_in_system(trace: Trace, real_paths: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """The system's settings and its mounts' options, which have no times that tell of a change."""
+    for path, touch in trace.touches.items():
+        if _SYSTEM_SETTING.fullmatch(path):
+            yield path, NAMES if touch.names else TEXT if touch.ways & READS else KIND
+    if any(address.host for address in trace.bound | trace.called):
+        # The system goes by these itself, as when it chooses a port.
+        yield from ((path, TEXT) for path in glob("/proc/sys/net/ipv[46]/*") + glob("/proc/sys/net/core/*"))
+    # The dot keeps a mount apart from its folder, which may count at another depth.
+    yield from ((f"{point}/.", MOUNT) for point in _folders_above(real_paths).intersection(read_mounts()))
 
 
 def _depths_in_caches(written: list[str], used: set[str], zones: Zones) -> Iterator[tuple[str, int]]:
@@ -167,9 +185,7 @@ def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
     new = {path for path, touch in touches.items() if touch.is_new}
     # A tool's first run makes folders such as `~/.cache` on the way to its own.
     own = (path for path in new if zones.of(path) in _OF_TOOLS and "/__pycache__" not in path)
-    on_the_way = new.intersection(
-        each for folder in {*map(os.path.dirname, own)} for each in ancestors(folder)
-    )
+    on_the_way = new & _folders_above(own)
     new -= on_the_way
 
     @cache
@@ -268,6 +284,10 @@ def _came_or_went(path: str, touch: Touch, *, is_top: bool) -> bool:
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:
     return touch.is_input and os.path.lexists(path)
+
+
+def _folders_above(paths: Iterable[str]) -> set[str]:
+    return {each for folder in {*map(os.path.dirname, paths)} for each in ancestors(folder)}
 
 
 def _is_listed(folder: str, touches: dict[str, Touch]) -> bool:

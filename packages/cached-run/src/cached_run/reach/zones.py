@@ -89,7 +89,7 @@ class Zones:
         return "/.pytest_cache/" not in path and self.is_projects_cache(path) and os.path.isfile(path)
 
     def is_top_of_a_cache(self, path: str) -> bool:
-        """Python does without bytecode that it can't keep."""
+        """Whether a tool's cache starts here. Bytecode is left out, since Python runs as well without it."""
         is_top = self.special(os.path.dirname(path)) is not Zone.IGNORED
         return is_top and self.is_cache(path) and not path.endswith("/__pycache__")
 
@@ -116,7 +116,10 @@ class Zones:
         return above
 
     def _is_derived(self, path: str) -> bool:
-        """False for a cache outside the project that its code names, and so may keep things of its own in."""
+        """Whether the path is in a tool's cache.
+
+        One outside the project doesn't count as such if the project's code names it, and so may write there.
+        """
         folder, _, name = path.rpartition("/")
         found = _DERIVED.search("/" + "/".join(path.rsplit("/", 3)[1:]))
         found = found or (_DERIVED_IN_TEMPORARY.fullmatch(name) if folder in self.temporary else None)
