@@ -183,19 +183,27 @@ def test_a_server_that_starts_at_a_port_that_it_tried_in_vain(project, client):
         assert project.reasons() == [f"a server was started or stopped on port {port}"]
 
 
+@pytest.mark.parametrize(
+    "before",
+    [
+        "true",
+        "for each in $(seq 60); do bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 63))' 2> /dev/null; done",
+        "perl -MIO::Socket -e 'IO::Socket::INET->new(LocalAddr => q(127.0.0.1), Listen => 1)->sockport'",
+    ],
+)
 @alone_on_the_network
-def test_a_server_that_is_there_only_while_it_calls(project):
+def test_a_server_that_is_there_only_while_it_calls(project, before):
     wait = f"echo; read _ < '{(gate := project.fifo('gate'))}'"
-    project.program(f"{wait}; bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 7))'; {wait}")
+    project.program(f"{before}; {wait}; bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 63))'; {wait}")
     project.configure("check", ignorePaths=[str(gate)])
     with project.start("run", "check") as running:
         running.stdout.readline()
-        with socket.create_server(("127.0.0.1", 7000)):
+        with socket.create_server(("127.0.0.1", 63000)):
             gate.write_text("\n")
             running.stdout.readline()
         gate.write_text("\n")
         running.wait()
-    assert "the server on port 7000" in project.reasons()[0]
+    assert "the server on port 63000" in project.reasons()[0]
 
 
 def test_or_at_such_a_socket_file(project, client):

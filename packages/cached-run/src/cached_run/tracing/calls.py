@@ -19,6 +19,7 @@ _TRIES_A_LOCK = (5, 6, 7, 36, 37, 38)  # F_GETLK, F_SETLK, F_SETLKW, and their F
 _LISTS_SOCKETS = 4  # NETLINK_SOCK_DIAG
 _REUSES_ADDRESS = 2  # SO_REUSEADDR
 _UNKNOWN_NAME = -1
+ON_SOCKETS = ("bind", "connect", "getsockname", "sendmmsg", "sendmsg", "sendto", "setsockopt")
 SHARED_BY_KEY = ("add_key", "keyctl", "mq_open", "msgget", "request_key", "semget", "shmget")
 ASKS_AFTER_A_PROCESS = {
     **dict.fromkeys(("getpgid", "getsid", "kill", "pidfd_open", "prlimit64"), 0),
@@ -86,7 +87,7 @@ CALLS = (
     *_in_folder("linkat", READS | CHANGES, _ALTERS),
     *_plain("symlink", 0, _ALTERS),
     Call("symlinkat", (PathArgument(1, 2, _ALTERS),)),
-    *_plain("bind connect flock getdents getdents64 sendmmsg sendmsg"),
+    *_plain("bind connect flock getdents getdents64 getsockname sendmmsg sendmsg"),
     *(Call(name, only_if=Condition(at, _DIFFERS, 0, 0)) for name, at in ASKS_AFTER_A_PROCESS.items()),
     *_plain("chroot io_uring_setup mount move_mount ptrace setns"),
     # The key IPC_PRIVATE, which is 0, makes something new.

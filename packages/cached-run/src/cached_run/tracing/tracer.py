@@ -14,13 +14,19 @@ import stat
 import struct
 import time
 from collections.abc import Callable
-from ipaddress import ip_address
 
-from cached_run import servers
 from cached_run.tracing import states
-from cached_run.tracing.calls import ASKS_AFTER_A_PROCESS, CALLS, SHARED_BY_KEY, PathArgument, ways_of_open
+from cached_run.tracing.calls import (
+    ASKS_AFTER_A_PROCESS,
+    CALLS,
+    ON_SOCKETS,
+    SHARED_BY_KEY,
+    PathArgument,
+    ways_of_open,
+)
 from cached_run.tracing.processes import AT_CURRENT_FOLDER, Processes, gains_privileges
-from cached_run.tracing.report import ASKS, CHANGES, READS, SEARCHES, Address, Touch, Trace
+from cached_run.tracing.report import ASKS, CHANGES, READS, SEARCHES, Touch, Trace
+from cached_run.tracing.sockets import Sockets
 
 _CONTINUE, _SET_OPTIONS, _SEIZE, _INTERRUPT, _LISTEN, _GET_CALL = 7, 0x4200, 0x4206, 0x4207, 0x4208, 0x420E
 _CONTINUE_TO_RESULT, _MARKS_RESULTS, _AT_RESULT = 24, 1, signal.SIGTRAP | 0x80
@@ -30,21 +36,14 @@ _OPTIONS = sum(1 << each for each in (_ON_FORK, _ON_VFORK, _ON_CLONE, _ON_EXEC, 
 _THREADS_TOO = 0x40000000
 _GET_NO_NEW_PRIVILEGES = 39
 _REMOVES_FOLDER = 0x200
-_SOCKET_FILE, _IPV4, _IPV6 = 1, 2, 10
 # The end of `ptrace_syscall_info`: a call's six arguments, and the number that the filter gave it.
 _STOPPED_CALL = struct.Struct("32x6QI")
 # The same record once the call has ended: what it returned.
 _ENDED_CALL = struct.Struct("24xq")
 # Of `siginfo_t`: how the signal came about, and from which process.
 _SIGNAL, _GET_SIGNAL, _SENT_BY_KILL = struct.Struct("8xi4xi"), 0x4202, 0
-# The start of `msghdr`: where the address lies, and its size.
-_ADDRESSED_MESSAGE = struct.Struct("QI")
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _MOST_PATHS = 1_000_000
-# The system takes milliseconds to list its servers.
-_MOST_LOOKS_FOR_SERVERS = 50
-# From here on lie the ports that the system chooses for a server that asks for port 0.
-_FIRST_CHOSEN_PORT = 32768
 # libuv, and so node, sets up a ring of this size only to wait on descriptors.
 _LIBUVS_RING = 256
 # esbuild, and so vitest, lists every folder above its own, however busy, only to find these.
@@ -71,15 +70,14 @@ class Tracer:
         self.vectors = (ctypes.c_uint64 * 4)(self.address, _LONGEST_PATH)
         self.vectors_address = ctypes.addressof(self.vectors)
         self.could_gain_privileges = not libc.prctl(_GET_NO_NEW_PRIVILEGES, 0, 0, 0, 0)
-        self.reusing: set[str] = set()
         self.link_names: set[str] = set()
         self.wants_result = self.has_killed = False
-        self.looks_for_servers = 0
         self.trace = Trace({}, set(), set(), set(), set(), set(), set(), set(), False, "", "", 0)
 
     def attach(self, pid: int) -> bool:
         """False where the system forbids any part of tracing."""
         self.processes = Processes()
+        self.sockets = Sockets(self.trace, self.processes, self.read)
         if (
             not self.processes.own_numbers
             or self.ptrace(_SEIZE, pid, 0, 0)
@@ -149,8 +147,10 @@ class Tracer:
     def note_result(self, pid: int) -> None:
         """Another process may hold an address or a lock for a moment, and no later look would show that."""
         has_ended = self.ptrace(_GET_CALL, pid, _ENDED_CALL.size, self.address) > 0
-        if has_ended and -_ENDED_CALL.unpack_from(self.buffer)[0] in (errno.EADDRINUSE, errno.EAGAIN):
+        error = -_ENDED_CALL.unpack_from(self.buffer)[0] if has_ended else errno.ESRCH
+        if error in (errno.EADDRINUSE, errno.EAGAIN):
             self.trace = self.trace._replace(accident="found an address or a lock taken")
+        self.sockets.note_result(pid, has_failed=bool(error))
 
     def note_signal(self, pid: int, status: int) -> None:
         """No stop comes before SIGKILL, so the sender is taken for a stranger if the run has sent none."""
@@ -177,13 +177,13 @@ class Tracer:
                     self.link_names.add(path.rpartition("/")[2])
         if paths:
             return
-        self.wants_result = name in ("bind", "fcntl", "flock")
+        self.wants_result = name in ("bind", "fcntl", "flock", "getsockname")
         if name.startswith("getdents"):
             self.note_listing(pid, self.processes.path_of(pid, _as_int(arguments[0])))
-        elif name in ("bind", "connect", "sendmmsg", "sendmsg", "sendto"):
-            self.note_address(pid, name, arguments)
-        elif name == "setsockopt":
-            self.reusing.add(self.processes.path_of(pid, _as_int(arguments[0])))
+        elif name in ON_SOCKETS:
+            address = self.sockets.note_call(pid, name, _as_int(arguments[0]), arguments)
+            if address and address.place.startswith("/"):
+                self.touch(address.place, ASKS | (CHANGES if name == "bind" else 0))
         elif name in ("fcntl", "flock"):
             self.trace.locked.add(self.processes.path_of(pid, _as_int(arguments[0])))
         elif name == "ioctl":
@@ -232,41 +232,6 @@ class Tracer:
             self.touch(path, READS)
         if self.could_gain_privileges and (not program or gains_privileges(program)):
             self.on_disturbed(f"starts {program or first}, which needs privileges")
-
-    def note_address(self, pid: int, name: str, arguments: list[int]) -> None:
-        pointer, size = arguments[4:6] if name == "sendto" else arguments[1:3]
-        if name.endswith("msg"):
-            pointer, size = _ADDRESSED_MESSAGE.unpack(self.read(pid, pointer, _ADDRESSED_MESSAGE.size))
-        raw = self.read(pid, pointer, min(size, _USUAL_PATH)) if pointer else b""
-        address = self.address_in(pid, raw, is_bound=name == "bind")
-        if address and name == "bind":
-            is_reused = self.processes.path_of(pid, _as_int(arguments[0])) in self.reusing
-            self.trace.bound.add(address._replace(is_reused=is_reused))
-        elif address:
-            self.trace.called.add(address)
-            if address.host and self.looks_for_servers < _MOST_LOOKS_FOR_SERVERS:
-                self.look_for_server(address.place)
-
-    def look_for_server(self, port: str) -> None:
-        """One that starts and stops within the run is in no list that is made before or after it."""
-        own = {each.place for each in self.trace.bound}
-        if port not in own and not ("0" in own and int(port) >= _FIRST_CHOSEN_PORT):
-            self.looks_for_servers += 1
-            self.trace.answered.update(place for place, _ in servers.listed() if place == port)
-
-    def address_in(self, pid: int, raw: bytes, *, is_bound: bool) -> Address | None:
-        family = struct.unpack("H", raw[:2].ljust(2))[0]
-        if family == _SOCKET_FILE and raw[2:3] == b"\0":
-            host, place = "", "@" + os.fsdecode(raw[3:].rstrip(b"\0"))
-        elif family == _SOCKET_FILE:
-            host, place = "", self.processes.absolute(pid, AT_CURRENT_FOLDER, raw[2:].partition(b"\0")[0])
-            self.touch(place, ASKS | (CHANGES if is_bound else 0))
-        elif family in (_IPV4, _IPV6):
-            address = ip_address(raw[4:8] if family == _IPV4 else raw[8:24])
-            host, place = str(getattr(address, "ipv4_mapped", None) or address), str(int.from_bytes(raw[2:4]))
-        else:
-            return None
-        return Address(host, place, self.processes.first_argument(pid))
 
     def path(self, pid: int, argument: PathArgument, arguments: list[int]) -> str:
         """Empty if the call names none, and acts on a descriptor."""
