@@ -94,9 +94,9 @@ def test_what_a_check_cannot_notice_costs_no_hit(project, script):
 @pytest.mark.parametrize(
     ("script", "named"),
     [
-        ("touch src/a.json; rm src/a.json", "src/*.json"),
-        ("touch out/a.toml; rm out/a.toml", "out/*.toml"),
-        ("sleep 0.2; touch node_modules/a/lib/new.js; rm node_modules/a/lib/new.js", "node_modules/a/lib"),
+        ("touch src/a.json; rm src/a.json", ".json files came and went in src/"),
+        ("touch out/a.toml; rm out/a.toml", ".toml files came and went in out/"),
+        ("sleep 0.2; cd node_modules/a; touch new.js; rm new.js", "files came and went in node_modules/a/"),
     ],
 )
 def test_what_comes_and_goes_is_the_checks_own_only_if_it_does_so_twice(project, script, named):

@@ -26,6 +26,7 @@ BLAMES = {
     "the disk": ["OSError: [Errno 28] No space left on device"],
     "permissions": ["open /srv/go-build/ab: permission denied", "npm error code EACCES"],
     "memory": ["FATAL ERROR: JavaScript heap out of memory", "E   MemoryError"],
+    "a lock or a limit": ["sqlite3.OperationalError: database is locked", "sh: 1: ./tool: Text file busy"],
 }
 
 

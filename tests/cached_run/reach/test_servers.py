@@ -193,15 +193,16 @@ def test_a_server_that_starts_at_a_port_that_it_tried_in_vain(project, client):
 )
 @alone_on_the_network
 def test_a_server_that_is_there_only_while_it_calls(project, before):
-    wait = f"echo; read _ < '{(gate := project.fifo('gate'))}'"
-    project.program(f"{before}; {wait}; bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 63))'; {wait}")
-    project.configure("check", ignorePaths=[str(gate)])
+    first, second = gates = [project.fifo(name) for name in ("first", "second")]
+    call = "bash -c 'echo > /dev/tcp/127.0.0.1/$((1000 * 63))'"
+    project.program(f"{before}; echo; read _ < '{first}'; {call}; echo; read _ < '{second}'")
+    project.configure("check", ignorePaths=[*map(str, gates)])
     with project.start("run", "check") as running:
         running.stdout.readline()
         with socket.create_server(("127.0.0.1", 63000)):
-            gate.write_text("\n")
+            first.write_text("\n")
             running.stdout.readline()
-        gate.write_text("\n")
+        second.write_text("\n")
         running.wait()
     assert "the server on port 63000" in project.reasons()[0]
 

@@ -259,6 +259,12 @@ def test_a_failure_in_code_that_measures_time_is_tried_again_untraced(project, c
     assert project.is_hit() != runs_again
 
 
+def test_but_not_for_a_committed_package_with_a_file_of_that_name(project):
+    project.commit({"env/lib/site-packages/timer/__init__.py": "start = time.monotonic()"})
+    project.program("echo 'shop/__init__.py:1: ImportError'; exit 1")
+    assert [project.is_hit(), project.is_hit()] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("log", "runs_again"),
     [

@@ -13,7 +13,7 @@ from cached_run.lookup import Miss
 from cached_run.reach.definition import CheckDefinition
 from cached_run.reach.mentions import ASKS_A_GAUGE, TAKES_EVERY_FILE
 from cached_run.reach.releases import floating_release
-from cached_run.reach.texts import read_small_text
+from cached_run.reach.texts import AMONG_PACKAGES, read_small_text
 from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
 from cached_run.tracing.report import READS, Trace
@@ -239,7 +239,8 @@ def may_have_failed_by_delay(log: LogWriter, state: State, delay: float) -> bool
         return True
     names = {name for chunk in log.chunks() for name in _FILE_AND_LINE.findall(chunk)}
     named = (path for path in state.snapshot.source_paths() if names and os.path.basename(path) in names)
-    return any(_MEASURES_TIME.search(read_small_text(os.fsdecode(path))) for path in named)
+    own = (file for file in map(os.fsdecode, named) if not AMONG_PACKAGES.search(file))
+    return any(_MEASURES_TIME.search(read_small_text(file)) for file in own)
 
 
 def _known_credentials(check: Check) -> set[str]:

@@ -150,9 +150,9 @@ class Rewrites:
         passing = sorted({*stirred, *self.came_and_went(watch.created if watch else ())})
         # Agents add a test and take it out again, or switch branches, too often for a repeat to be proof.
         for path in filter(self.is_source_or_code, passing):
-            return self.rebuilt(path)
+            return self.was_there_for_a_while(path)
         if passing and not self.are_own("passing", passing, by_key=False):
-            return self.rebuilt(passing[0])
+            return self.was_there_for_a_while(passing[0])
         return self.rebuilt(unseen[0]) if unseen and not self.are_own("rewritten", unseen) else None
 
     def left_for_a_repeat(
@@ -236,6 +236,13 @@ class Rewrites:
     def rebuilt(self, path: str) -> Miss:
         name = path.removeprefix(f"{self.before.root}/")
         return Miss("rebuilt", f"{name} changed while it ran, and may have been read before that", name)
+
+    def was_there_for_a_while(self, path: str) -> Miss:
+        """`path` is a folder, or a pattern for the files of one kind in a folder."""
+        folder, _, suffix = path.partition("/*")
+        name = os.path.relpath(folder, self.before.root) if is_within(folder, self.before.root) else folder
+        files = f"{suffix} files".lstrip()
+        return Miss("rebuilt", f"{files} came and went in {name}/ while it ran, and may have been read", name)
 
     def left(self, path: str, how: str) -> Miss:
         name = path.removeprefix(f"{self.before.root}/")
