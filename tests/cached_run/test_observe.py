@@ -303,6 +303,7 @@ def test_the_times_of_source_files_count_for_a_check_that_goes_by_them(project, 
         ("ruff check .", False),
         ("ruff format --check", True),
         ("eslint --cache", False),
+        ("tsc -b", False),
     ],
 )
 def test_a_linter_whose_own_cache_goes_by_times(project, line, stays):

@@ -3,6 +3,7 @@
 import fcntl
 import mmap
 import os
+import re
 import shutil
 import sys
 import time
@@ -323,6 +324,16 @@ def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, doe
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize(("script", "stays"), [("true", False), ("cat src/a.ts", True)])
+def test_or_for_a_compiler_that_left_it_unread(project, script, stays):
+    project.commit({"src/a.ts": "two\n"})
+    project.configure("tsc")
+    project.program(f"test -f src/a.ts; {script}", name="tsc")
+    assert [project.is_hit("tsc"), project.is_hit("tsc")] == [False, True]
+    project.write("src/a.ts", "two\n")
+    assert project.is_hit("tsc") == stays
+
+
 @pytest.mark.parametrize(
     ("library", "code", "stays"),
     [
@@ -333,6 +344,7 @@ def test_a_file_saved_again_counts_for_a_run_that_was_told_its_time(project, doe
         ("node_modules/newer/index.js", "statSync(a).size", True),
         ("src/own.py", "*_, written, _ = os.stat(a)", False),
         ("src/own.js", "inspect(statSync(a))", False),
+        ("src/own.py", "next(os.scandir(a)).inode()", False),
         ("src/own.js", "statSync(join(a, b)).isFile(); statSync(a).size", True),
         ("node_modules/newer/notes.txt", "statSync(a).mtimeMs", True),
         ("node_modules/newer/fast.node", "\x7fELF\0statx\0", False),
@@ -685,21 +697,22 @@ def test_or_a_report(project, run_beside, script, change):
 )
 def test_a_report_that_another_program_makes_once_it_has_searched(project, run_beside, change, is_traced):
     run_beside("ls", change, trace=is_traced)
-    assert project.reasons()[0].startswith("report that it may look at added")
+    assert re.search("report that it may look at added|project changed while it ran", project.reasons()[0])
 
 
-def test_a_file_that_was_there_only_while_it_read_it(project, does):
+@pytest.mark.parametrize(("script", "named"), [("cat src/a.tmp", "src/a.tmp"), ("echo src/*", "src")])
+def test_a_file_that_was_there_only_while_it_looked(project, does, script, named):
     project.commit({".gitignore": "*.tmp\n"})
-    wait = f"echo; read _ < '{(gate := project.fifo('gate'))}'"
-    does(f"{wait}; cat notes.tmp; {wait}")
-    project.configure("check", ignorePaths=[str(gate)])
+    first, second = gates = [project.fifo(name) for name in ("first", "second")]
+    does(f"echo; read _ < '{first}'; {script} > /dev/null; echo; read _ < '{second}'")
+    project.configure("check", ignorePaths=[*map(str, gates)])
     with project.start("run", "check") as running:
-        for change in ("touch notes.tmp", "rm notes.tmp"):
+        for change, gate in zip(("touch src/a.tmp", "rm src/a.tmp"), gates, strict=True):
             running.stdout.readline()
             project.sh(change, check=True)
             gate.write_text("\n")
         running.wait()
-    assert project.reasons()[0].endswith("notes.tmp changed while it ran")
+    assert project.reasons()[0].endswith(f"{named} changed while it ran")
 
 
 @pytest.mark.parametrize("is_traced", [True, False])
@@ -715,8 +728,8 @@ def test_what_a_compiler_builds_under_another_name_is_its_own(project, run_besid
 
 
 def test_or_a_cache(project, run_beside):
-    run_beside("ls -a", "mkdir .pytest_cache; touch .pytest_cache/README.md")
-    assert project.reasons() == ["file added: .pytest_cache"]
+    run_beside("ls -a", "mkdir .pytest_cache; touch .pytest_cache/README.md", name="eslint")
+    assert project.reasons("eslint") == ["file added: .pytest_cache"]
 
 
 def test_a_report_of_its_own_is_not_another_programs(project, run_beside):
@@ -830,6 +843,10 @@ def test_a_new_file_among_the_bytecode_that_it_searches(project, does, name):
         "exec 7< /dev/null;",
         "7< <(echo 1)",
         "echo 999 > /proc/self/oom_score_adj;",
+        pytest.param(
+            "setpriv --bounding-set -chown",
+            marks=pytest.mark.skipif(os.geteuid() != 0, reason="only root has capabilities to lose"),
+        ),
     ],
 )
 def test_what_it_inherits_from_its_shell(project, start):

@@ -36,7 +36,8 @@ _IGNORES_TIMES = re.compile(
 _GO_BY_TIMES = frozenset(["cargo", "cpio", "meson", "ninja", "rake", "rsync", "scons", "tar", "zip"])
 _MAKES = frozenset(["gmake", "make"])
 # ruff and `eslint --cache` keep a file's verdict until its time moves, even if another file has changed it.
-_CACHES_BY_TIMES = re.compile(r"\bruff\b(?! format)|\s--cache(?!\S)")
+# `tsc -b` passes over a project whose files are all older than its last build.
+_CACHES_BY_TIMES = re.compile(r"\bruff\b(?! format)|\s--cache(?!\S)|\bts(c|go) (-b|--build)\b")
 _COMPARES_TIMES = re.compile(r"\s-(nt|ot|newer\w*|mtime|mmin)\s|\bstat\s|st_mtime|getmtime|\.mtime")
 _MAKES_RULE = re.compile(r"(?m)^([^\s#=:][^=:\n]*)::?(?![:=])([^#;\n]*)")
 

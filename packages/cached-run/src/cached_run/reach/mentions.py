@@ -21,9 +21,10 @@ _USES_WITHOUT_NAMING = {
 }
 _ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
 # Any use of the variables but asking for one or setting one. No search can follow a copy to where it goes.
-_SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?: process(?:["']\))?\.env\b (?! \??\. | \[ )
-        | os\.environb?\b (?! \[ | \.(?:get|pop|setdefault|update)\( ) )
-    | environb?\.(?:items|keys|values)\(
+_SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
+        (?: process(?:["']\))? | import\.meta | Bun )\.env\b (?! \??\. | \[ )
+        | \b\w{1,40}\.environb?\b (?! \[ | \.(?:get|pop|setdefault|update)\( ) )
+    | environb?\.(?:items|keys|values)\( | env\.toObject\(
     | (?<!process)(?<!process\ ) (?: from\ ? | =\ ?require\( ) ["'](?:node:)?process["']
     | \bfor\b.{1,40}\ in\ (?:os\.environ|process\.env) | \bos\ import\ .{0,80}\benviron
     | \benv\b[\w ,:]{0,80}\}\ ?=\ ?process

@@ -86,9 +86,11 @@ def footprint(
     # Python only asks after a module whose bytecode it has.
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
     zones = Zones(places, snapshots, used if runs_code else (), minds_git=minds_git)
-    # Every runner asks after the code that it loads.
+    # Every tool asks after what it loads. One that leaves a file unread may have gone by its time.
     loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
-    asked = {path for path, touch in files.items() if runs_code and touch.ways & ASKS}.difference(loaded)
+    asked = {path for path, each in files.items() if each.ways & ASKS}.difference(
+        loaded if runs_code else used
+    )
     depths = (*_depths_in_system(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
@@ -171,6 +173,8 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
                 found.states[path] = KIND, state(path, KIND)
             case Zone.COVERED if not (touch.is_output or zones.is_scanned(path) or os.path.lexists(path)):
                 # Neither snapshot has what was there only while the run used it.
+                found.changed.append(path)
+            case Zone.COVERED if runs_code and zones.is_projects(path) and _has_other_entries(path, touch):
                 found.changed.append(path)
             case Zone.BEYOND:
                 _count_beyond(found, path, touches)
@@ -280,6 +284,10 @@ def _came_or_went(path: str, touch: Touch, *, is_top: bool) -> bool:
     """Whether the run asked after this report, or read this part of one, and then made or removed it."""
     is_noticed = touch.is_input if is_top else touch.ways & READS and stat.S_ISREG(touch.mode)
     return bool(is_noticed) and touch.is_output and (touch.kind == ABSENT) == os.path.lexists(path)
+
+
+def _has_other_entries(folder: str, touch: Touch) -> bool:
+    return bool(touch.names) and touch.names != state(folder, NAMES)
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:
