@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import time
+from itertools import product
 
 import pytest
 
@@ -183,6 +184,8 @@ def test_nor_one_that_goes_on_from_its_last_report(project, does):
         ("mkdir htmlcov", "rmdir htmlcov"),
         ("true", "mkdir htmlcov"),
         ("mkdir htmlcov; touch htmlcov/a htmlcov/b", "cat htmlcov/a && rm htmlcov/a"),
+        ("mkdir htmlcov; touch htmlcov/a htmlcov/b", "rm htmlcov/a"),
+        ("mkdir htmlcov; touch htmlcov/a", "mkdir htmlcov/b"),
     ],
 )
 def test_nor_one_that_makes_or_removes_a_report_that_it_asked_after(project, does, before, script):
@@ -207,6 +210,15 @@ def test_nor_one_whose_code_reads_a_gauge(project, does, code):
     assert hits(project) == [False, True]
     does("cat src/gauge.py")
     assert hits(project) == [False, False]
+    assert "src/gauge.py asks for" in project.reasons()[0]
+
+
+@pytest.mark.parametrize(("compiled", "stays"), [("other", True), ("gauge", False)])
+def test_a_module_has_run_only_if_it_or_its_bytecode_was_read(project, does, compiled, stays):
+    project.write("src/gauge.py", "os.getloadavg()")
+    project.write(f"src/__pycache__/{compiled}.cpython-311.pyc", "")
+    does(f"test -f src/gauge.py; cat src/__pycache__/{compiled}.cpython-311.pyc")
+    assert hits(project) == [False, stays]
 
 
 @pytest.mark.parametrize(
@@ -230,9 +242,39 @@ def test_nor_one_that_writes_over_a_program(project, far, does):
     assert hits(project) == [False, False]
 
 
-def test_nor_one_that_counts_its_own_files(project, does):
-    does("mktemp -p $F > /dev/null; ls $F | wc -l")
-    assert [project.check().stdout for _ in range(2)] == ["1\n", "2\n"]
+COUNTS = "len(os.listdir(F))"
+TRIES = "next(n for n in range(1, 9) if not os.path.exists(f'{F}/export_{n}.csv'))"
+
+
+@pytest.mark.parametrize(
+    ("place", "count"),
+    [*product(["../apart", "out", "htmlcov", "src/exports"], [COUNTS, TRIES]), ("node_modules/.vite", COUNTS)],
+)
+def test_nor_one_that_numbers_its_file_by_those_that_are_there(project, place, count):
+    project.commit({".gitignore": "out/\nhtmlcov/\nnode_modules/\n*.csv\n"})
+    project.write(f"{place}/first.html", "")
+    code = f"import os; F = '{place}'; print(n := {count}); open(f'{{F}}/export_{{n}}.csv', 'w')"
+    project.write("test_a.py", code)
+    project.program(f"{sys.executable} -BS test_a.py")
+    assert [project.check().stdout for _ in range(4)] == ["1\n", "2\n", "3\n", "4\n"]
+
+
+@pytest.mark.parametrize("place", ["../apart", "out", "htmlcov"])
+def test_nor_one_that_counts_its_own_files(project, does, place):
+    project.commit({".gitignore": "out/\nhtmlcov/\n"})
+    does('mktemp -p "$F" > /dev/null; ls "$F" | wc -l', project.write(f"{place}/first.html", "").parent)
+    assert [project.check().stdout for _ in range(3)] == ["2\n", "3\n", "4\n"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [f"{RUNNER} htmlcov; echo > htmlcov/$$", "rm -r htmlcov; mkdir htmlcov; echo > htmlcov/$$; ls htmlcov"],
+)
+def test_a_new_file_keeps_the_hit_if_only_a_runner_lists_it_or_the_run_starts_afresh(project, does, script):
+    project.commit({".gitignore": "htmlcov/\n"})
+    project.write("htmlcov/first.html", "")
+    does(script)
+    assert hits(project) == [False, True]
 
 
 def test_a_cache_of_its_own_costs_one_run(project, does):
@@ -839,6 +881,7 @@ def test_a_new_file_among_the_bytecode_that_it_searches(project, does, name):
     "start",
     [
         "nice -n 5",
+        "chrt -b 0",
         "trap '' USR1;",
         "exec 7< /dev/null;",
         "7< <(echo 1)",

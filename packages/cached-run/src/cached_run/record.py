@@ -170,7 +170,7 @@ class Recording:
         summary = summarise_log(self.writer, check.command.text, outcome.status)
         refusal = self.observer.doubt(after, summary.text if outcome.status else "")
         if not refusal and (trace := self.observer.trace) and (found := self.observer.footprint):
-            refusal = why_unrepeatable(check, trace, found.own_code)
+            refusal = why_unrepeatable(check, trace, found, after.root)
         if refusal:
             note_run(check, after, refusal)
             return "" if refusal.kind in ("slow", "leftover") else f"not cached: {refusal.reason}"

@@ -11,9 +11,10 @@ from cached_run.check import Check
 from cached_run.key import State
 from cached_run.lookup import Miss
 from cached_run.reach.definition import CheckDefinition
-from cached_run.reach.mentions import ASKS_A_GAUGE, TAKES_EVERY_FILE
+from cached_run.reach.mentions import ASKS_A_GAUGE, TAKES_EVERY_FILE, own_code
 from cached_run.reach.releases import floating_release
 from cached_run.reach.texts import AMONG_PACKAGES, read_small_text
+from cached_run.reach.touched import Footprint
 from cached_run.store.folder import fingerprint
 from cached_run.store.runs import LogWriter
 from cached_run.tracing.report import READS, Trace
@@ -214,15 +215,17 @@ def why_not_stored(check: Check, outcome: process.ProcessOutcome, log: LogWriter
     return None
 
 
-def why_unrepeatable(check: Check, trace: Trace, own_code: bytes) -> Miss | None:
+def why_unrepeatable(check: Check, trace: Trace, found: Footprint, root: str) -> Miss | None:
     """Why the next run would find something else, though nobody has changed anything."""
-    if gauge := re.search(ASKS_A_GAUGE, own_code):
-        return Miss("unstored", f"its code asks for `{gauge[0].decode().lstrip('.')}`, which keeps changing")
+    if gauge := re.search(ASKS_A_GAUGE, found.own_code):
+        files = (os.path.relpath(each, root) for each in found.code if gauge[0] in own_code([each], root))
+        asker, name = next(files, "its code"), gauge[0].decode().lstrip(".")
+        return Miss("unstored", f"{asker} asks for `{name}`, which keeps changing")
     ours = check.cache.path
     read = {os.path.normpath(path): each for path, each in trace.touches.items() if each.ways & READS}
     if ours in read and read[ours].names:
         names = (os.path.basename(path) for path in read if is_within(path, ours))
-        if any(map(_LOG_OR_TAG.fullmatch, names)) or re.search(TAKES_EVERY_FILE, own_code):
+        if any(map(_LOG_OR_TAG.fullmatch, names)) or re.search(TAKES_EVERY_FILE, found.own_code):
             cure = "Set `cacheDir` to a folder outside the project"
             return Miss("unstored", f"it goes through cached-run's own files, which keep changing. {cure}")
     return None

@@ -39,7 +39,7 @@ class Key(NamedTuple):
     cwd: tuple[str, str]
     """The real path, and the one that the shell shows."""
     user: tuple[int, ...]
-    """User and groups, umask, the number of processors, ignored signals and resource limits."""
+    """User and groups, umask, processors and scheduling, ignored signals and resource limits."""
     machine: tuple[str, ...]
     """The system's names, and what else Linux hands on to a child, such as its capabilities."""
     config: str
@@ -96,7 +96,7 @@ def read_state(check: Check, earlier: State | None = None, *, may_save: bool = T
 def _process_settings() -> tuple[int, ...]:
     umask = os.umask(0o077)
     os.umask(umask)
-    processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
+    scheduling = (len(os.sched_getaffinity(0)), os.sched_getscheduler(0)) if sys.platform == "linux" else ()
     ignored = (signal.getsignal(each) is signal.SIG_IGN for each in _SIGNALS)
     limits = (resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[0] for name in _LIMITS)
     open_files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], _ENOUGH_OPEN_FILES)
@@ -104,7 +104,7 @@ def _process_settings() -> tuple[int, ...]:
     return (
         os.geteuid(),
         umask,
-        processors,
+        *scheduling,
         priority,
         *ignored,
         *limits,

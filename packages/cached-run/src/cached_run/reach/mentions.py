@@ -31,7 +31,7 @@ _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
     | (?:environ(?:\.get)?|[gG]etenv|LookupEnv|process\.env|env::var)[\[(]&?
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']|[A-Z]{1,40}["']\ ?\+) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
-    | \.Environ\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
+    | [._][eE]nviron\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
     | \b(?:env|set)\ \| | \b(?:declare|export)\ -[px]\b(?!\ \w)
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
         [\]),]"""
@@ -45,10 +45,11 @@ ASKS_A_SIZE = rb"st_size|getsize|[sS]tat(?:Sync)?\(.{0,200}\.[sS]ize|\.Size\(\)"
 # Any read moves a file's access time, any program the load, and any run pytest's record of failures.
 ASKS_A_GAUGE = rb"""(?x) st_atime | getatime | \.[aA]tim(?:e|eMs)?\b | \.accessed\(\)
     | disk_usage | \b[sS]tatv?fs | loadavg | freemem | virtual_memory | /proc/(?:meminfo|uptime)
-    | option\.(?:lf|failedfirst|newfirst|stepwise)\b | (?<=["'])--(?:[fln]f|last-failed|failed-first|sw)\b"""
+    | option\.(?:lf|failedfirst|newfirst|stepwise)\b
+    | (?<=["'])--(?:[fln]f|last-failed|failed-first|sw)(?![\w-])"""
 TAKES_EVERY_FILE = rb"""(?x) os\.f?walk | \bWalk(?:Dir)?\b | rglob\(["']\*(?:\.log)?["']
     | readdir\w{0,4}\(.{0,80}recursive"""
-_USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
+USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
     | \b(?:[ir]?glob|globby|globSync|fg|cp|cpSync)\( | copytree | make_archive | dircmp
     | resources\.contents | iter_modules | walk_packages"""
 # Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
@@ -70,7 +71,7 @@ _LARGEST_SEARCHED = 64 * 1024 * 1024
 
 def may_find(name: str) -> bytes:
     """The sign of code that goes through a folder's entries, or has a library look for this one."""
-    return _USES_LISTINGS + rb"""| (?:["']|\b(?:import|from)\ )%b["'.\s]""" % os.fsencode(re.escape(name))
+    return USES_LISTINGS + rb"""| (?:["']|\b(?:import|from)\ )%b["'.\s]""" % os.fsencode(re.escape(name))
 
 
 def first_using(sign: bytes, files: Iterable[str], root: str) -> str | None:

@@ -25,6 +25,7 @@ ASKS_TIMES = re.compile(
     r"""(?x) st_(?:[acm]time|[gu]id|ino|nlink) | get[acm]time | \.(?:[acm]time|birthtime|nlink) | [\w)]\.ino\b
     | \b[cm]time(?:Ms|Ns)?\ ?(?:[,:}]|["']\]) | ST_[CM]TIME | stat\([^()\n]{0,80}\)\[
     | \.(?:ModTime|lastModified)\( | \.(?:inode|modified|owner)\(\) | filecmp\. | make_archive | xattr
+    | SEEK_(?:DATA|HOLE) | st_blocks
     | Zip(?:File|Info\.from_file)\( | ["'\s]-[no]t["'\s] | \bls["',\s]{1,4}-\w{0,4}t\b"""
 )
 # Pages, lock files, lists of what to leave out, and recipes that run on another machine.

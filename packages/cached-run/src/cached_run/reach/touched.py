@@ -12,12 +12,13 @@ from functools import cache
 from glob import glob
 from typing import NamedTuple
 
+from cached_run.reach import remains
 from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
-from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS, MEASURES_AN_OPEN_FILE
+from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS
 from cached_run.reach.places import Places
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
-from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
+from cached_run.tracing.report import ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
 from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, MOUNT, NAMES, SIZE, TEXT, digest, state
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors
@@ -85,7 +86,8 @@ def footprint(
     }
     # Python only asks after a module whose bytecode it has.
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
-    zones = Zones(places, snapshots, used if runs_code else (), minds_git=minds_git)
+    code = _code_among(used, touches) if runs_code else []
+    zones = Zones(places, snapshots, code, minds_git=minds_git)
     # Every tool asks after what it loads. One that leaves a file unread may have gone by its time.
     loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
     asked = {path for path, each in files.items() if each.ways & ASKS}.difference(
@@ -95,7 +97,7 @@ def footprint(
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
         changed=[],
-        altered=_measured_logs(touches, zones) if runs_code else [],
+        altered=[],
         made=[],
         read=[path for path in read if zones.special(path) is not Zone.IGNORED],
         in_caches={
@@ -110,7 +112,7 @@ def footprint(
             if each.names and zones.is_projects(path)
         },
         timed=[path for path in written if touches[path].ways & READS and zones.keeps_verdicts(path)],
-        code=[path for path in sorted(used) if runs_code and zones.special(path) is not Zone.IGNORED],
+        code=[path for path in code if zones.special(path) is not Zone.IGNORED],
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         replaced={path for path in written if touches[path].ways & (MOVES | REPLACES)},
@@ -118,12 +120,23 @@ def footprint(
         own_code=zones.own_code,
     )
     _count_by_zone(found, touches, zones, runs_code=runs_code)
-    compiled = (path for path in written if runs_code and module_of(path) in zones.source)
-    found.altered.extend(path for path in compiled if warns_when_compiled(module_of(path)))
+    if runs_code:
+        compiled = (path for path in written if module_of(path) in zones.source)
+        found.altered.extend(path for path in compiled if warns_when_compiled(module_of(path)))
+        found.altered.extend(remains.measured_logs(touches, zones))
+    found.altered.extend(remains.altered_listings(touches, zones, found.code, runs_code=runs_code))
+    found.altered.extend(remains.numbered_on(found.made, touches))
     if re.search(ASKS_A_SIZE, zones.own_code):
         folders = filter(os.path.isdir, found.timed)
         found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
     return found
+
+
+def _code_among(used: Iterable[str], touches: dict[str, Touch]) -> list[str]:
+    """Less the modules that a search only came upon: Python reads either a module or its bytecode."""
+    read = {path for path, touch in touches.items() if touch.ways & READS}
+    compiled = {os.path.basename(module_of(path)) for path in read if path.endswith(".pyc")}
+    return sorted(path for path in used if path in read or os.path.basename(path) in compiled)
 
 
 def _depths_in_system(trace: Trace, real_paths: Iterable[str]) -> Iterator[tuple[str, int]]:
@@ -162,9 +175,11 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
                 found.states[path] = NAMES, touch.names
             case Zone.IGNORED if zones.is_top_of_a_cache(path) and os.path.isdir(path):
                 found.states[path] = KIND, state(path, KIND)
-            case Zone.COVERED if runs_code and touch.is_new and _is_left_to_find(path, touch):
-                found.made.append(path)
-            case Zone.SET_ASIDE if runs_code and _came_or_went(path, touch, is_top=path in zones.tops):
+            case Zone.COVERED | Zone.SET_ASIDE if (
+                runs_code and touch.is_new and _is_left_to_find(path, touch)
+            ):
+                (found.altered if path in zones.tops else found.made).append(path)
+            case Zone.SET_ASIDE if runs_code and remains.is_consumed(path, touches):
                 found.altered.append(path)
             case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
@@ -177,7 +192,7 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
             case Zone.COVERED if runs_code and zones.is_projects(path) and _has_other_entries(path, touch):
                 found.changed.append(path)
             case Zone.BEYOND:
-                _count_beyond(found, path, touches)
+                _count_beyond(found, path, touch)
             case Zone.SET_ASIDE:
                 _count_set_aside(found, path, touches, is_written_to=path in written_to)
             case Zone.GIT if not touch.is_output:
@@ -200,10 +215,7 @@ def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
     return [path for path in touches if not (path in on_the_way or is_in_new_folder(path))]
 
 
-def _count_beyond(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
-    touch = touches[path]
-    if touch.is_new and _is_listed(os.path.dirname(path), touches) and os.path.lexists(path):
-        found.altered.append(os.path.dirname(path))
+def _count_beyond(found: Footprint, path: str, touch: Touch) -> None:
     if touch.is_output and stat.S_ISREG(touch.mode) and touch.mode & stat.S_IXUSR:
         # No program can be written to while it runs.
         found.altered.append(path)
@@ -266,24 +278,6 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
         found.altered.extend([] if touch.digest and touch.digest == digest(path) else [path])
     elif _is_left_to_find(path, touch):
         found.made.append(path)
-
-
-def _measured_logs(touches: dict[str, Touch], zones: Zones) -> list[str]:
-    """The files that the run added to and whose size it may have learnt. The next run finds them longer."""
-    appended = (path for path, each in touches.items() if each.ways & (APPENDS | REPLACES) == APPENDS)
-    grown = (
-        path for path in appended if os.path.isfile(path) and state(path, CONTENT) != touches[path].content
-    )
-    logs = [path for path in grown if zones.special(path) is not Zone.IGNORED]
-    if logs and re.search(MEASURES_AN_OPEN_FILE, zones.own_code):
-        return logs
-    return [path for path in logs if touches[path].ways & ASKS and touches[path].kind]
-
-
-def _came_or_went(path: str, touch: Touch, *, is_top: bool) -> bool:
-    """Whether the run asked after this report, or read this part of one, and then made or removed it."""
-    is_noticed = touch.is_input if is_top else touch.ways & READS and stat.S_ISREG(touch.mode)
-    return bool(is_noticed) and touch.is_output and (touch.kind == ABSENT) == os.path.lexists(path)
 
 
 def _has_other_entries(folder: str, touch: Touch) -> bool:

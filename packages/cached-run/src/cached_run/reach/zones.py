@@ -100,6 +100,10 @@ class Zones:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
         return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
 
+    def is_named(self, name: str) -> bool:
+        """Whether the project's code that ran has this name as a part of a path."""
+        return bool(re.search(rb"""["'/]%b["'/]""" % re.escape(os.fsencode(name)), self.own_code))
+
     def _special(self, path: str) -> Zone | None:
         """The zone of a place that the snapshot leaves out."""
         folder = path.rpartition("/")[0]
@@ -128,7 +132,7 @@ class Zones:
         cache_name = os.path.basename(found[0].rstrip("/"))
         if cache_name == "__pycache__" or is_within(path, self.places.root):
             return True
-        return not re.search(rb"""["'/]%b["'/]""" % re.escape(os.fsencode(cache_name)), self.own_code)
+        return not self.is_named(cache_name)
 
     def _is_scanned(self, path: str) -> bool:
         if os.fsencode(path) in self.places.scanned:

@@ -36,7 +36,7 @@ from reran_core.state.sealed import seal, unseal
 T = TypeVar("T")
 
 # Raise this when a field of a stored record changes its meaning or its place.
-_RECORD_FORMAT = 16
+_RECORD_FORMAT = 17
 _MARK = ".cached-run"
 _SALT_SIZE = 32
 _LARGEST_RECORD = 512 * 1024 * 1024
