@@ -248,7 +248,10 @@ TRIES = "next(n for n in range(1, 9) if not os.path.exists(f'{F}/export_{n}.csv'
 
 @pytest.mark.parametrize(
     ("place", "count"),
-    [*product(["../apart", "out", "htmlcov", "src/exports"], [COUNTS, TRIES]), ("node_modules/.vite", COUNTS)],
+    [
+        *product(["../apart", "out", "htmlcov", "src/exports"], [COUNTS, TRIES]),
+        ("node_modules/.vite", COUNTS),
+    ],
 )
 def test_nor_one_that_numbers_its_file_by_those_that_are_there(project, place, count):
     project.commit({".gitignore": "out/\nhtmlcov/\nnode_modules/\n*.csv\n"})
@@ -408,8 +411,9 @@ def test_or_that_ran_a_library_which_asks_for_times(project, does, library, code
 
 
 @pytest.mark.parametrize(("script", "stays"), [("find $F -newer src/script", False), ("test -d $F", True)])
-@pytest.mark.parametrize("folder", ["src", "../away/a"])
+@pytest.mark.parametrize("folder", ["src", "../away/a", "node_modules/.cache/shop"])
 def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, script, folder, stays):
+    project.write("node_modules/.cache/shop/index", "")
     does(script, folder)
     assert hits(project) == [False, True]
     project.sh("touch passing; rm passing", cwd=folder, check=True)
@@ -739,11 +743,11 @@ def test_or_a_report(project, run_beside, script, change):
 )
 def test_a_report_that_another_program_makes_once_it_has_searched(project, run_beside, change, is_traced):
     run_beside("ls", change, trace=is_traced)
-    assert re.search("report that it may look at added|project changed while it ran", project.reasons()[0])
+    assert re.search("report that it may look at added|htmlcov.* changed while it ran", project.reasons()[0])
 
 
-@pytest.mark.parametrize(("script", "named"), [("cat src/a.tmp", "src/a.tmp"), ("echo src/*", "src")])
-def test_a_file_that_was_there_only_while_it_looked(project, does, script, named):
+@pytest.mark.parametrize("script", ["cat src/a.tmp", "echo src/*"])
+def test_a_file_that_was_there_only_while_it_looked(project, does, script):
     project.commit({".gitignore": "*.tmp\n"})
     first, second = gates = [project.fifo(name) for name in ("first", "second")]
     does(f"echo; read _ < '{first}'; {script} > /dev/null; echo; read _ < '{second}'")
@@ -754,7 +758,7 @@ def test_a_file_that_was_there_only_while_it_looked(project, does, script, named
             project.sh(change, check=True)
             gate.write_text("\n")
         running.wait()
-    assert project.reasons()[0].endswith(f"{named} changed while it ran")
+    assert project.reasons()[0].endswith("src/a.tmp changed while it ran")
 
 
 @pytest.mark.parametrize("is_traced", [True, False])

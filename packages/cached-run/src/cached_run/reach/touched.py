@@ -12,21 +12,31 @@ from functools import cache
 from glob import glob
 from typing import NamedTuple
 
-from cached_run.reach import remains
+from cached_run.reach import alterations
 from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
 from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS
 from cached_run.reach.places import Places
 from cached_run.reach.texts import CODE
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
-from cached_run.tracing.states import ABSENT, CONTENT, FAILURES, KIND, MOUNT, NAMES, SIZE, TEXT, digest, state
+from cached_run.tracing.states import (
+    ABSENT,
+    CONTENT,
+    FAILURES,
+    KIND,
+    MOUNT,
+    NAMES,
+    SIZE,
+    TEXT,
+    checksum,
+    digest,
+    state,
+)
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors
 from reran_core.state.timestamps import read_mounts
 
 _OF_TOOLS = (Zone.IGNORED, Zone.SET_ASIDE)
-# Git rewrites these with no change to what they say, and its own part of the key has what they do say.
-_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 _ORDERS_TESTS = re.compile(r"/perf-cache-[\w-]+$|/\.?vitest/([^/]+/)?results\.json$")
 # All but a process's own files and the machine's load. A gauge that this doesn't know only costs hits.
 _SYSTEM_SETTING = re.compile(
@@ -96,7 +106,7 @@ def footprint(
     depths = (*_depths_in_system(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
-        changed=[],
+        changed=[*alterations.changed_by_others(touches, zones)],
         altered=[],
         made=[],
         read=[path for path in read if zones.special(path) is not Zone.IGNORED],
@@ -123,9 +133,11 @@ def footprint(
     if runs_code:
         compiled = (path for path in written if module_of(path) in zones.source)
         found.altered.extend(path for path in compiled if warns_when_compiled(module_of(path)))
-        found.altered.extend(remains.measured_logs(touches, zones))
-    found.altered.extend(remains.altered_listings(touches, zones, found.code, runs_code=runs_code))
-    found.altered.extend(remains.numbered_on(found.made, touches))
+        found.altered.extend(
+            [*alterations.altered_inputs(touches, zones), *alterations.measured_logs(touches, zones)]
+        )
+    found.altered.extend(alterations.altered_listings(touches, zones, found.code, runs_code=runs_code))
+    found.altered.extend(alterations.numbered_on(found.made, touches))
     if re.search(ASKS_A_SIZE, zones.own_code):
         folders = filter(os.path.isdir, found.timed)
         found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
@@ -172,31 +184,24 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
             found.timed.append(path)
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):
-                found.states[path] = NAMES, touch.names
+                found.states[path] = NAMES, checksum(touch.names)
             case Zone.IGNORED if zones.is_top_of_a_cache(path) and os.path.isdir(path):
                 found.states[path] = KIND, state(path, KIND)
             case Zone.COVERED | Zone.SET_ASIDE if (
                 runs_code and touch.is_new and _is_left_to_find(path, touch)
             ):
                 (found.altered if path in zones.tops else found.made).append(path)
-            case Zone.SET_ASIDE if runs_code and remains.is_consumed(path, touches):
-                found.altered.append(path)
             case Zone.COVERED if touch.kind == ABSENT and not (touch.is_output or zones.is_scanned(path)):
                 # The snapshot would set aside a report or a worktree that came there.
                 _count(found, path, touch)
             case Zone.COVERED if path in written_to:
                 found.states[path] = KIND, state(path, KIND)
-            case Zone.COVERED if not (touch.is_output or zones.is_scanned(path) or os.path.lexists(path)):
-                # Neither snapshot has what was there only while the run used it.
-                found.changed.append(path)
-            case Zone.COVERED if runs_code and zones.is_projects(path) and _has_other_entries(path, touch):
-                found.changed.append(path)
             case Zone.BEYOND:
                 _count_beyond(found, path, touch)
             case Zone.SET_ASIDE:
-                _count_set_aside(found, path, touches, is_written_to=path in written_to)
+                _count_set_aside(found, path, touches)
             case Zone.GIT if not touch.is_output:
-                _count_in_git(found, path, touch)
+                _count_in_git(found, path, touch, zones)
 
 
 def _counted_paths(touches: dict[str, Touch], zones: Zones) -> list[str]:
@@ -222,28 +227,25 @@ def _count_beyond(found: Footprint, path: str, touch: Touch) -> None:
     _count(found, path, touch)
 
 
-def _count_in_git(found: Footprint, path: str, touch: Touch) -> None:
+def _count_in_git(found: Footprint, path: str, touch: Touch, zones: Zones) -> None:
     """Git's part of the key has its folders' entries."""
     found.timed.extend([path] if path.endswith("/index") else [])
-    if touch.names or _RESTLESS_IN_GIT.fullmatch(os.path.basename(path)):
+    if touch.names or zones.is_restless(path):
         found.states[path] = KIND, state(path, KIND)
     else:
         _count(found, path, touch)
 
 
-def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch], *, is_written_to: bool) -> None:
+def _count_set_aside(found: Footprint, path: str, touches: dict[str, Touch]) -> None:
     """A file that the run read in a report or another worktree needs no state: that place counts whole."""
     touch = touches[path]
-    depth = _depth(touch)
-    if not (touch.is_output or is_written_to) and state(path, depth) != _as_found(touch, depth):
-        found.changed.append(path)
-    elif touch.is_output and touch.ways & READS and os.path.isfile(path):
+    if touch.is_output and touch.ways & READS and os.path.isfile(path):
         _count(found, path, touch)
     elif touch.names:
         found.states[path] = NAMES, state(path, NAMES)
     elif not (touch.is_output or (touch.ways & READS and touch.kind)):
         # A search asks after all that it comes upon.
-        depth = KIND if _is_listed(os.path.dirname(path), touches) else depth
+        depth = KIND if _is_listed(os.path.dirname(path), touches) else _depth(touch)
         found.states[path] = depth, state(path, depth)
 
 
@@ -270,18 +272,12 @@ def _count(found: Footprint, path: str, touch: Touch) -> None:
     # Of a file that it only asked after and then wrote, the next run need only find one there.
     if touch.is_output and not touch.ways & READS:
         depth, now = KIND, state(path, KIND)
-    if not touch.is_input or now == _as_found(touch, depth):
+    if not (touch.is_input and touch.is_output) or now == _as_found(touch, depth):
         return
-    if not touch.is_output:
-        found.changed.append(path)
-    elif touch.kind != ABSENT:
+    if touch.kind != ABSENT:
         found.altered.extend([] if touch.digest and touch.digest == digest(path) else [path])
     elif _is_left_to_find(path, touch):
         found.made.append(path)
-
-
-def _has_other_entries(folder: str, touch: Touch) -> bool:
-    return bool(touch.names) and touch.names != state(folder, NAMES)
 
 
 def _is_left_to_find(path: str, touch: Touch) -> bool:
@@ -297,7 +293,7 @@ def _is_listed(folder: str, touches: dict[str, Touch]) -> bool:
 
 
 def _as_found(touch: Touch, depth: int) -> int:
-    return (touch.kind, touch.content, touch.names)[depth]
+    return (touch.kind, touch.content, checksum(touch.names))[depth]
 
 
 def _depth(touch: Touch) -> int:

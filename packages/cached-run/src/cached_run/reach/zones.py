@@ -10,7 +10,7 @@ from cached_run.reach.bounds import FOR_ALL_PROJECTS, temporary_folder
 from cached_run.reach.mentions import own_code
 from cached_run.reach.places import Places
 from reran_core.state.records import Snapshot
-from reran_core.state.roots import git_folders, is_within
+from reran_core.state.roots import ancestors, git_folders, is_within
 
 # The run's own processes and terminal, and the machine's load.
 NO_FILE = re.compile(r"/+(proc|sys|dev/(fd|pts|stdin|stdout|stderr|tty))(/|$)")
@@ -35,6 +35,8 @@ _KEPT_BY_TESTS = re.compile(
     r"""(?x) (?: /\.pytest_cache/[dv]/(?!cache$) | /pytest-of-[^/]+/(?!pytest-(?:\d+|current)$|garbage-)
     | /__pycache__/(?![^/]*\.pyc) ) [^/]+$"""
 )
+# Git rewrites these with no change to what they say, and its own part of the key has what they do say.
+_RESTLESS_IN_GIT = re.compile(r"(shared)?index.*|fsmonitor.*|.*\.lock")
 _NAME_DERIVED = ("CCACHE_DIR", "GOCACHE", "MYPY_CACHE_DIR", "PYTHONPYCACHEPREFIX", "RUFF_CACHE_DIR")
 
 
@@ -66,7 +68,7 @@ class Zones:
         }
         for moved in filter(None, map(os.environ.get, _NAME_DERIVED)):
             self.tops[os.path.realpath(moved)] = Zone.IGNORED
-        self.special = cache(self._special)
+        self.special, self.spells = cache(self._special), cache(self._spells)
         self.is_scanned = cache(self._is_scanned)
 
     def of(self, path: str) -> Zone:
@@ -82,7 +84,15 @@ class Zones:
         """False where files keep coming and going, as a sandbox's do at the project's top."""
         places = self.places
         is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
-        return not (is_busy or self.special(folder) or FOR_ALL_PROJECTS.fullmatch(folder))
+        is_tools = folder in self.tops or self.special(folder) in (Zone.IGNORED, Zone.GIT)
+        return not (is_busy or is_tools or FOR_ALL_PROJECTS.fullmatch(folder))
+
+    def is_restless(self, path: str) -> bool:
+        """Whether it may change at any time with no effect on a run."""
+        zone = self.special(path)
+        return zone is Zone.IGNORED or bool(
+            zone is Zone.GIT and _RESTLESS_IN_GIT.fullmatch(os.path.basename(path))
+        )
 
     def keeps_verdicts(self, path: str) -> bool:
         """Whether it is a file of a cache in the project, and not pytest's, which keeps no test's result."""
@@ -100,9 +110,14 @@ class Zones:
         """Whether it is ignored as a tool's own work, and not by the config or as one of git's."""
         return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
 
-    def is_named(self, name: str) -> bool:
-        """Whether the project's code that ran has this name as a part of a path."""
-        return bool(re.search(rb"""["'/]%b["'/]""" % re.escape(os.fsencode(name)), self.own_code))
+    def is_named(self, path: str) -> bool:
+        """Whether the project's code that ran spells the report or cache that holds it, or its last names."""
+        tops = [each for each in ancestors(path) if each in self.tops]
+        parts = (each for each in tops or (path, os.path.dirname(path)) if each != self.places.root)
+        return any(map(self.spells, map(os.path.basename, parts)))
+
+    def _spells(self, name: str) -> bool:
+        return bool(re.search(rb"""["'`/]%b["'`/]""" % re.escape(os.fsencode(name)), self.own_code))
 
     def _special(self, path: str) -> Zone | None:
         """The zone of a place that the snapshot leaves out."""
@@ -132,7 +147,7 @@ class Zones:
         cache_name = os.path.basename(found[0].rstrip("/"))
         if cache_name == "__pycache__" or is_within(path, self.places.root):
             return True
-        return not self.is_named(cache_name)
+        return not self.spells(cache_name)
 
     def _is_scanned(self, path: str) -> bool:
         if os.fsencode(path) in self.places.scanned:

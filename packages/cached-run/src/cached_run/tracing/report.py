@@ -16,8 +16,9 @@ class Touch(NamedTuple):
     kind: int
     content: int
     ctime_ns: int = 0
-    names: int = 0
-    """These four are the path's states as the run found it, and the last is set only for a listed folder."""
+    size: int = 0
+    names: frozenset[bytes] = frozenset()
+    """These five are the path's states as the run found it, and the last is set only for a listed folder."""
     digest: str = ""
     """Of a file that the run read and went on to write, as it was before that."""
 

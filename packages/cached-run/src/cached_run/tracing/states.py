@@ -22,8 +22,8 @@ _LARGEST_DIGESTED = 1 << 20
 _FAILED_FILE = rb'"([^"]+)"(?::\[0,|,\{[^}]*"failed":true)'
 
 
-def look_at(path: str) -> tuple[int, int, int]:
-    """A path's states at the depths KIND and CONTENT, which also tell where a link leads, and its ctime."""
+def look_at(path: str) -> tuple[int, int, int, int]:
+    """A path's states at the depths KIND and CONTENT, which tell where a link leads, its ctime and size."""
     link = 0
     try:
         status = os.lstat(path)
@@ -31,11 +31,11 @@ def look_at(path: str) -> tuple[int, int, int]:
             link = (crc32(os.fsencode(os.path.realpath(path))) + 1) << 16
             status = os.stat(path)
     except (OSError, ValueError):
-        return link, link, 0
+        return link, link, 0, 0
     owner = status.st_uid << 32 | status.st_gid
     # No mode tells of an access list, or of a file that is marked immutable.
     owner |= os.access(path, os.W_OK) << 64
-    return owner << 64 | link | status.st_mode, link ^ signature(status), status.st_ctime_ns
+    return owner << 64 | link | status.st_mode, link ^ signature(status), status.st_ctime_ns, status.st_size
 
 
 def mode_in(kind: int) -> int:
@@ -47,14 +47,18 @@ def is_link_in(kind: int) -> bool:
     return kind % 2**64 != mode_in(kind)
 
 
-def names(folder: str) -> int:
-    """A checksum of a folder's entries and their types, less the one for bytecode that any import leaves."""
+def names(folder: str) -> frozenset[bytes]:
+    """A folder's entries with their types, `.` among them, less the bytecode that any import leaves."""
     try:
         with os.scandir(os.fsencode(folder)) as listing:
-            entries = {each.name: _type_of(each) for each in listing if each.name != b"__pycache__"}
+            entries = (each.name + _type_of(each) for each in listing if each.name != b"__pycache__")
+            return frozenset([b".", *entries])
     except OSError:
-        return ABSENT
-    return crc32(b"\0".join(sorted(name + mark for name, mark in entries.items()))) + 1
+        return frozenset()
+
+
+def checksum(entries: frozenset[bytes]) -> int:
+    return crc32(b"\0".join(sorted(entries)))
 
 
 def _type_of(entry: os.DirEntry[bytes]) -> bytes:
@@ -80,4 +84,4 @@ def state(path: str, depth: int) -> int:
         with contextlib.suppress(OSError), open(path, "rb") as record:
             return crc32(b"\0".join(sorted(re.findall(_FAILED_FILE, record.read()))))
         return ABSENT
-    return names(path) if depth == NAMES else look_at(path)[depth]
+    return checksum(names(path)) if depth == NAMES else look_at(path)[depth]

@@ -1,4 +1,4 @@
-"""What a traced run has left in another state than it saw it in, so that a repeat could go another way."""
+"""What no longer stands as a traced run found it, by its own work or another program's."""
 
 import os
 import re
@@ -6,11 +6,54 @@ import stat
 from collections.abc import Collection, Iterator
 from functools import cache
 
-from cached_run.reach.mentions import MEASURES_AN_OPEN_FILE, USES_LISTINGS, first_using
+from cached_run.reach.mentions import (
+    ASKS_A_SIZE,
+    MEASURES_AN_OPEN_FILE,
+    USES_LISTINGS,
+    USES_TIMES,
+    first_using,
+)
 from cached_run.reach.zones import Zone, Zones
 from cached_run.tracing.report import APPENDS, ASKS, MOVES, READS, REPLACES, SEARCHES, Touch
-from cached_run.tracing.states import ABSENT, CONTENT, state
+from cached_run.tracing.states import ABSENT, CONTENT, look_at, names, state
 from reran_core.state.roots import ancestors, is_within
+
+
+def changed_by_others(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
+    """What the run used and did not write. No snapshot shows a change that was undone before the end."""
+    for path, touch in touches.items():
+        if touch.is_output or not touch.is_input or zones.is_restless(path):
+            continue
+        kind, content, *_ = look_at(path)
+        has_changed = kind != touch.kind or (stat.S_ISREG(touch.mode) and content != touch.content)
+        if has_changed and not _was_cleared(path, touches) and not _is_in_new_folder(path, touches):
+            yield path
+        elif touch.names:
+            entries = (os.fsdecode(each.partition(b"/")[0]) for each in touch.names ^ names(path))
+            for each in sorted(os.path.join(path, entry) for entry in entries if entry != "."):
+                is_own = each in touches and touches[each].is_output
+                # A report or a cache that is still there counts when the run is looked up.
+                is_counted_later = each in zones.tops and zones.is_projects(path)
+                yield from [] if is_own or is_counted_later or zones.is_restless(each) else [each]
+
+
+def altered_inputs(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
+    """What the run asked after and then changed, in a way that the answer may have shown."""
+    own_code_has = cache(lambda sign: bool(re.search(sign, zones.own_code)))
+    for path, touch in touches.items():
+        if not (touch.is_input and touch.is_output and touch.kind) or zones.special(path) is Zone.IGNORED:
+            continue
+        kind, content, _, size = look_at(path)
+        is_file, was_cleared = stat.S_ISREG(touch.mode), _was_cleared(os.path.dirname(path), touches)
+        if kind != touch.kind:
+            is_noticed = not was_cleared or (is_file and touch.ways & READS) or zones.is_named(path)
+        else:
+            is_rewritten = is_file and content != touch.content and not was_cleared and zones.is_named(path)
+            is_noticed = is_rewritten and (
+                own_code_has(USES_TIMES) or (size != touch.size and own_code_has(ASKS_A_SIZE))
+            )
+        if is_noticed:
+            yield path
 
 
 def measured_logs(touches: dict[str, Touch], zones: Zones) -> list[str]:
@@ -39,7 +82,7 @@ def altered_listings(
         if zones.special(folder) is Zone.IGNORED or _was_cleared(folder, touches):
             # A tool lists such a folder to manage it.
             is_in_project = is_within(folder, zones.places.root) and not zones.places.is_excluded(folder)
-            return is_in_project and own_code_lists() and zones.is_named(os.path.basename(folder))
+            return is_in_project and own_code_lists() and zones.is_named(folder)
         if zones.of(path) is Zone.BEYOND and path not in zones.tops:
             return True
         if touches[folder].ways & SEARCHES:
@@ -62,12 +105,8 @@ def numbered_on(made: Collection[str], touches: dict[str, Touch]) -> list[str]:
     return [path for path in made if re.sub(r"\d+", "", path) in series]
 
 
-def is_consumed(path: str, touches: dict[str, Touch]) -> bool:
-    """Whether the run removed this path, and did so for more than to clear the folder."""
-    touch = touches[path]
-    was_read = touch.ways & READS and stat.S_ISREG(touch.mode)
-    is_gone = touch.is_output and touch.kind != ABSENT and not os.path.lexists(path)
-    return is_gone and bool(was_read or not _was_cleared(os.path.dirname(path), touches))
+def _is_in_new_folder(path: str, touches: dict[str, Touch]) -> bool:
+    return any(each in touches and touches[each].is_new for each in ancestors(path))
 
 
 def _was_cleared(folder: str, touches: dict[str, Touch]) -> bool:
