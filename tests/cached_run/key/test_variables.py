@@ -142,6 +142,25 @@ def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
 @pytest.mark.parametrize(
+    ("file", "code", "counts"),
+    [
+        ("node_modules/plugin/index.js", "process.env.CLAUDE_EFFORT", True),
+        ("node_modules/plugin/index.d.ts", "process.env.CLAUDE_EFFORT", False),
+        ("eslint.config.js", "Object.keys(process.env)", True),
+        ("src/app.js", "Object.keys(process.env)", False),
+    ],
+)
+def test_for_a_linter_its_plugins_and_settings_are_the_code_that_runs(project, file, code, counts):
+    project.write(file, code)
+    project.configure("eslint")
+    project.program('cat "$(cat src/app.txt)"', name="eslint")
+    project.write("src/app.txt", file)
+    assert [project.is_hit("eslint") for _ in range(2)] == [False, True]
+    assert bool(project.reasons("eslint", env={"CLAUDE_EFFORT": "high"})) == counts
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
+@pytest.mark.parametrize(
     ("code", "name", "counts"),
     [
         ('exec("cd -")', "OLDPWD", True),

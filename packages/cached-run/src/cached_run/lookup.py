@@ -186,9 +186,13 @@ def _changed_times(_: Check, state: State, stored: StoredRun) -> Miss | None:
     if altered := changes.more_than_saved_again(state.snapshot, stored.began):
         name = os.path.relpath(altered, state.root)
         return Miss("times", f"a file's times, links, attributes or bytecode differ: {name}", name)
-    from cached_run.reach.mentions import USES_TIMES, first_using  # Few hits come this far.
+    from cached_run.reach.mentions import USES_TIMES, first_using, is_own_code  # Few hits come this far.
 
-    if file := first_using(USES_TIMES, stored.conditions.reach.code_files(), state.root):
+    files = stored.conditions.reach.code_files()
+    if stored.epoch is None:
+        # Linters and compilers all ask for times, for their caches. What they then left unread counts above.
+        files = (file for file in files if is_own_code(file, state.root))
+    if file := first_using(USES_TIMES, files, state.root):
         name = file.removeprefix(f"{state.root}/")
         return Miss("times", f"{name} may go by the times of files, and one was touched")
     return None

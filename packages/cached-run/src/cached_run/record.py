@@ -152,6 +152,8 @@ class Recording:
 
     def store(self, outcome: process.ProcessOutcome, merged: bool) -> str:
         check, before, ended = self.check, self.before, now()
+        if not os.path.isdir(check.cache.path):
+            return f"not cached: {check.cache.path} was removed while the command ran"
         refusal = stop_tracing(check, before) if self.tracing and not self.observer.trace else None
         if refusal := refusal or why_not_stored(check, outcome, self.writer):
             note_run(check, before, refusal)

@@ -85,7 +85,7 @@ def altered_listings(
             return is_in_project and own_code_lists() and zones.is_named(folder)
         if zones.of(path) is Zone.BEYOND and path not in zones.tops:
             return True
-        if touches[folder].ways & SEARCHES:
+        if touches[folder].ways & SEARCHES or not runs_code:
             return runs_code
         # Most libraries can list a folder, but none looks for tools' caches and reports.
         return own_code_lists() if path in zones.tops else any_code_lists()

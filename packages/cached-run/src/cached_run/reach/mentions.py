@@ -49,8 +49,9 @@ ASKS_A_GAUGE = rb"""(?x) st_atime | getatime | \.[aA]tim(?:e|eMs)?\b | \.accesse
     | (?<=["'])--(?:[fln]f|last-failed|failed-first|sw)(?![\w-])"""
 TAKES_EVERY_FILE = rb"""(?x) os\.f?walk | \bWalk(?:Dir)?\b | rglob\(["']\*(?:\.log)?["']
     | readdir\w{0,4}\(.{0,80}recursive"""
-USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk
-    | \b(?:[ir]?glob|globby|globSync|fg|cp|cpSync)\( | copytree | make_archive | dircmp
+USES_LISTINGS = rb"""(?x) (?:list|read_?|iter|open|scan)dir | os\.f?walk | \.walk\(\)
+    | \bos\ import\ .{0,80}walk | \b(?:[ir]?glob|globby|fg|cp)(?:\.?[sS](?:ync|tream))?\(
+    | copytree | make_archive | dircmp
     | resources\.contents | iter_modules | walk_packages"""
 # Test runners and package managers, with the parts that they bring. What they ask of times and of a folder's
 # entries serves only to find tests and to keep their caches.
@@ -83,7 +84,7 @@ def first_using(sign: bytes, files: Iterable[str], root: str) -> str | None:
 
 def own_code(files: Iterable[str], root: str) -> bytes:
     """The text of all the project's own code among these files."""
-    return b"\n".join(_read_code(file, root) for file in files if _is_own_code(file, root))
+    return b"\n".join(_read_code(file, root) for file in files if is_own_code(file, root))
 
 
 def first_named(names: Collection[str], files: Iterable[str], root: str) -> tuple[str, str] | None:
@@ -91,7 +92,7 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
     stems = {name: os.fsencode(name.partition("_")[0]) for name in names if name not in _ONLY_IN_OWN_CODE}
     spellings = {name: _spelling(name) for name in stems}
     for file in files:
-        is_own = _is_own_code(file, root)
+        is_own = is_own_code(file, root)
         code = _read_code(file, root) if is_own or stems else b""
         for name in (each for each in names if is_own and _is_used_by_own_code(each, code)):
             return name, file
@@ -101,7 +102,7 @@ def first_named(names: Collection[str], files: Iterable[str], root: str) -> tupl
     return None
 
 
-def _is_own_code(file: str, root: str) -> bool:
+def is_own_code(file: str, root: str) -> bool:
     return is_within(file, root) and bool(CODE.fullmatch(file)) and not AMONG_PACKAGES.search(file)
 
 

@@ -16,7 +16,7 @@ from cached_run.reach import alterations
 from cached_run.reach.bytecode import doubtful_bytecode, module_of, warns_when_compiled
 from cached_run.reach.mentions import ASKS_A_SIZE, KEEPS_A_STATUS
 from cached_run.reach.places import Places
-from cached_run.reach.texts import CODE
+from cached_run.reach.texts import AMONG_PACKAGES, CODE, SETTINGS
 from cached_run.reach.zones import NO_FILE, Zone, Zones
 from cached_run.tracing.report import ASKS, MOVES, READS, REPLACES, SEARCHES, Touch, Trace
 from cached_run.tracing.states import (
@@ -96,7 +96,7 @@ def footprint(
     }
     # Python only asks after a module whose bytecode it has.
     used = {path for path, touch in files.items() if touch.ways & READS or path.endswith(".py")}
-    code = _code_among(used, touches) if runs_code else []
+    code = [path for path in _code_among(used, touches) if runs_code or _is_part_of_a_tool(path)]
     zones = Zones(places, snapshots, code, minds_git=minds_git)
     # Every tool asks after what it loads. One that leaves a file unread may have gone by its time.
     loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
@@ -138,6 +138,9 @@ def footprint(
         )
     found.altered.extend(alterations.altered_listings(touches, zones, found.code, runs_code=runs_code))
     found.altered.extend(alterations.numbered_on(found.made, touches))
+    # A hit leaves a file as it is, where the run would have written it anew.
+    outputs = (path for path in found.replaced if zones.of(path) is Zone.BEYOND and os.path.isfile(path))
+    found.states.update({path: (CONTENT, state(path, CONTENT)) for path in outputs})
     if re.search(ASKS_A_SIZE, zones.own_code):
         folders = filter(os.path.isdir, found.timed)
         found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
@@ -149,6 +152,12 @@ def _code_among(used: Iterable[str], touches: dict[str, Touch]) -> list[str]:
     read = {path for path, touch in touches.items() if touch.ways & READS}
     compiled = {os.path.basename(module_of(path)) for path in read if path.endswith(".pyc")}
     return sorted(path for path in used if path in read or os.path.basename(path) in compiled)
+
+
+def _is_part_of_a_tool(file: str) -> bool:
+    """A linter or a compiler runs its plugins and its settings, and only reads the rest."""
+    is_in_package = AMONG_PACKAGES.search(file) and not file.endswith((".ts", ".pyi"))
+    return bool(CODE.fullmatch(file) and (is_in_package or SETTINGS.fullmatch(os.path.basename(file))))
 
 
 def _depths_in_system(trace: Trace, real_paths: Iterable[str]) -> Iterator[tuple[str, int]]:
