@@ -12,6 +12,7 @@ places.py         following those words
 signs.py          what else the texts show that the check does
 touched.py        the paths that a traced run used, whatever their names
 zones.py          how each of those is to count, by where it lies
+alterations.py    which of them no longer stand as the run found them
 bytecode.py       where Python's bytecode is not the same as its module
 mentions.py       what the code among them shows that it uses, such as a variable that the key leaves out
 opened.py         for a run that has no trace, the files that were opened in likely places

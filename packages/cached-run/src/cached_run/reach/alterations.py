@@ -25,16 +25,22 @@ def changed_by_others(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
         if touch.is_output or not touch.is_input or zones.is_restless(path):
             continue
         kind, content, *_ = look_at(path)
-        has_changed = kind != touch.kind or (stat.S_ISREG(touch.mode) and content != touch.content)
-        if has_changed and not _was_cleared(path, touches) and not _is_in_new_folder(path, touches):
-            yield path
-        elif touch.names:
-            entries = (os.fsdecode(each.partition(b"/")[0]) for each in touch.names ^ names(path))
-            for each in sorted(os.path.join(path, entry) for entry in entries if entry != "."):
-                is_own = each in touches and touches[each].is_output
-                # A report or a cache that is still there counts when the run is looked up.
-                is_counted_later = each in zones.tops and zones.is_projects(path)
-                yield from [] if is_own or is_counted_later or zones.is_restless(each) else [each]
+        if kind != touch.kind or (stat.S_ISREG(touch.mode) and content != touch.content):
+            changed = [path]
+        else:
+            changed = _entries_of_others(path, touches, zones) if touch.names else []
+        if changed and not (_was_cleared(path, touches) or _is_in_new_folder(path, touches)):
+            yield from changed
+
+
+def _entries_of_others(folder: str, touches: dict[str, Touch], zones: Zones) -> list[str]:
+    """What came to a folder or went after the run had listed it."""
+    entries = (os.fsdecode(each.partition(b"/")[0]) for each in touches[folder].names ^ names(folder))
+    paths = {os.path.join(folder, entry) for entry in entries}
+    # A report or a cache that is still there counts when the run is looked up.
+    paths = paths.difference(zones.tops) if zones.is_projects(folder) else paths
+    own = {path for path in paths if path in touches and touches[path].is_output}
+    return sorted(path for path in paths - own if not zones.is_restless(path))
 
 
 def altered_inputs(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
@@ -85,16 +91,18 @@ def altered_listings(
             return is_in_project and own_code_lists() and zones.is_named(folder)
         if zones.of(path) is Zone.BEYOND and path not in zones.tops:
             return True
-        if touches[folder].ways & SEARCHES or not runs_code:
-            return runs_code
+        if not runs_code:
+            return False
+        if touches[folder].ways & SEARCHES:
+            return True
         # Most libraries can list a folder, but none looks for tools' caches and reports.
         return own_code_lists() if path in zones.tops else any_code_lists()
 
     for path, touch in touches.items():
         listing = touches.get(folder := os.path.dirname(path))
-        if touch.is_output and listing and listing.names and "/__pycache__" not in path:
-            has_come_or_gone = (touch.kind == ABSENT) == os.path.lexists(path)
-            yield from [path] if has_come_or_gone and is_noticed(path, folder) else []
+        is_listed = touch.is_output and listing and listing.names and "/__pycache__" not in path
+        if is_listed and (touch.kind == ABSENT) == os.path.lexists(path) and is_noticed(path, folder):
+            yield path
 
 
 def numbered_on(made: Collection[str], touches: dict[str, Touch]) -> list[str]:

@@ -7,6 +7,7 @@ session.py    starting a command under the tracer, and taking the report
 calls.py      the system calls that matter, and the filter that stops at them
 tracer.py     the process that answers each stop
 processes.py  what `/proc` says of the stopped process
+sockets.py    the addresses that it binds and calls
 report.py     what it saw
 states.py     how a path stands, at the run's first touch and at a later hit
 """
