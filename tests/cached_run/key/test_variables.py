@@ -201,6 +201,7 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ('import process from "node:process"; process.env.CI', False),
         ("secret in os.environ.values()", True),
         ("os.environ.copy()", True),
+        ("os.path.expandvars(template)", True),
         ("handlers.read_environ()", True),
         ("Object.values(import.meta.env)", True),
         ("import.meta.env.MODE", False),

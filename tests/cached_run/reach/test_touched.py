@@ -314,6 +314,15 @@ def test_a_tools_cache_in_which_its_own_code_keeps_something(project, does, home
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize(("code", "stays"), [('is_dir("src/__pycache__")', False), ("", True)])
+def test_or_a_place_there_that_it_spells_and_asks_after(project, does, code, stays):
+    project.write("src/own.py", code)
+    does("cat src/own.py; test -d src/__pycache__")
+    assert hits(project) == [False, True]
+    (project.path / "src/__pycache__").mkdir()
+    assert project.is_hit() == stays
+
+
 def test_a_cache_that_it_could_not_write_again(project, does):
     project.commit({".gitignore": ".pytest_cache/\n"})
     record = project.write(".pytest_cache/v/cache/nodeids", "[]")

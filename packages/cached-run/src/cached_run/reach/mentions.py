@@ -24,7 +24,7 @@ _ONLY_IN_OWN_CODE = ("PATH", TERMINAL)
 _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
         (?: process(?:["']\))? | import\.meta | Bun )\.env\b (?! \??\. | \[ )
         | \b\w{1,40}\.environb?\b (?! \[ | \.(?:get|pop|setdefault|update)\( ) )
-    | environb?\.(?:items|keys|values)\( | env\.toObject\(
+    | environb?\.(?:items|keys|values)\( | env\.toObject\( | expandvars | ExpandEnv | envsubst
     | (?<!process)(?<!process\ ) (?: from\ ? | =\ ?require\( ) ["'](?:node:)?process["']
     | \bfor\b.{1,40}\ in\ (?:os\.environ|process\.env) | \bos\ import\ .{0,80}\benviron
     | \benv\b[\w ,:]{0,80}\}\ ?=\ ?process

@@ -188,7 +188,7 @@ def _depths_in_caches(written: list[str], used: set[str], zones: Zones) -> Itera
 def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *, runs_code: bool) -> None:
     written_to = {*map(os.path.dirname, found.written)}
     for path in _counted_paths(touches, zones):
-        touch, zone = touches[path], zones.of(path)
+        touch, zone, name = touches[path], zones.of(path), os.path.basename(path)
         if stat.S_ISDIR(touch.mode) and touch.is_input and zones.is_quiet(path):
             found.timed.append(path)
         match zone:
@@ -196,6 +196,8 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
                 found.states[path] = NAMES, checksum(touch.names)
             case Zone.IGNORED if zones.is_top_of_a_cache(path) and os.path.isdir(path):
                 found.states[path] = KIND, state(path, KIND)
+            case Zone.IGNORED if zones.is_cache(path) and not touch.is_output and zones.spells(name):
+                _count(found, path, touch)
             case Zone.COVERED | Zone.SET_ASIDE if (
                 runs_code and touch.is_new and _is_left_to_find(path, touch)
             ):
