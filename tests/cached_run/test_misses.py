@@ -105,13 +105,14 @@ def test_stats_counts_each_miss_under_its_own_file(project):
 
 
 @pytest.mark.parametrize(("report", "ignored"), [("out/j.xml", []), ("../j.xml", ["../j.xml"])])
-def test_each_cure_for_a_report_outside_the_project_leads_to_a_hit(project, report, ignored):
+def test_each_cure_for_an_untraced_report_outside_the_project_leads_to_a_hit(project, report, ignored):
+    project.configure(rule := {"command": "check **", "trace": False})
     project.program('mkdir -p out; echo $$ > "$1"')
     assert [project.is_hit("check", "../j.xml") for _ in range(2)] == [False, False]
     advice = project.cli("explain", "check ../j.xml").stdout
     assert "move it to a git-ignored path in the project" in advice
-    project.configure("check **", ignorePaths=ignored)
-    assert [project.is_hit("check", report) for _ in range(2)] == [False, True]
+    project.configure(rule, ignorePaths=ignored)
+    assert [project.is_hit("check", report) for _ in range(3)][::2] == [False, True]
 
 
 def test_the_cure_for_a_log_folder_that_two_checks_share_leads_to_hits(project):

@@ -914,6 +914,15 @@ def test_what_it_inherits_from_its_shell(project, start):
     assert project.runs == 2
 
 
+@pytest.mark.parametrize(("script", "stays"), [('echo 1 > "$1"', True), ('cat "$1"; echo $$ > "$1"', False)])
+def test_a_report_outside_that_the_command_names(project, far, script, stays):
+    project.program(script)
+    words = "check", str(far / "report.json")
+    assert [project.is_hit(*words) for _ in range(3)] == [False, stays, stays]
+    (far / "report.json").write_text("other")
+    assert not project.is_hit(*words)
+
+
 def test_the_config_can_leave_a_place_out(project, far, does):
     does("echo x >> $F/log; cat $F/log")
     project.configure("check", ignorePaths=[str(far)])

@@ -6,7 +6,7 @@ Only a trace tells who wrote a file. If it was read before that, the run saw wha
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ class Rewrites:
         # Without a trace, the order of reads and writes tells of a file that was there before.
         doubtful = {path.rstrip("/") for path, how in changes.items() if found or how == "added"}
         return (
-            self.add_outside_changes(changes, watch)
+            self.add_outside_changes(changes, watch, found.replaced if found else ())
             or self.changed_under_it(changes, watch, failure_text, stirred)
             or next(map(self.rebuilt, sorted(self.work_of_others("ignored", doubtful, found))), None)
             or self.left_for_a_repeat(changes, watch, after.snapshot)
@@ -113,11 +113,19 @@ class Rewrites:
             return self.left(made[0], "added")
         return None
 
-    def add_outside_changes(self, changes: dict[str, str], watch: OpenWatch | None) -> Miss | None:
-        """This also brings the signatures of the files outside up to date, and drops the logs among them."""
+    def add_outside_changes(
+        self, changes: dict[str, str], watch: OpenWatch | None, own: Container[str]
+    ) -> Miss | None:
+        """This also brings the signatures of the files outside up to date, and drops the logs among them.
+
+        `own` are those that a trace shows the run to have written anew.
+        """
         places = self.places
         for path, stamp in list(places.files.items()):
             if (now := path_signature(path)) == stamp:
+                continue
+            if path in own and path not in places.data_files:
+                places.files[path] = now
                 continue
             if path not in places.data_files:
                 return Miss("wrote-outside", f"{path} changed while it ran", path)
