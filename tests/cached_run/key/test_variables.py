@@ -164,6 +164,8 @@ def test_for_a_linter_its_plugins_and_settings_are_the_code_that_runs(project, f
     ("code", "name", "counts"),
     [
         ('exec("cd -")', "OLDPWD", True),
+        ('exec("ls ~-")', "OLDPWD", True),
+        ('rc("claude")', "CLAUDE_EFFORT", True),
         ("offset_cd - 1; cd -P .", "OLDPWD", False),
         ("settings({ claude_effort: 1 })", "CLAUDE_EFFORT", True),
         ('Settings(env_prefix="claude_")', "CLAUDE_EFFORT", True),
@@ -201,6 +203,8 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ('import process from "node:process"; process.env.CI', False),
         ("secret in os.environ.values()", True),
         ("os.environ.copy()", True),
+        ('parse([], { envPrefix: "" })', True),
+        ("compgen -e", True),
         ("os.path.expandvars(template)", True),
         ("handlers.read_environ()", True),
         ("Object.values(import.meta.env)", True),

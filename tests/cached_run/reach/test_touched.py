@@ -430,6 +430,24 @@ def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, scrip
     assert project.is_hit() == stays
 
 
+@pytest.mark.parametrize(("code", "stays"), [("os.path.getmtime(top)", False), ("", True)])
+def test_the_tops_only_if_its_own_code_asks_for_a_time(project, does, code, stays):
+    project.write("src/own.py", code)
+    does("cat src/own.py; find . -maxdepth 0 -newer src/script")
+    assert hits(project) == [False, True]
+    project.sh("touch passing; rm passing", check=True)
+    assert project.is_hit() == stays
+
+
+@pytest.mark.parametrize("code", ["show(await stat(handle))", "readdirp(top, { alwaysStat: true })"])
+def test_code_that_keeps_a_status_may_have_that_of_any_file_that_it_opened(project, does, code):
+    project.write("src/own.js", code)
+    does("cat src/own.js src/app.txt")
+    assert hits(project) == [False, True]
+    (project.path / "src/app.txt").touch()
+    assert not project.is_hit()
+
+
 @pytest.mark.parametrize(("code", "is_stored"), [("x = 1", True), ("x = 1; x is 1", False)])
 def test_a_warning_that_only_the_first_import_gives(project, monkeypatch, code, is_stored):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

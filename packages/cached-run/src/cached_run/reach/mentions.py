@@ -15,7 +15,7 @@ from reran_core.state.roots import is_within
 
 # These count only in the project's own code, since every test runner and most libraries do the same.
 _USES_WITHOUT_NAMING = {
-    "OLDPWD": rb"\bcd -(?![\w-])",
+    "OLDPWD": rb"(?:\bcd |(?<!\S)~)-(?![\w-])",
     "PATH": rb"""["'.$]PATH\b|\$\{PATH\b|get_exec_path""",
     TERMINAL: rb"(?i)is_?(?:a?tty|terminal)|ModeCharDevice|/dev/tty|-t 0\b|\b(?:tput|s?tty)\b",
 }
@@ -32,6 +32,7 @@ _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']|[A-Z]{1,40}["']\ ?\+) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
     | [._][eE]nviron\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
+    | \.env\(\) | env_?[pP]refix\W{1,3}(?:""|'') | \bcompgen\b | \$\{!\w
     | \b(?:env|set)\ \| | \b(?:declare|export)\ -[px]\b(?!\ \w)
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
         [\]),]"""
@@ -39,7 +40,7 @@ _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
 USES_TIMES = ASKS_TIMES.pattern.encode() + rb"| \0_{0,2}[fl]?x?stat(?:64|x|at|at64)?\0"
 MEASURES_AN_OPEN_FILE = rb"\.tell\(|\bfstat|\.[sS]tat\(\)|SEEK_(?:CUR|END)"
 # As with the variables, no search can follow a file's status once code has kept it.
-KEEPS_A_STATUS = rb"""(?x) \b[fl]?stat(?:Sync)?\(
+KEEPS_A_STATUS = rb"""(?x) alwaysStat | \bstats?:\ ?true | \b[fl]?stat(?:Sync)?\(
     (?! (?:[^()\n]|\([^()\n]{0,80}\)){0,200} \)\.(?: is[A-Z] | (?:st_)?(?:mode|size)\b ) )"""
 ASKS_A_SIZE = rb"st_size|getsize|[sS]tat(?:Sync)?\(.{0,200}\.[sS]ize|\.Size\(\)"
 # Any read moves a file's access time, any program the load, and any run pytest's record of failures.
@@ -111,9 +112,10 @@ def _is_used_by_own_code(name: str, code: bytes) -> bool:
         return True
     if use := _USES_WITHOUT_NAMING.get(name):
         return bool(re.search(use, code))
-    # Libraries for settings fill a field such as `git_editor` from the variable, or take `git_` as a prefix.
+    # Libraries for settings fill a field such as `git_editor` from the variable, or take `git` as a prefix.
     stem, _, rest = name.lower().partition("_")
-    return bool(rest and re.search(os.fsencode(f"{re.escape(stem)}_(?:{re.escape(rest)}|[\"'])"), code))
+    stem, rest = re.escape(stem), re.escape(rest)
+    return bool(rest and re.search(os.fsencode(rf"""{stem}_(?:{rest}|["'])|\(["']{stem}["']\)"""), code))
 
 
 def _spelling(name: str) -> re.Pattern[bytes]:

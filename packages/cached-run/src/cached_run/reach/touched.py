@@ -99,10 +99,8 @@ def footprint(
     code = [path for path in _code_among(used, touches) if runs_code or _is_part_of_a_tool(path)]
     zones = Zones(places, snapshots, code, minds_git=minds_git)
     # Every tool asks after what it loads. One that leaves a file unread may have gone by its time.
-    loaded = () if re.search(KEEPS_A_STATUS, zones.own_code) else filter(CODE.fullmatch, used)
-    asked = {path for path, each in files.items() if each.ways & ASKS}.difference(
-        loaded if runs_code else used
-    )
+    loaded = filter(CODE.fullmatch, used) if runs_code else used
+    asked = {path for path, each in files.items() if each.ways & ASKS}.difference(loaded)
     depths = (*_depths_in_system(trace, touches), *_depths_in_caches(written, used, zones))
     found = Footprint(
         {path: (depth, state(path, depth)) for path, depth in depths},
@@ -126,7 +124,8 @@ def footprint(
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         replaced={path for path in written if touches[path].ways & (MOVES | REPLACES)},
-        goes_by_times=_may_have_fooled_mypy(touches, zones),
+        goes_by_times=bool(re.search(KEEPS_A_STATUS, zones.own_code))
+        or _may_have_fooled_mypy(touches, zones),
         own_code=zones.own_code,
     )
     _count_by_zone(found, touches, zones, runs_code=runs_code)

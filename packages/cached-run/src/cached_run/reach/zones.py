@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache
 
 from cached_run.reach.bounds import FOR_ALL_PROJECTS, temporary_folder
-from cached_run.reach.mentions import own_code
+from cached_run.reach.mentions import USES_TIMES, own_code
 from cached_run.reach.places import Places
 from reran_core.state.records import Snapshot
 from reran_core.state.roots import ancestors, git_folders, is_within
@@ -81,8 +81,11 @@ class Zones:
         return is_within(path, self.places.root) and not (self.special(path) or self.is_scanned(path))
 
     def is_quiet(self, folder: str) -> bool:
-        """False where files keep coming and going, as a sandbox's do at the project's top."""
+        """False where files keep coming and going."""
         places = self.places
+        if folder == places.root:
+            # A sandbox's files do so at the project's top, which therefore takes a plain sign of a use.
+            return bool(re.search(USES_TIMES, self.own_code))
         is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
         is_tools = folder in self.tops or self.special(folder) in (Zone.IGNORED, Zone.GIT)
         return not (is_busy or is_tools or FOR_ALL_PROJECTS.fullmatch(folder))
