@@ -148,6 +148,7 @@ def test_so_does_one_that_a_library_names_in_whole_or_by_its_start(project, code
         ("node_modules/plugin/index.d.ts", "process.env.CLAUDE_EFFORT", False),
         ("eslint.config.js", "Object.keys(process.env)", True),
         ("src/app.js", "Object.keys(process.env)", False),
+        ("conftest.py", "os.environ.copy()", False),
     ],
 )
 def test_for_a_linter_its_plugins_and_settings_are_the_code_that_runs(project, file, code, counts):
@@ -205,6 +206,7 @@ def test_so_does_one_that_the_projects_code_uses_under_another_name(project, cod
         ("os.environ.copy()", True),
         ('parse([], { envPrefix: "" })', True),
         ("compgen -e", True),
+        ("settings.env({ lowerCase: true })", True),
         ("os.path.expandvars(template)", True),
         ("handlers.read_environ()", True),
         ("Object.values(import.meta.env)", True),

@@ -214,11 +214,11 @@ def test_nor_one_whose_code_reads_a_gauge(project, does, code):
     assert "src/gauge.py asks for" in project.reasons()[0]
 
 
-@pytest.mark.parametrize(("compiled", "stays"), [("other", True), ("gauge", False)])
+@pytest.mark.parametrize(("compiled", "stays"), [("other", True), ("gauge.test", False)])
 def test_a_module_has_run_only_if_it_or_its_bytecode_was_read(project, does, compiled, stays):
-    project.write("src/gauge.py", "os.getloadavg()")
+    project.write("src/gauge.test.py", "os.getloadavg()")
     project.write(f"src/__pycache__/{compiled}.cpython-311.pyc", "")
-    does(f"test -f src/gauge.py; cat src/__pycache__/{compiled}.cpython-311.pyc")
+    does(f"test -f src/gauge.test.py; cat src/__pycache__/{compiled}.cpython-311.pyc")
     assert hits(project) == [False, stays]
 
 

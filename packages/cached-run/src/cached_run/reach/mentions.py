@@ -32,7 +32,7 @@ _SCANS_VARIABLES = rb"""(?x) (?<!\ in\ )(?<!patch\.dict\() (?:
         (?: f["']\{ | `\$\{ | [\w.]{1,40}\ ?\+ | ["'](?:%s|\{\}|_["']|[A-Z]{1,40}["']\ ?\+) | fmt\. | format!
         | .{0,80}[uU]pper(?:Case)?\( )
     | [._][eE]nviron\( | env::vars | /proc/self/environ | getReport\( | \bprintenv\b | \bin\ ENVIRON\b
-    | \.env\(\) | env_?[pP]refix\W{1,3}(?:""|'') | \bcompgen\b | \$\{!\w
+    | \.env\([){] | env_?[pP]refix\W{1,3}(?:""|'') | \bcompgen\b | \$\{!\w
     | \b(?:env|set)\ \| | \b(?:declare|export)\ -[px]\b(?!\ \w)
     | (?:Command|[pP]open|check_output|(?:exec|spawn)\w{0,8}|run|system)\(.{0,20}["'](?:env|export|set)["']
         [\]),]"""

@@ -72,7 +72,7 @@ class Footprint(NamedTuple):
     """The written paths that it emptied, removed or moved, or moved something to."""
     goes_by_times: bool
     own_code: bytes
-    """The text of the project's code that it may have run."""
+    """The text of the project's code that it may have run, less a linter's or a compiler's settings."""
 
     def work_of_others(self, changed: Iterable[str]) -> set[str]:
         """Those of these paths, which changed during the run, that it did not write, or write anything in."""
@@ -126,7 +126,7 @@ def footprint(
         replaced={path for path in written if touches[path].ways & (MOVES | REPLACES)},
         goes_by_times=bool(re.search(KEEPS_A_STATUS, zones.own_code))
         or _may_have_fooled_mypy(touches, zones),
-        own_code=zones.own_code,
+        own_code=zones.own_code if runs_code else b"",
     )
     _count_by_zone(found, touches, zones, runs_code=runs_code)
     if runs_code:
@@ -149,14 +149,19 @@ def footprint(
 def _code_among(used: Iterable[str], touches: dict[str, Touch]) -> list[str]:
     """Less the modules that a search only came upon: Python reads either a module or its bytecode."""
     read = {path for path, touch in touches.items() if touch.ways & READS}
-    compiled = {os.path.basename(module_of(path)) for path in read if path.endswith(".pyc")}
-    return sorted(path for path in used if path in read or os.path.basename(path) in compiled)
+    compiled = {_stem(path) for path in read if path.endswith(".pyc")}
+    return sorted(path for path in used if path in read or _stem(path) in compiled)
+
+
+def _stem(file: str) -> str:
+    return os.path.basename(file).partition(".")[0]
 
 
 def _is_part_of_a_tool(file: str) -> bool:
     """A linter or a compiler runs its plugins and its settings, and only reads the rest."""
     is_in_package = AMONG_PACKAGES.search(file) and not file.endswith((".ts", ".pyi"))
-    return bool(CODE.fullmatch(file) and (is_in_package or SETTINGS.fullmatch(os.path.basename(file))))
+    is_settings = SETTINGS.fullmatch(os.path.basename(file)) and not file.endswith(".py")
+    return bool(CODE.fullmatch(file) and (is_in_package or is_settings))
 
 
 def _depths_in_system(trace: Trace, real_paths: Iterable[str]) -> Iterator[tuple[str, int]]:
