@@ -20,7 +20,10 @@ from reran_core.state.roots import ancestors, is_within
 
 
 def changed_by_others(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
-    """What the run used and did not write. No snapshot shows a change that was undone before the end."""
+    """What the run used without writing it, and is now otherwise.
+
+    The snapshots before and after the run miss a change that was made and undone in between.
+    """
     for path, touch in touches.items():
         if touch.is_output or not touch.is_input or zones.is_restless(path):
             continue
@@ -45,7 +48,6 @@ def _entries_of_others(folder: str, touches: dict[str, Touch], zones: Zones) -> 
 
 def altered_inputs(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
     """What the run asked after and then changed, in a way that the answer may have shown."""
-    own_code_has = cache(lambda sign: bool(re.search(sign, zones.own_code)))
     for path, touch in touches.items():
         if not (touch.is_input and touch.is_output and touch.kind) or zones.special(path) is Zone.IGNORED:
             continue
@@ -56,7 +58,7 @@ def altered_inputs(touches: dict[str, Touch], zones: Zones) -> Iterator[str]:
         else:
             is_rewritten = is_file and content != touch.content and not was_cleared and zones.is_named(path)
             is_noticed = is_rewritten and (
-                own_code_has(USES_TIMES) or (size != touch.size and own_code_has(ASKS_A_SIZE))
+                zones.own_code_has(USES_TIMES) or (size != touch.size and zones.own_code_has(ASKS_A_SIZE))
             )
         if is_noticed:
             yield path
@@ -69,7 +71,7 @@ def measured_logs(touches: dict[str, Touch], zones: Zones) -> list[str]:
         path for path in appended if os.path.isfile(path) and state(path, CONTENT) != touches[path].content
     )
     logs = [path for path in grown if zones.special(path) is not Zone.IGNORED]
-    if logs and re.search(MEASURES_AN_OPEN_FILE, zones.own_code):
+    if logs and zones.own_code_has(MEASURES_AN_OPEN_FILE):
         return logs
     return [path for path in logs if touches[path].ways & ASKS and touches[path].kind]
 
@@ -81,14 +83,13 @@ def altered_listings(
 
     `code` are the files that it may have run.
     """
-    own_code_lists = cache(lambda: bool(re.search(USES_LISTINGS, zones.own_code)))
     any_code_lists = cache(lambda: bool(first_using(USES_LISTINGS, code, zones.places.root)))
 
     def is_noticed(path: str, folder: str) -> bool:
         if zones.special(folder) is Zone.IGNORED or _was_cleared(folder, touches):
             # A tool lists such a folder to manage it.
             is_in_project = is_within(folder, zones.places.root) and not zones.places.is_excluded(folder)
-            return is_in_project and own_code_lists() and zones.is_named(folder)
+            return is_in_project and zones.own_code_has(USES_LISTINGS) and zones.is_named(folder)
         if zones.of(path) is Zone.BEYOND and path not in zones.tops:
             return True
         if not runs_code:
@@ -96,7 +97,7 @@ def altered_listings(
         if touches[folder].ways & SEARCHES:
             return True
         # Most libraries can list a folder, but none looks for tools' caches and reports.
-        return own_code_lists() if path in zones.tops else any_code_lists()
+        return zones.own_code_has(USES_LISTINGS) if path in zones.tops else any_code_lists()
 
     for path, touch in touches.items():
         listing = touches.get(folder := os.path.dirname(path))

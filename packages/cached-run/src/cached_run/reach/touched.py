@@ -124,8 +124,7 @@ def footprint(
         locked=[path for path in trace.locked if zones.special(path) is not Zone.IGNORED],
         written=written,
         replaced={path for path in written if touches[path].ways & (MOVES | REPLACES)},
-        goes_by_times=bool(re.search(KEEPS_A_STATUS, zones.own_code))
-        or _may_have_fooled_mypy(touches, zones),
+        goes_by_times=zones.own_code_has(KEEPS_A_STATUS) or _may_have_fooled_mypy(touches, zones),
         own_code=zones.own_code if runs_code else b"",
     )
     _count_by_zone(found, touches, zones, runs_code=runs_code)
@@ -140,7 +139,7 @@ def footprint(
     # A hit leaves a file as it is, where the run would have written it anew.
     outputs = (path for path in found.replaced if zones.of(path) is Zone.BEYOND and os.path.isfile(path))
     found.states.update({path: (CONTENT, state(path, CONTENT)) for path in outputs})
-    if re.search(ASKS_A_SIZE, zones.own_code):
+    if zones.own_code_has(ASKS_A_SIZE):
         folders = filter(os.path.isdir, found.timed)
         found.states.update({f"{folder}/": (SIZE, state(folder, SIZE)) for folder in folders})
     return found

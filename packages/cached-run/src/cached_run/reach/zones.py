@@ -68,7 +68,7 @@ class Zones:
         }
         for moved in filter(None, map(os.environ.get, _NAME_DERIVED)):
             self.tops[os.path.realpath(moved)] = Zone.IGNORED
-        self.special, self.spells = cache(self._special), cache(self._spells)
+        self.special, self.own_code_has = cache(self._special), cache(self._own_code_has)
         self.is_scanned = cache(self._is_scanned)
 
     def of(self, path: str) -> Zone:
@@ -85,7 +85,7 @@ class Zones:
         places = self.places
         if folder == places.root:
             # A sandbox's files do so at the project's top, which therefore takes a plain sign of a use.
-            return bool(re.search(USES_TIMES, self.own_code))
+            return self.own_code_has(USES_TIMES)
         is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
         is_tools = folder in self.tops or self.special(folder) in (Zone.IGNORED, Zone.GIT)
         return not (is_busy or is_tools or FOR_ALL_PROJECTS.fullmatch(folder))
@@ -114,13 +114,17 @@ class Zones:
         return self.special(path) is Zone.IGNORED and not ("/.git/" in path or self.places.is_excluded(path))
 
     def is_named(self, path: str) -> bool:
-        """Whether the project's code that ran spells the report or cache that holds it, or its last names."""
+        """Whether the project's code spells the report or cache that holds it, or else it or its folder."""
         tops = [each for each in ancestors(path) if each in self.tops]
         parts = (each for each in tops or (path, os.path.dirname(path)) if each != self.places.root)
         return any(map(self.spells, map(os.path.basename, parts)))
 
-    def _spells(self, name: str) -> bool:
-        return bool(re.search(rb"""["'`/]%b["'`/]""" % re.escape(os.fsencode(name)), self.own_code))
+    def spells(self, name: str) -> bool:
+        """Whether the project's code that ran has this name as a string, or as a part of a path."""
+        return self.own_code_has(rb"""["'`/]%b["'`/]""" % re.escape(os.fsencode(name)))
+
+    def _own_code_has(self, sign: bytes) -> bool:
+        return bool(re.search(sign, self.own_code))
 
     def _special(self, path: str) -> Zone | None:
         """The zone of a place that the snapshot leaves out."""
