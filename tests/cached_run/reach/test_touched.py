@@ -431,11 +431,12 @@ def test_a_folders_time_counts_for_a_run_that_goes_by_times(project, does, scrip
 
 
 @pytest.mark.parametrize(("code", "stays"), [("os.path.getmtime(top)", False), ("", True)])
-def test_the_tops_only_if_its_own_code_asks_for_a_time(project, does, code, stays):
+@pytest.mark.parametrize("folder", [".", "..", ".git"])
+def test_a_busy_folders_only_if_its_own_code_asks_for_a_time(project, does, code, folder, stays):
     project.write("src/own.py", code)
-    does("cat src/own.py; find . -maxdepth 0 -newer src/script")
+    does("cat src/own.py; find $F -maxdepth 0 -newer src/script", folder)
     assert hits(project) == [False, True]
-    project.sh("touch passing; rm passing", check=True)
+    project.sh("touch passing; rm passing", cwd=project.path / folder, check=True)
     assert project.is_hit() == stays
 
 

@@ -192,7 +192,7 @@ def _count_by_zone(found: Footprint, touches: dict[str, Touch], zones: Zones, *,
     written_to = {*map(os.path.dirname, found.written)}
     for path in _counted_paths(touches, zones):
         touch, zone, name = touches[path], zones.of(path), os.path.basename(path)
-        if stat.S_ISDIR(touch.mode) and touch.is_input and zones.is_quiet(path):
+        if stat.S_ISDIR(touch.mode) and touch.is_input and zones.counts_by_time(path):
             found.timed.append(path)
         match zone:
             case Zone.IGNORED if touch.names and path.endswith("/__pycache__"):

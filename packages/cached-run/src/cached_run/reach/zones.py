@@ -80,15 +80,16 @@ class Zones:
         """Whether it lies among the project's own files, and not in installed packages, caches or reports."""
         return is_within(path, self.places.root) and not (self.special(path) or self.is_scanned(path))
 
-    def is_quiet(self, folder: str) -> bool:
-        """False where files keep coming and going."""
-        places = self.places
-        if folder == places.root:
-            # A sandbox's files do so at the project's top, which therefore takes a plain sign of a use.
-            return self.own_code_has(USES_TIMES)
+    def counts_by_time(self, folder: str) -> bool:
+        """Whether a run that goes by times may go by this folder's.
+
+        Files keep coming and going in home, `/tmp`, `.git` and a sandbox's project folder, and every tool
+        asks after those. So their times count only if the project's own code asks for a time.
+        """
+        places, zone = self.places, self.special(folder)
         is_busy = places.is_above(folder) or places.is_shared(folder) or places.is_busy(folder)
-        is_tools = folder in self.tops or self.special(folder) in (Zone.IGNORED, Zone.GIT)
-        return not (is_busy or is_tools or FOR_ALL_PROJECTS.fullmatch(folder))
+        is_tools = zone is Zone.GIT or folder in self.tops or FOR_ALL_PROJECTS.fullmatch(folder)
+        return zone is not Zone.IGNORED and (not (is_busy or is_tools) or self.own_code_has(USES_TIMES))
 
     def is_restless(self, path: str) -> bool:
         """Whether it may change at any time with no effect on a run."""
